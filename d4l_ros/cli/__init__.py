@@ -1,0 +1,1 @@
+"""The `d4l` command: one module per subcommand."""

@@ -1,0 +1,54 @@
+"""Parses the command line, runs one subcommand, and turns the user's mistakes into one sentence."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from d4l_ros import __version__
+from d4l_ros.errors import InputError, UsageError
+
+# Each is a module with `add_arguments(parser)` and `run(arguments) -> int`. Only the chosen one is imported.
+COMMANDS = {
+    'replay': 'learn from recordings as a team',
+    'predict': 'apply a model to a recording',
+    'check': 'tell whether the inputs are fit to learn from',
+    'simulate': "write a simulated team's bags",
+    'keygen': 'make a team key',
+    'radio': 'examine an XBee and reach the teammates through it',
+    'track': 'run a tracker on a bag, a video or a CSV file',
+    'experiment': 'rerun an experiment',
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Our matrices are small: a second BLAS thread only spins. This must precede NumPy's import.
+    os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog='d4l', description='Learn which ground is slippery, as a team.')
+    parser.add_argument('--version', action='version', version=__version__)
+    subparsers = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=f'{summary[0].upper()}{summary[1:]}.')
+        if argv and argv[0] == name:
+            command = importlib.import_module(f'd4l_ros.cli.{name}')
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    logging.basicConfig(format='%(message)s')
+    logging.getLogger('d4l_ros').setLevel(logging.INFO)
+    try:
+        return int(arguments.run(arguments))
+    except InputError as error:
+        print(f'd4l: {error}', file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        target = error.filename or 'a file'
+        print(f'd4l: Cannot use {target} ({error.strerror or error}); check the path and the disk.', file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""How robots agree on one model."""

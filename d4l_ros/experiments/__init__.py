@@ -1,0 +1,1 @@
+"""Experiments that anyone can rerun with `d4l experiment`."""

@@ -1,0 +1,1 @@
+"""Task-driven dictionary learning on image patches."""

@@ -1,0 +1,1 @@
+"""Drives robots through recordings."""

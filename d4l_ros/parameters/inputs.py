@@ -1,0 +1,17 @@
+"""Which topics a robot's readings come from."""
+
+from dataclasses import dataclass
+
+from d4l_ros.parameters.definition import parameter
+
+
+@dataclass(frozen=True)
+class TopicParameters:
+    """Empty names are chosen automatically. Relative names are under the robot's namespace."""
+
+    image: str = parameter('', 'Raw or compressed image topic.')
+    camera_info: str = parameter('', "The image's calibration topic.")
+    command: str = parameter('', 'Twist or TwistStamped topic of the velocity command.')
+    odometry: str = parameter('', 'Odometry topic.')
+    imu: str = parameter('', 'IMU topic, or `none` to measure yaw rate with the odometry.')
+    emergency_stop: str = parameter('', 'Bool topic that is true during an emergency stop, or `none`.')

@@ -1,0 +1,1 @@
+"""Where the robot is, what its camera sees, and where it slipped."""

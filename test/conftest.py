@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
+
+
+@pytest.fixture(scope='session')
+def data():
+    """The folder of data sets; `docs/data.md` says where each comes from."""
+    folder = Path(os.environ.get('D4L_DATA', Path(__file__).resolve().parents[2] / 'shared' / 'data'))
+    if not folder.is_dir():
+        pytest.skip(f'no data sets in {folder}; set D4L_DATA')
+    return folder
