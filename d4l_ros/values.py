@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -200,6 +199,16 @@ class Label:
     slip: bool
     expected_yaw_rate: float
     measured_yaw_rate: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Lesson:
+    """A label with the patches that showed its spot, of which there may be none."""
+
+    label: Label
+    patches: Array  # (n, 24, 24, 3) uint8 RGB
+    probability: Array  # (n,) of slip, as predicted when each patch was seen
+    seen_ns: Array  # (n,) the stamp of each patch's image
 
 
 @dataclass(frozen=True, slots=True, eq=False)
