@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 SECOND = 1_000_000_000  # ns
+PATCH = 24  # pixels along the side of a patch
 
 
 # What a robot's drivers say.

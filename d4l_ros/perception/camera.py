@@ -1,0 +1,77 @@
+"""The geometry between an image and flat ground."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from d4l_ros.parameters import CameraParameters
+from d4l_ros.values import Array, Calibration
+
+FISHEYE_MODELS = ('equidistant', 'fisheye')
+_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
+
+
+class GroundCamera:
+    """A calibrated camera above the plane on which the robot stands.
+
+    Pixels are (u, v) with whole numbers at pixel centres; ground points are (x, y) in the base frame.
+    """
+
+    def __init__(
+        self, calibration: Calibration, rotation: Array, position: Array, parameters: CameraParameters
+    ) -> None:
+        """`rotation` (3, 3) turns optical axes into the base frame's; `position` is x, y and height above ground."""
+        self.width, self.height = calibration.width, calibration.height
+        self.focal_length = (calibration.fx + calibration.fy) / 2
+        self.rotation, self.position = rotation, position
+        self._matrix = np.array([[calibration.fx, 0, calibration.cx], [0, calibration.fy, calibration.cy], [0, 0, 1.0]])
+        self._fisheye = calibration.model in FISHEYE_MODELS
+        # OpenCV takes only certain numbers of coefficients.
+        self._distortion = np.array([*calibration.distortion, *[0.0] * 14])[: 4 if self._fisheye else 14]
+        self._max_range = parameters.max_range
+        self._masks = np.reshape(parameters.mask, (-1, 2, 2)) * (self.width, self.height) - 0.5
+        corners = np.array([[0, 0], [self.width, 0], [0, self.height], [self.width, self.height]]) - 0.5
+        self._widest_ray = np.linalg.norm(self._undistort(corners), axis=1).max()
+
+    def to_ground(self, pixels: Array) -> Array:
+        """The ground points (n, 2) seen at pixels (n, 2); NaN where the ray misses the ground."""
+        rays = np.column_stack([self._undistort(pixels), np.ones(len(pixels))]) @ self.rotation.T
+        descent = np.where(rays[:, 2:] < -1e-6, -rays[:, 2:], np.nan)
+        return self.position[:2] + rays[:, :2] * self.position[2] / descent
+
+    def to_pixels(self, ground: Array) -> Array:
+        """The pixels (n, 2) that show ground points (n, 2); NaN where they are out of view."""
+        points = (np.column_stack([ground, np.zeros(len(ground))]) - self.position) @ self.rotation
+        # Beyond the corners a distortion polynomial folds back into the image.
+        in_view = np.linalg.norm(points[:, :2], axis=1) < points[:, 2] * self._widest_ray
+        pixels = np.full((len(ground), 2), np.nan)
+        if in_view.any():
+            project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
+            seen = project(points[in_view][:, None], np.zeros(3), np.zeros(3), self._matrix, self._distortion)[0]
+            pixels[in_view] = seen.reshape(-1, 2)
+        pixels[~self._inside(pixels)] = np.nan
+        return pixels
+
+    def usable(self, pixels: Array, margin: float = 0.0) -> Array:
+        """Which pixels (n, 2) show ground in range, at least `margin` pixels from every mask."""
+        usable = self._inside(pixels)
+        usable[usable] = np.linalg.norm(self.to_ground(pixels[usable]), axis=1) <= self._max_range
+        for low, high in self._masks:
+            usable &= ~((pixels > low - margin) & (pixels < high + margin)).all(axis=1)
+        return usable
+
+    def _inside(self, pixels: Array) -> Array:
+        return ((pixels >= -0.5) & (pixels <= (self.width - 0.5, self.height - 0.5))).all(axis=1)
+
+    def _undistort(self, pixels: Array) -> Array:
+        """Where the rays through pixels (n, 2) meet the optical frame's plane z = 1."""
+        if not len(pixels):
+            return np.empty((0, 2))
+        points = np.ascontiguousarray(pixels, np.float64)[:, None]
+        if self._fisheye:
+            return cv2.fisheye.undistortPoints(points, self._matrix, self._distortion).reshape(-1, 2)
+        # The default five iterations leave errors of pixels in a wide lens. OpenCV 5 merged the two functions.
+        undistort = getattr(cv2, 'undistortPointsIter', cv2.undistortPoints)
+        rays = undistort(points, self._matrix, self._distortion, R=None, P=None, criteria=_UNDISTORT_UNTIL)
+        return rays.reshape(-1, 2)

@@ -1,0 +1,31 @@
+"""How a skid-steer robot answers a yaw-rate command on firm ground."""
+
+from __future__ import annotations
+
+import math
+
+from d4l_ros.parameters import DriveParameters
+
+
+class Response:
+    """The controller's limiter, then a first-order lag, then the turning gain."""
+
+    def __init__(self, drive: DriveParameters, period: float) -> None:
+        self._drive = drive
+        self._max_change = drive.max_yaw_acceleration * period
+        self._catch_up = 1 - math.exp(-period / drive.lag) if drive.lag else 1.0
+        self._limited = self._lagged = 0.0
+
+    def step(self, command: float, *, limited: bool) -> float:
+        """The yaw rate after one more period of this command, which may have passed the limiter already."""
+        if limited:
+            self._limited = command
+        else:
+            change = _clip(command, self._drive.max_yaw_rate) - self._limited
+            self._limited += _clip(change, self._max_change)
+        self._lagged += self._catch_up * (self._limited - self._lagged)
+        return self._drive.turning_gain * self._lagged
+
+
+def _clip(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
