@@ -1,0 +1,99 @@
+"""Kinds of ground: how each looks from above, and how well wheels hold on it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+from skimage import data
+
+from d4l_ros.errors import InputError
+from d4l_ros.values import Array
+
+PHOTO_PIXELS = 512
+PHOTO_METRES = 1.5
+SLIPPERY_GRIP = 0.5
+SLIPPERY_WORDS = ('ice', 'icy', 'mud', 'muddy', 'slippery', 'snow', 'snowy', 'wet')
+SUFFIXES = ('.jpeg', '.jpg', '.png')
+MAX_GROUNDS = 32
+MAX_PHOTO_PIXELS = 8192**2
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    name: str
+    photo: Array  # (PHOTO_PIXELS, PHOTO_PIXELS, 3) uint8 RGB, of a square of side PHOTO_METRES
+    grip: float = 1.0  # the share that is left of the yaw rate on firm ground
+
+    @property
+    def slippery(self) -> bool:
+        return self.grip < 1
+
+
+@cache
+def sample_grounds() -> tuple[Ground, ...]:
+    """Gravel, brick and sand, then slippery snow and grass: tinted grey photographs from scikit-image's wheel."""
+    fine_gravel = np.tile(cv2.resize(data.gravel(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), (4, 4))
+    return (
+        Ground('gravel', _tinted(data.gravel(), (125, 122, 118))),
+        Ground('brick', _tinted(data.brick(), (150, 90, 72))),
+        Ground('sand', _tinted(fine_gravel, (190, 165, 115), contrast=0.5)),
+        Ground('snow', _tinted(data.moon(), (205, 210, 225), contrast=0.6), SLIPPERY_GRIP),
+        Ground('grass', _tinted(data.grass(), (62, 92, 48)), SLIPPERY_GRIP),
+    )
+
+
+def load_grounds(folder: Path, slippery: Collection[str] = ()) -> tuple[Ground, ...]:
+    """One ground for each photograph, named after its file. Unless `slippery` lists names, SLIPPERY_WORDS decide."""
+    if not folder.is_dir():
+        raise InputError(f'There is no folder {folder}; name one that holds photographs of the ground.')
+    paths = sorted(path for path in folder.glob('[!.]*') if path.suffix.lower() in SUFFIXES)
+    if not 2 <= len(paths) <= MAX_GROUNDS:
+        raise InputError(f'{folder} holds {len(paths)} JPEG or PNG files; give it 2 to {MAX_GROUNDS}.')
+    names = [path.stem for path in paths]
+    wanted = {name if name in names else Path(name).stem for name in slippery}
+    if unknown := sorted(wanted - set(names)):
+        raise InputError(f'{folder} has no photograph {unknown[0]!r}; choose among {", ".join(names)}.')
+    slips = [name in wanted if wanted else _sounds_slippery(name) for name in names]
+    if all(slips) or not any(slips):
+        raise InputError(
+            f'{"Every" if all(slips) else "No"} photograph in {folder} counts as slippery; '
+            f'put one of {", ".join(SLIPPERY_WORDS)} in the names of just those that are, or list them with --slippery.'
+        )
+    return tuple(
+        Ground(path.stem, _read_square(path), SLIPPERY_GRIP if slip else 1.0)
+        for path, slip in zip(paths, slips, strict=True)
+    )
+
+
+def _tinted(grey: Array, colour: tuple[int, int, int], *, contrast: float = 1.0) -> Array:
+    shading = 1 + contrast * (grey / grey.mean() - 1)
+    return np.clip(shading[..., None] * colour, 0, 255).astype(np.uint8)
+
+
+def _sounds_slippery(name: str) -> bool:
+    return any(word.lower() in SLIPPERY_WORDS for word in re.findall('[A-Z]?[a-z]+|[A-Z]+', name))
+
+
+def _read_square(path: Path) -> Array:
+    try:
+        with Image.open(path) as header:  # gives the size without decoding
+            too_large = header.width * header.height > MAX_PHOTO_PIXELS
+    except Image.DecompressionBombError:
+        too_large = True
+    except UnidentifiedImageError:
+        too_large = False
+    if too_large:
+        raise InputError(f'{path} has over {MAX_PHOTO_PIXELS // 10**6} megapixels; scale it down.')
+    photo = cv2.imread(str(path), cv2.IMREAD_COLOR)
+    if photo is None:
+        raise InputError(f'{path} is not a readable image; save it again as JPEG or PNG, or move it away.')
+    side = min(photo.shape[:2])
+    square = cv2.resize(photo[:side, :side], (PHOTO_PIXELS, PHOTO_PIXELS), interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(square, cv2.COLOR_BGR2RGB)

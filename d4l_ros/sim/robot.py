@@ -1,0 +1,153 @@
+"""A simulated Husky: a chassis, a route to follow, and the readings of all its drivers."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from d4l_ros.sim.camera import Camera
+from d4l_ros.sim.chassis import Chassis, Drive
+from d4l_ros.sim.grounds import Ground
+from d4l_ros.sim.routes import Route
+from d4l_ros.sim.world import Pose, World
+from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+
+START_NS = 1_750_000_000 * SECOND
+BASE_HEIGHT = 0.132  # m of base_link above the ground, as on an A200
+GRAVITY = 9.81
+MIN_STEP_RATE = 50.0  # Hz
+TRACK_LENGTH = 30_000  # steps
+BASE, IMU, CAMERA, OPTICAL = 'base_link', 'imu_0_link', 'camera_0_link', 'camera_0_color_optical_frame'
+OPTICAL_ROTATION = (-0.5, 0.5, -0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class Gyro:
+    rate: float = 25.0  # Hz
+    noise: float = 0.02  # rad/s, the deviation of a sample while driving at 1 m/s; a tenth of it at rest
+    bias: tuple[float, float, float] = (0.004, -0.007, 0.012)  # rad/s
+    angles: tuple[float, float, float] = (0.0, 0.0, 0.0)  # degrees of roll, pitch and yaw in the base frame
+
+
+@dataclass(frozen=True)
+class Husky:
+    """How a robot is built."""
+
+    drive: Drive = Drive()
+    camera: Camera = Camera()
+    gyro: Gyro | None = Gyro()
+    command_rate: float = 10.0  # Hz
+    odometry_rate: float = 10.0
+    stop_rate: float = 2.0
+
+
+A200 = Husky()
+ORIGIN = Pose()
+
+
+class SimulatedRobot:
+    """`world`, `route`, `camera` and `stopped` (the emergency stop) may be changed between calls of `advance`."""
+
+    def __init__(
+        self,
+        name: str,
+        world: World,
+        route: Route,
+        husky: Husky = A200,
+        *,
+        pose: Pose = ORIGIN,
+        start_ns: int = START_NS,
+        seed: int = 0,
+    ) -> None:
+        self.name, self.world, self.route, self.husky, self.camera = name, world, route, husky, husky.camera
+        self.stopped = False
+        self.start_ns = self.now_ns = start_ns
+        # Separate streams, so that another camera leaves the drive as it was.
+        ground_rng, self._gyro_rng, self._camera_rng = (np.random.default_rng([seed, stream]) for stream in range(3))
+        self.chassis = Chassis(husky.drive, pose, ground_rng)
+        gyro = husky.gyro or Gyro()
+        rates = (MIN_STEP_RATE, gyro.rate, husky.camera.rate, husky.command_rate, husky.odometry_rate)
+        self._step_ns = round(SECOND / max(rates))
+        self._base_to_imu = _rotation(gyro.angles).inv().as_matrix()
+        self._track = deque([pose], maxlen=TRACK_LENGTH)
+        self._pending: list[Reading] = [*self._transforms(), *self._sense()]
+
+    @property
+    def pose(self) -> Pose:
+        """The true one, in the world."""
+        return self.chassis.pose
+
+    @property
+    def ground(self) -> Ground:
+        return self.world.ground_at(self.pose.x, self.pose.y)
+
+    def pose_at(self, stamp_ns: int) -> Pose:
+        """The true pose at the step nearest to a time within the last TRACK_LENGTH steps."""
+        return self._track[-1 - max(round((self.now_ns - stamp_ns) / self._step_ns), 0)]
+
+    def advance(self, now_ns: int) -> list[Reading]:
+        """Drive until then, and return the readings that have arrived, in order."""
+        while self.now_ns + self._step_ns <= now_ns:
+            self.now_ns += self._step_ns
+            self.chassis.step(self._step_ns / SECOND, self.world, stopped=self.stopped)
+            self._track.append(self.pose)
+            self._pending += self._sense()
+        arrived = [reading for reading in self._pending if reading.received_ns <= now_ns]
+        self._pending = [reading for reading in self._pending if reading.received_ns > now_ns]
+        return sorted(arrived, key=lambda reading: reading.received_ns)
+
+    def run(self, seconds: float) -> Iterator[Reading]:
+        """Drive on for that long, only as fast as the readings are taken."""
+        for now_ns in range(self.now_ns, self.now_ns + round(seconds * SECOND) + 1, self._step_ns):
+            yield from self.advance(now_ns)
+
+    def _sense(self) -> Iterator[Reading]:
+        now, husky, chassis, camera = self.now_ns, self.husky, self.chassis, self.camera
+        if self._due(husky.command_rate) and (command := self.route((now - self.start_ns) / SECOND, self.pose)):
+            chassis.command(*command)
+            yield Command(now, now, *command)
+        if self._due(husky.odometry_rate):
+            yield Odometry(now, now, 'odom', BASE, *chassis.odometry, chassis.wheel_speed, chassis.wheel_yaw_rate)
+        if self._due(husky.stop_rate):
+            yield EmergencyStop(now, now, self.stopped)
+        if husky.gyro and self._due(husky.gyro.rate):
+            yield self._imu(husky.gyro)
+        if self._due(camera.rate):
+            arrival, focal = now + round(camera.delay * SECOND), camera.focal_length
+            size = camera.width, camera.height
+            yield Calibration(now, arrival, OPTICAL, *size, focal, focal, *camera.centre, distortion=camera.distortion)
+            yield Image(now, arrival, OPTICAL, camera.photograph(self.world, self.pose, self._camera_rng))
+
+    def _due(self, rate: float) -> bool:
+        """Whether a period of that rate began during the last step. A rate of 0 is never due."""
+        if not rate:
+            return False
+        return (self.now_ns - self.start_ns) % round(SECOND / rate) < self._step_ns
+
+    def _imu(self, gyro: Gyro) -> Imu:
+        chassis = self.chassis
+        shaking = self._gyro_rng.standard_normal((2, 3)) * (0.1 + 0.9 * abs(chassis.wheel_speed))
+        rates = self._base_to_imu[:, 2] * chassis.yaw_rate + gyro.bias + gyro.noise * shaking[0]
+        force = self._base_to_imu @ (chassis.acceleration, chassis.speed * chassis.yaw_rate, GRAVITY) + 0.3 * shaking[1]
+        return Imu(self.now_ns, self.now_ns, IMU, tuple(rates.tolist()), tuple(force.tolist()))
+
+    def _transforms(self) -> Iterator[Transform]:
+        now, level = self.now_ns, (0.0, 0.0, 0.0)
+        forward, left, height = self.camera.position
+        mounts = [
+            ('base_footprint', (0.0, 0.0, -BASE_HEIGHT), level),
+            (CAMERA, (forward, left, height - BASE_HEIGHT), self.camera.angles),
+        ]
+        if self.husky.gyro:
+            mounts.append((IMU, (0.0, 0.0, 0.1), self.husky.gyro.angles))
+        for child, translation, angles in mounts:
+            yield Transform(now, now, BASE, child, translation, tuple(_rotation(angles).as_quat().tolist()))
+        yield Transform(now, now, CAMERA, OPTICAL, (0.0, 0.0, 0.0), OPTICAL_ROTATION)
+
+
+def _rotation(angles: tuple[float, float, float]) -> Rotation:
+    return Rotation.from_euler('xyz', angles, degrees=True)

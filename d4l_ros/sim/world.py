@@ -1,0 +1,84 @@
+"""An endless plane of photographed ground."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from d4l_ros.sim.grounds import PHOTO_METRES, PHOTO_PIXELS, Ground
+from d4l_ros.values import Array
+
+# World x and y, of any one shape, to the index of the ground at each point.
+Layout = Callable[[Array, Array], Array]
+
+BLURS = 2 ** np.arange(0, 5, 0.5)  # the widths, in a photograph's pixels, that one camera pixel may cover
+
+
+class Pose(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    def place(self, forward: Array, left: Array) -> tuple[Array, Array]:
+        """World x and y of points that are given relative to this pose."""
+        cos, sin = float(np.cos(self.yaw)), float(np.sin(self.yaw))
+        return self.x + cos * forward - sin * left, self.y + sin * forward + cos * left
+
+
+class World:
+    def __init__(self, grounds: Sequence[Ground], layout: Layout) -> None:
+        self.grounds = tuple(grounds)
+        self.layout = layout
+        self._grips = np.array([ground.grip for ground in grounds])
+
+    @classmethod
+    def of_bands(cls, grounds: Sequence[Ground], *, width: float = 4.0, seed: int = 0) -> World:
+        """The grounds in turn along x, for ever: a robot that heads that way meets a border every `width` or so."""
+        return cls(grounds, bands(range(len(grounds)), width=width, seed=seed))
+
+    def ground_at(self, x: float, y: float) -> Ground:
+        return self.grounds[int(self.layout(np.array([x]), np.array([y]))[0])]
+
+    def grip(self, x: Array, y: Array) -> Array:
+        return self._grips[self.layout(x, y).astype(np.intp)]
+
+    def slippery(self, x: Array, y: Array) -> Array:
+        return self.grip(x, y) < 1
+
+    def colours(self, x: Array, y: Array, blur: Array) -> Array:
+        """RGB (h, w, 3) at the world points (h, w), each averaged over the width BLURS[blur]."""
+        columns = _mirrored(x) + PHOTO_PIXELS * self.layout(x, y).astype(np.float32)
+        rows = _mirrored(y) + PHOTO_PIXELS * blur.astype(np.float32)
+        return cv2.remap(self._atlas, columns, rows, cv2.INTER_LINEAR)
+
+    @cached_property
+    def _atlas(self) -> Array:
+        """A column for each ground and a row for each blur, so that one lookup draws a whole image."""
+        # The Gaussian with the variance of a box of that width.
+        sigmas = BLURS / np.sqrt(12)
+        return np.vstack(
+            [np.hstack([cv2.GaussianBlur(ground.photo, (0, 0), sigma) for ground in self.grounds]) for sigma in sigmas]
+        )
+
+
+def bands(kinds: Sequence[int], *, width: float = 4.0, seed: int = 0) -> Layout:
+    """Wavy bands of uneven width that cross the x axis and repeat `kinds`. The origin lies in the first."""
+    order = np.array(kinds, np.uint8)
+    along, across = np.random.default_rng(seed).uniform(0, 2 * np.pi, 2).tolist()
+
+    def layout(x: Array, y: Array) -> Array:
+        u, v = (x / width).astype(np.float32), (y / width).astype(np.float32)
+        band = np.floor(u + 0.5 + 0.25 * np.sin(1.3 * u + along) + 0.2 * np.sin(4 * v + across))
+        return np.take(order, band.astype(np.intp) % len(order))
+
+    return layout
+
+
+def _mirrored(metres: Array) -> Array:
+    """A position within a photograph. Every other copy is flipped, which hides the seams."""
+    periods = metres * (0.5 / PHOTO_METRES)
+    return (np.abs(periods - np.rint(periods)) * (2 * PHOTO_PIXELS - 2)).astype(np.float32, copy=False)
