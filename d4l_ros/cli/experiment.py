@@ -1,0 +1,41 @@
+"""`d4l experiment`: rerun one experiment, and write its figures and numbers."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+from pathlib import Path
+
+from d4l_ros.errors import InputError
+
+RESULTS_VERSION = 1
+
+# Each is a module of `d4l_ros.experiments` with `run(out, data) -> dict`. Only the chosen one is imported.
+EXPERIMENTS = ('textures', 'terrain', 'team-size', 'compressed-sensing', 'poisson', 'solar', 'senate')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('name', choices=EXPERIMENTS, metavar='NAME', help=f'one of {", ".join(EXPERIMENTS)}')
+    parser.add_argument('--out', type=Path, required=True, metavar='DIR', help='folder for figures and results.json')
+    parser.add_argument(
+        '--data',
+        type=Path,
+        default=os.environ.get('D4L_DATA') or None,
+        metavar='DIR',
+        help="the experiment's data set, or the folder of all data sets (default: $D4L_DATA)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    data = arguments.data and arguments.data.expanduser()
+    if data and not data.is_dir():
+        raise InputError(f'There is no folder {data}; give --data the folder that holds the data set.')
+    experiment = importlib.import_module(f'd4l_ros.experiments.{arguments.name.replace("-", "_")}')
+    out = arguments.out.expanduser()
+    out.mkdir(parents=True, exist_ok=True)
+    results = {'version': RESULTS_VERSION, 'experiment': arguments.name, **experiment.run(out, data)}
+    (out / 'results.json').write_text(json.dumps(results, indent=2, allow_nan=False) + '\n', encoding='utf-8')
+    print(f'Wrote the figures and results.json to {out}.')
+    return 0
