@@ -1,0 +1,1 @@
+"""Standard ROS messages as plain values, and the choice of the topics that carry them."""

@@ -1,0 +1,102 @@
+"""Plain readings to the messages of a Jazzy Husky, as nested fields that fill `rclpy` and `rosbags` types alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+
+JPEG_QUALITY = 90
+
+Fields = dict[str, Any]  # those that are left out keep their defaults
+
+
+class Topic(NamedTuple):
+    name: str  # relative to the robot's namespace
+    type: str
+    latched: bool = False
+
+
+TOPICS: dict[type[Reading], Topic] = {
+    Transform: Topic('tf_static', 'tf2_msgs/msg/TFMessage', latched=True),
+    Command: Topic('platform/cmd_vel', 'geometry_msgs/msg/TwistStamped'),
+    Odometry: Topic('platform/odom', 'nav_msgs/msg/Odometry'),
+    EmergencyStop: Topic('platform/emergency_stop', 'std_msgs/msg/Bool'),
+    Imu: Topic('sensors/imu_0/data', 'sensor_msgs/msg/Imu'),
+    Calibration: Topic('sensors/camera_0/color/camera_info', 'sensor_msgs/msg/CameraInfo'),
+    Image: Topic('sensors/camera_0/color/compressed', 'sensor_msgs/msg/CompressedImage'),
+}
+
+
+def compose(readings: Iterable[Reading]) -> Iterator[tuple[Topic, int, Fields]]:
+    """Yield each message's topic, time of arrival and fields."""
+    for (kind, received_ns), group in groupby(readings, lambda reading: (type(reading), reading.received_ns)):
+        if kind is Transform:  # together, because a latched topic keeps only its last message
+            yield TOPICS[kind], received_ns, {'transforms': [_fields(reading) for reading in group]}
+        else:
+            yield from ((TOPICS[kind], received_ns, _fields(reading)) for reading in group)
+
+
+def time_fields(time_ns: int) -> Fields:
+    return {'sec': time_ns // SECOND, 'nanosec': time_ns % SECOND}
+
+
+def _fields(reading: Reading) -> Fields:
+    def header(frame: str) -> Fields:
+        return {'stamp': time_fields(reading.stamp_ns), 'frame_id': frame}
+
+    match reading:
+        case Transform():
+            transform = {'translation': _xyzw(*reading.translation), 'rotation': _xyzw(*reading.rotation)}
+            return {'header': header(reading.parent), 'child_frame_id': reading.child, 'transform': transform}
+        case Command():
+            return {'header': header('base_link'), 'twist': _twist(reading)}
+        case Odometry():
+            heading = _xyzw(0, 0, math.sin(reading.yaw / 2), math.cos(reading.yaw / 2))
+            return {
+                'header': header(reading.frame),
+                'child_frame_id': reading.base_frame,
+                'pose': {'pose': {'position': _xyzw(reading.x, reading.y), 'orientation': heading}},
+                'twist': {'twist': _twist(reading)},
+            }
+        case EmergencyStop():
+            return {'data': reading.stopped}
+        case Imu():
+            return {
+                'header': header(reading.frame),
+                'orientation': _xyzw(0, 0, 0, 1),
+                'orientation_covariance': np.array([-1.0] + 8 * [0.0]),  # the mark of an unknown orientation
+                'angular_velocity': _xyzw(*reading.rates),
+                'linear_acceleration': _xyzw(*reading.acceleration),
+            }
+        case Calibration():
+            projection = np.array([[reading.fx, 0, reading.cx, 0], [0, reading.fy, reading.cy, 0], [0, 0, 1.0, 0]])
+            return {
+                'header': header(reading.frame),
+                'width': reading.width,
+                'height': reading.height,
+                'distortion_model': reading.model,
+                'd': np.array(reading.distortion, float),
+                'k': projection[:, :3].ravel(),
+                'r': np.eye(3).ravel(),
+                'p': projection.ravel(),
+            }
+        case Image():
+            bgr = cv2.cvtColor(reading.pixels, cv2.COLOR_RGB2BGR)
+            _, jpeg = cv2.imencode('.jpg', bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+            return {'header': header(reading.frame), 'format': 'rgb8; jpeg compressed bgr8', 'data': jpeg.ravel()}
+    raise TypeError(f'no message carries a {type(reading).__name__}')
+
+
+def _xyzw(*values: float) -> Fields:
+    return {axis: float(value) for axis, value in zip('xyzw', values, strict=False)}
+
+
+def _twist(motion: Command | Odometry) -> Fields:
+    return {'linear': _xyzw(motion.speed), 'angular': _xyzw(0, 0, motion.yaw_rate)}

@@ -1,0 +1,86 @@
+"""Turns standard messages into readings. Those of `rclpy` and of `rosbags`, ROS 1 included, have the same fields.
+
+Numbers pass as they are, NaNs and spikes too: what they mean for learning is judged where they are used.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from d4l_ros.messages.images import decode_compressed, decode_raw
+from d4l_ros.messages.topics import Role, Source
+from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+
+
+def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]:
+    """Convert one message of a chosen topic. An unusable image raises `InputError`."""
+    header = getattr(message, 'header', None)
+    times = (header.stamp.sec * SECOND + header.stamp.nanosec if header else 0) or received_ns, received_ns
+    frame = _frame(header.frame_id) if header else ''
+    match source.role:
+        case Role.IMU:
+            return [Imu(*times, frame, _vector(message.angular_velocity), _acceleration(message))]
+        case Role.COMMAND:
+            twist = message.twist if header else message
+            return [Command(*times, twist.linear.x, twist.angular.z, source.limited)]
+        case Role.ODOMETRY:
+            pose, twist = message.pose.pose, message.twist.twist
+            place = pose.position.x, pose.position.y, _yaw(pose.orientation)
+            return [Odometry(*times, frame, _frame(message.child_frame_id), *place, twist.linear.x, twist.angular.z)]
+        case Role.EMERGENCY_STOP:
+            return [EmergencyStop(*times, bool(message.data))]
+        case Role.IMAGE:
+            decode = decode_compressed if source.type.endswith('CompressedImage') else decode_raw
+            return [Image(*times, frame, decode(message))]
+        case Role.CAMERA_INFO:
+            return [_calibration(times, frame, message, source.rectified)]
+        case Role.TF_STATIC:
+            return [_transform(times, stamped) for stamped in message.transforms]
+
+
+def _calibration(times: tuple[int, int], frame: str, info: Any, rectified: bool) -> Calibration:
+    # ROS 1 spells these fields in capitals.
+    k, p, d = (info.k, info.p, info.d) if hasattr(info, 'k') else (info.K, info.P, info.D)
+    intrinsics = (p[0], p[5], p[2], p[6]) if rectified and p[0] else (k[0], k[4], k[2], k[5])
+    fx, fy, cx, cy = map(float, intrinsics)
+    distortion = () if rectified else tuple(map(float, d))
+    if not (fx > 0 and fy > 0 and math.isfinite(fx + fy + cx + cy + sum(distortion))):
+        fx = fy = cx = cy = 0.0
+        distortion = ()
+    roi, across, down = info.roi, info.binning_x or 1, info.binning_y or 1
+    return Calibration(
+        *times,
+        frame,
+        width=(roi.width or info.width) // across,
+        height=(roi.height or info.height) // down,
+        fx=fx / across,
+        fy=fy / down,
+        cx=(cx - roi.x_offset) / across,
+        cy=(cy - roi.y_offset) / down,
+        model=info.distortion_model or 'plumb_bob',
+        distortion=distortion,
+    )
+
+
+def _transform(times: tuple[int, int], stamped: Any) -> Transform:
+    parent, child = _frame(stamped.header.frame_id), _frame(stamped.child_frame_id)
+    q = stamped.transform.rotation
+    return Transform(*times, parent, child, _vector(stamped.transform.translation), (q.x, q.y, q.z, q.w))
+
+
+def _acceleration(imu: Any) -> tuple[float, float, float]:
+    reported = imu.linear_acceleration_covariance[0] != -1
+    return _vector(imu.linear_acceleration) if reported else (0.0, 0.0, 0.0)
+
+
+def _yaw(q: Any) -> float:
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
+def _vector(vector: Any) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+def _frame(frame_id: str) -> str:
+    return frame_id.lstrip('/')  # ROS 1's tf allowed a leading slash and ignored it

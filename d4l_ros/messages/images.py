@@ -1,0 +1,130 @@
+"""Decodes `sensor_msgs/Image` and `CompressedImage` into (height, width, 3) uint8 RGB."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from d4l_ros.errors import InputError
+from d4l_ros.values import Array
+
+MAX_PIXELS = 25_000_000
+MAX_SIDE = 8192
+
+
+class DepthImageError(InputError):
+    """The stream holds distances, whatever its name suggests."""
+
+
+class _Layout(NamedTuple):
+    channels: int
+    bytes_per_channel: int
+    to_rgb: int | None  # OpenCV's conversion
+
+
+_EIGHT_OR_SIXTEEN_BITS = {
+    'rgb': (3, None),
+    'bgr': (3, cv2.COLOR_BGR2RGB),
+    'rgba': (4, cv2.COLOR_RGBA2RGB),
+    'bgra': (4, cv2.COLOR_BGRA2RGB),
+    'mono': (1, cv2.COLOR_GRAY2RGB),
+    # ROS names a mosaic by its first two rows, OpenCV by the second and third pixel of its second row.
+    'bayer_rggb': (1, cv2.COLOR_BayerBG2RGB),
+    'bayer_bggr': (1, cv2.COLOR_BayerRG2RGB),
+    'bayer_gbrg': (1, cv2.COLOR_BayerGR2RGB),
+    'bayer_grbg': (1, cv2.COLOR_BayerGB2RGB),
+}
+_LAYOUTS = {
+    **{
+        f'{name}{8 * size}': _Layout(channels, size, to_rgb)
+        for name, (channels, to_rgb) in _EIGHT_OR_SIXTEEN_BITS.items()
+        for size in (1, 2)
+    },
+    **dict.fromkeys(('yuv422', 'uyvy'), _Layout(2, 1, cv2.COLOR_YUV2RGB_UYVY)),
+    **dict.fromkeys(('yuv422_yuy2', 'yuyv'), _Layout(2, 1, cv2.COLOR_YUV2RGB_YUY2)),
+    # What cv_bridge calls an OpenCV matrix when it is not told the encoding.
+    '8uc1': _Layout(1, 1, cv2.COLOR_GRAY2RGB),
+    '8uc3': _Layout(3, 1, cv2.COLOR_BGR2RGB),
+    '8uc4': _Layout(4, 1, cv2.COLOR_BGRA2RGB),
+}
+
+
+def decode_raw(message: Any) -> Array:
+    encoding = message.encoding.lower()
+    _refuse_depth(encoding)
+    if encoding not in _LAYOUTS:
+        raise InputError(f'The image encoding {message.encoding!r} is not supported; have the driver publish rgb8.')
+    channels, size, to_rgb = _LAYOUTS[encoding]
+    height, width, step = int(message.height), int(message.width), int(message.step)
+    _check_size(width, height)
+    data = np.frombuffer(message.data, np.uint8)
+    row_bytes = width * channels * size
+    if step < row_bytes or len(data) != height * step or (channels == 2 and width % 2):
+        raise InputError(
+            f'A {width}x{height} {encoding} image cannot have {len(data)} bytes in rows of {step}; '
+            "check the camera's driver."
+        )
+    rows = data.reshape(height, step)[:, :row_bytes]
+    if size == 2:
+        rows = rows[:, 0 if message.is_bigendian else 1 :: 2]  # the more significant bytes
+    pixels = np.ascontiguousarray(rows).reshape(height, width, channels)
+    return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
+
+
+def decode_compressed(message: Any) -> Array:
+    """Decode by content: `format` is free text, whose first word is at best the encoding before compression."""
+    original = message.format.partition(';')[0].strip().lower()
+    _refuse_depth(original)
+    data = bytes(message.data)
+    _check_header(data)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        raise _damaged()
+    if pixels.dtype == np.uint16:
+        pixels = (pixels >> 8).astype(np.uint8)
+    if pixels.ndim == 3:
+        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)  # this drops an alpha channel too
+    mosaic = _LAYOUTS[original].to_rgb if original.startswith('bayer') and original in _LAYOUTS else None
+    return cv2.cvtColor(pixels, mosaic or cv2.COLOR_GRAY2RGB)
+
+
+def _check_header(data: bytes) -> None:
+    """Learn the size before decoding, which OpenCV cannot do: a small file may unpack to gigabytes."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter('ignore')  # Pillow's own opinion on large images
+            picture = PIL.Image.open(io.BytesIO(data))
+    except PIL.Image.DecompressionBombError:
+        raise _too_large('The image') from None
+    except (OSError, ValueError):
+        raise _damaged() from None
+    _check_size(*picture.size)
+    # Some versions of OpenCV would fill the rest of an unfinished JPEG with grey.
+    if picture.format == 'JPEG' and data.rfind(b'\xff\xd9') < data.rfind(b'\xff\xda'):
+        raise _damaged()
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height == 0:
+        raise InputError(f"An image of {width}x{height} pixels is empty; check the camera's driver.")
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise _too_large(f'An image of {width}x{height} pixels')
+
+
+def _refuse_depth(encoding: str) -> None:
+    if encoding in ('16uc1', '16sc1', '32fc1', '64fc1'):
+        raise DepthImageError(f'The images hold depth ({encoding.upper()}); set topics.image to a colour or grey one.')
+
+
+def _too_large(subject: str) -> InputError:
+    limit = f'{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE} a side'
+    return InputError(f"{subject} is past the limit of {limit}; lower the camera's resolution.")
+
+
+def _damaged() -> InputError:
+    return InputError("A compressed image is not a whole JPEG, PNG or TIFF file; check the camera's driver and cable.")

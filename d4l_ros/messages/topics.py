@@ -1,0 +1,220 @@
+"""Chooses the topics that a robot learns from, live and in bags alike."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from d4l_ros.messages.namespaces import absolute, find_robots, topics_of
+from d4l_ros.parameters import TopicParameters
+from d4l_ros.values import Finding, Severity
+
+
+class Role(Enum):
+    """What a topic is used for. Each value but the last names the parameter that overrides the choice."""
+
+    IMAGE = 'image'
+    CAMERA_INFO = 'camera_info'
+    COMMAND = 'command'
+    ODOMETRY = 'odometry'
+    IMU = 'imu'
+    EMERGENCY_STOP = 'emergency_stop'
+    TF_STATIC = 'tf_static'
+
+
+ROLE_OF_TYPE = {
+    'sensor_msgs/msg/Image': Role.IMAGE,
+    'sensor_msgs/msg/CompressedImage': Role.IMAGE,
+    'sensor_msgs/msg/CameraInfo': Role.CAMERA_INFO,
+    'geometry_msgs/msg/Twist': Role.COMMAND,
+    'geometry_msgs/msg/TwistStamped': Role.COMMAND,
+    'nav_msgs/msg/Odometry': Role.ODOMETRY,
+    'sensor_msgs/msg/Imu': Role.IMU,
+    'std_msgs/msg/Bool': Role.EMERGENCY_STOP,
+    'tf2_msgs/msg/TFMessage': Role.TF_STATIC,
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    role: Role
+    topic: str
+    type: str  # such as 'sensor_msgs/msg/Image'
+    limited: bool = False  # commands taken after the controller's limiter
+    rectified: bool = False  # the calibration of a rectified image stream
+
+
+@dataclass(frozen=True)
+class Choice:
+    sources: tuple[Source, ...]
+    findings: tuple[Finding, ...]  # `no_<role>` for what is missing, `several_<role>` for ties
+
+    def source(self, role: Role) -> Source | None:
+        return next((source for source in self.sources if source.role is role), None)
+
+
+# Patterns for a topic's name within its namespace, best first. A topic that matches none is never chosen unasked.
+_LIMITED = r'(platform|_controller)/cmd_vel_out$'
+_PREFERENCES = {
+    Role.COMMAND: (
+        _LIMITED,
+        r'(platform|_controller)/cmd_vel(_unstamped)?$',  # the mux's output, which includes the joystick
+        r'/cmd_vel_out$',  # the same under twist_mux's own name for it
+        r'^/cmd_vel$',
+        r'^/cmd_vel_(un)?stamped$',
+        r'cmd|command',
+    ),
+    Role.ODOMETRY: (
+        r'/odom(etry)?/filtered$',
+        r'/odometry/(filtered[/_])?local$',
+        r'(^|platform|_controller)/odom$',
+        r'^(?!.*(gps|gnss|global|map))',  # those jump, and are not in the odometry frame
+    ),
+    Role.IMU: (
+        r'^(/sensors)?/imu(_\d+)?/data$',
+        r'^/imu$',
+        r'^(?!.*(cam|zed|realsense|oak|lidar|ouster|accel))',
+        r'^(?!.*accel)',
+    ),
+    Role.EMERGENCY_STOP: (r'/platform/emergency_stop$', r'/(emergency_stop|e_?stop)$'),
+}
+_NOT_A_VIEW = re.compile(
+    r'depth(?!ai|_?cam)|disparity|confidence|thermal|(range|signal|reflec|nearir)_image|^/(slip|scene|debug)/', re.I
+)
+_GREY = re.compile(r'mono|gr[ae]y|infra|/ir\d?/', re.I)
+_COLOUR = re.compile(r'colou?r|rgb', re.I)
+
+_MISSING = {
+    Role.IMAGE: (Severity.ERROR, 'camera image topic (Image or CompressedImage, not depth)'),
+    Role.COMMAND: (Severity.ERROR, 'velocity command topic (Twist or TwistStamped, such as cmd_vel)'),
+    Role.ODOMETRY: (Severity.WARNING, 'Odometry topic, which places the labels and the maps'),
+    Role.IMU: (Severity.WARNING, 'IMU topic, and wheel odometry cannot see slip'),
+}
+
+# Lower is better, and two topics with the same rank are a tie.
+_Rank = tuple[int, ...]
+
+
+def input_topics(available: Mapping[str, str]) -> dict[str, str]:
+    """Keep the topics whose type has a role."""
+    return {topic: kind for topic, kind in available.items() if kind in ROLE_OF_TYPE}
+
+
+def choose_topics(available: Mapping[str, str], namespace: str, parameters: TopicParameters) -> Choice:
+    """Choose one topic for each role, and every `tf_static`, from absolute topic names and their types."""
+    return _Chooser(input_topics(available), absolute(namespace), parameters).choose()
+
+
+def listing(names: Sequence[str], limit: int = 6) -> str:
+    """Join names for a sentence, which stays short however many there are."""
+    rest = f' and {len(names) - limit} more' if len(names) > limit else ''
+    return ', '.join(names[:limit]) + rest
+
+
+class _Chooser:
+    def __init__(self, inputs: Mapping[str, str], namespace: str, parameters: TopicParameters) -> None:
+        self._inputs = inputs
+        self._namespace = namespace
+        self._parameters = parameters
+        self._own = sorted(topics_of(namespace, inputs))
+        self._findings: list[Finding] = []
+
+    def choose(self) -> Choice:
+        topics: dict[Role, str | None] = {}
+        for role in (Role.IMAGE, Role.CAMERA_INFO, Role.COMMAND, Role.ODOMETRY, Role.IMU, Role.EMERGENCY_STOP):
+            if name := getattr(self._parameters, role.value).strip():
+                topics[role] = self._named(role, name)
+            elif role is Role.CAMERA_INFO:
+                topics[role] = self._calibration_of(topics[Role.IMAGE] or '')
+            else:
+                topics[role] = self._best(role)
+        rectified = re.search(r'(?<![a-z])rect', self._relative(topics[Role.IMAGE] or '')) is not None
+        sources = [
+            Source(
+                role,
+                topic,
+                self._inputs[topic],
+                limited=role is Role.COMMAND and re.search(_LIMITED, topic) is not None,
+                rectified=role is Role.CAMERA_INFO and rectified,
+            )
+            for role, topic in topics.items()
+            if topic
+        ]
+        static = self._with_role(Role.TF_STATIC, sorted({'/tf_static', f'{self._namespace}/tf_static'}, key=len))
+        sources += [Source(Role.TF_STATIC, topic, self._inputs[topic]) for topic in static]
+        return Choice(tuple(sources), tuple(self._findings))
+
+    def _named(self, role: Role, name: str) -> str | None:
+        if name.lower() == 'none':
+            return None
+        topic = absolute(name if name.startswith('/') else f'{self._namespace}/{name}')
+        if self._with_role(role, [topic]):
+            return topic
+        others = self._with_role(role, sorted(self._inputs))
+        cure = f'choose among {listing(others)}' if others else 'start or record its driver'
+        sentence = f'Parameter topics.{role.value} names {topic}, which is absent or of another type; {cure}.'
+        self._findings.append(Finding(f'no_{role.value}', Severity.ERROR, sentence))
+        return None
+
+    def _best(self, role: Role) -> str | None:
+        topics = self._with_role(role, self._own)
+        ranks = self._rank_images(topics) if role is Role.IMAGE else self._rank_by_name(role, topics)
+        if not ranks:
+            self._report_missing(role)
+            return None
+        ranks = {topic: (not topic.startswith(f'{self._namespace}/'), *rank) for topic, rank in ranks.items()}
+        best = min(ranks.values())
+        tied = sorted(topic for topic, rank in ranks.items() if rank == best)
+        if len(tied) > 1:
+            sentence = f'{listing(tied)} fit equally well, and the first is used; set topics.{role.value} to choose.'
+            self._findings.append(Finding(f'several_{role.value}', Severity.WARNING, f'The topics {sentence}'))
+        return tied[0]
+
+    def _rank_by_name(self, role: Role, topics: list[str]) -> dict[str, _Rank]:
+        ranks: dict[str, _Rank] = {}
+        for topic in topics:
+            places = [i for i, pattern in enumerate(_PREFERENCES[role]) if re.search(pattern, self._relative(topic))]
+            if places:
+                ranks[topic] = (places[0],)
+        return ranks
+
+    def _rank_images(self, topics: list[str]) -> dict[str, _Rank]:
+        """Rank the cameras, each by its best stream: the raw and compressed forms of one view are no tie."""
+        cameras: dict[str, tuple[str, _Rank]] = {}
+        for topic in sorted(topics, key=lambda topic: ('Compressed' in self._inputs[topic], len(topic))):
+            name = self._relative(topic)
+            if _NOT_A_VIEW.search(name):
+                continue
+            calibration = self._calibration_of(topic)
+            rank = (calibration is None, _GREY.search(name) is not None, _COLOUR.search(name) is None)
+            camera = calibration or re.sub(r'(/image\w*)?(/compressed)?$', '', topic)
+            if camera not in cameras or rank < cameras[camera][1]:
+                cameras[camera] = topic, rank
+        return dict(cameras.values())
+
+    def _calibration_of(self, image: str) -> str | None:
+        """Return the `camera_info` beside an image topic, or one level up as for `image/compressed`."""
+        parts = image.split('/')
+        nearby = ['/'.join([*parts[:-up], 'camera_info']) for up in (1, 2)]
+        return next(iter(self._with_role(Role.CAMERA_INFO, nearby)), None)
+
+    def _report_missing(self, role: Role) -> None:
+        if role not in _MISSING:
+            return
+        severity, what = _MISSING[role]
+        robots = find_robots(self._inputs)
+        if robots and self._namespace not in robots:
+            cure = f"start its driver, or give the robot's namespace (there is {listing([r or '/' for r in robots])})"
+        elif others := self._with_role(role, self._own):
+            cure = f'start or record one, or set topics.{role.value} if it is among {listing(others)}'
+        else:
+            cure = 'start or record one'
+        self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}; {cure}.'))
+
+    def _with_role(self, role: Role, topics: list[str]) -> list[str]:
+        return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE[self._inputs[topic]] is role]
+
+    def _relative(self, topic: str) -> str:
+        return topic.removeprefix(self._namespace) if topic.startswith(f'{self._namespace}/') else topic
