@@ -1,0 +1,177 @@
+"""One robot's bags as one stream of readings."""
+
+from __future__ import annotations
+
+import dataclasses
+import heapq
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice, takewhile
+from pathlib import Path
+
+from d4l_ros.bags.bag import Bag, open_bags
+from d4l_ros.bags.robots import Robot, find_team
+from d4l_ros.errors import InputError
+from d4l_ros.messages.convert import to_readings
+from d4l_ros.messages.images import DepthImageError
+from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
+from d4l_ros.parameters import Parameters, TopicParameters
+from d4l_ros.values import SECOND, Reading, Transform
+
+_OVERLAP_NS = SECOND  # parts of one run may overlap by this much
+_PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
+_TF_WINDOW_NS = 3 * SECOND
+_TRIES = 30  # a topic whose first so many messages are all bad is unusable
+
+_log = logging.getLogger(__name__)
+
+
+def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parameters]) -> list[Recording]:
+    """Return one recording for each robot in these bags, sorted by name."""
+    return [Recording(robot, parameters_of(robot.name).topics) for robot in find_team(open_bags(paths))]
+
+
+class Recording:
+    """Times are the bags' own, pauses included. Only a bag that repeats another's times is moved, to follow it."""
+
+    def __init__(self, robot: Robot, parameters: TopicParameters) -> None:
+        self.name = robot.name  # safe as a folder's name
+        self.namespace = robot.namespace
+        self._bags = robot.bags
+        self._skipped: dict[str, str] = {}
+        self.choice = self._choose(parameters)
+        self._starts = {bag: self._first_time(bag) for bag in self._bags}
+        self._shifts = self._arrange()
+        self.start_ns = min(self._starts[bag] + shift for bag, shift in self._shifts.items())
+        self.end_ns = max(bag.end_ns + shift for bag, shift in self._shifts.items())
+        for source in self.choice.sources:
+            _log.debug('%s: %s from %s', self.name, source.role.value, source.topic)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is wrong with the files, and with the messages read so far. Those on topics are in `choice`."""
+        moved = [
+            f'{bag.path} covers the same time as another bag of {self.name}, and is played after it; '
+            'if these are two robots, give each its own namespace.'
+            for bag, shift in self._shifts.items()
+            if shift
+        ]
+        return [*(warning for bag in self._bags for warning in bag.warnings), *moved, *self._skipped.values()]
+
+    def require(self, *roles: Role) -> None:
+        """Raise `InputError` unless each of these roles has a topic with messages that can be read."""
+        where = f'{self._bags[0].path}, robot {self.name}' if self.namespace else self._bags[0].path
+        findings = {finding.name: finding.sentence for finding in self.choice.findings}
+        missing = [role.value for role in roles if not self.choice.source(role)]
+        if missing:
+            sentence = findings.get(f'no_{missing[0]}', f'There is no {missing[0]} topic; record one.')
+            also = f', and no {" or ".join(missing[1:])} topic either;' if missing[1:] else ';'
+            raise InputError(f'{where}: {sentence.replace(";", also, 1)}')
+        for source in self.choice.sources:
+            if source.role in roles and (error := self._unusable(source)):
+                raise InputError(f'{where}, topic {source.topic}: {error}')
+
+    def readings(self, roles: Collection[Role] | None = None) -> Iterator[Reading]:
+        """Stream the readings of these roles, or of all, by `received_ns`. Bad messages go into `warnings`."""
+        sources = {source.topic: source for source in self.choice.sources if roles is None or source.role in roles}
+        skipped: Counter[str] = Counter()
+        with_rig = roles is None or Role.TF_STATIC in roles
+        streams = [self._stream(bag, sources, skipped, with_rig) for bag in self._shifts]
+        return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=lambda reading: reading.received_ns)
+
+    def _stream(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str], mounts: bool) -> Iterator[Reading]:
+        start_ns, shift = self._starts[bag], self._shifts[bag]
+        # What describes the robot comes first, wherever the recorder put it, so that the first image is usable.
+        early: list[Reading] = [*self._mounts(bag)] if mounts else []
+        for source in sources.values():
+            if source.role is Role.CAMERA_INFO:
+                early += islice(self._read(bag, {source.topic: source}, Counter()), 1)
+        for reading in early:
+            yield dataclasses.replace(reading, stamp_ns=start_ns + shift, received_ns=start_ns + shift)
+        for reading in self._read(bag, sources, skipped):
+            if reading.received_ns < start_ns:
+                continue  # latched before the run began, and given above
+            if shift:
+                times = {'stamp_ns': reading.stamp_ns + shift, 'received_ns': reading.received_ns + shift}
+                reading = dataclasses.replace(reading, **times)
+            yield reading
+
+    def _read(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str]) -> Iterator[Reading]:
+        for file, record in bag.records(sources):
+            source = sources[record.topic]
+            if record.type != source.type:
+                continue
+            try:
+                yield from to_readings(source, file.deserialise(record), record.time_ns)
+            except InputError as error:
+                skipped[record.topic] += 1
+                self._skipped[record.topic] = (
+                    f'Skipped {skipped[record.topic]} of the messages on {record.topic}: {error}'
+                )
+
+    def _mounts(self, bag: Bag) -> list[Transform]:
+        """Return the first static transform to each frame."""
+
+        def transforms(topics: list[str]) -> Iterator[Transform]:
+            sources = {topic: Source(Role.TF_STATIC, topic, 'tf2_msgs/msg/TFMessage') for topic in topics}
+            return (reading for reading in self._read(bag, sources, Counter()) if isinstance(reading, Transform))
+
+        mounts: dict[str, Transform] = {}
+        # Before tf_static was common, ROS 1 repeated fixed transforms on tf. Odometry frames only look fixed at rest.
+        if bag.files[0].is_ros1:
+            until_ns = self._starts[bag] + _TF_WINDOW_NS
+            seen: dict[str, list[Transform]] = {}
+            for transform in takewhile(lambda t: t.received_ns < until_ns, transforms(['/tf', f'{self.namespace}/tf'])):
+                seen.setdefault(transform.child, []).append(transform)
+            for child, (first, *later) in seen.items():
+                fixed = all((t.translation, t.rotation) == (first.translation, first.rotation) for t in later)
+                if fixed and not re.search(r'odom|map$|world$', first.parent):
+                    mounts[child] = first
+        for source in self.choice.sources:
+            if source.role is Role.TF_STATIC:
+                first_of: dict[str, Transform] = {}
+                for transform in transforms([source.topic]):
+                    first_of.setdefault(transform.child, transform)
+                mounts |= first_of
+        return list(mounts.values())
+
+    def _choose(self, parameters: TopicParameters) -> Choice:
+        available = {topic: kind for bag in self._bags for topic, kind in bag.topics.items()}
+        while True:
+            choice = choose_topics(available, self.namespace, parameters)
+            image = choice.source(Role.IMAGE)
+            if parameters.image or not image or not isinstance(self._unusable(image), DepthImageError):
+                return choice
+            del available[image.topic]
+
+    def _unusable(self, source: Source) -> InputError | None:
+        error = None
+        for file, record in islice((entry for bag in self._bags for entry in bag.records([source.topic])), _TRIES):
+            try:
+                to_readings(source, file.deserialise(record), record.time_ns)
+            except InputError as latest:
+                error = latest
+            else:
+                return None
+        return error
+
+    def _running_topics(self, bag: Bag) -> set[str]:
+        """Return the bag's chosen topics, but for those that may be latched and logged long before the rest."""
+        latched = (Role.TF_STATIC, Role.CAMERA_INFO)
+        return {source.topic for source in self.choice.sources if source.role not in latched} & bag.topics.keys()
+
+    def _first_time(self, bag: Bag) -> int:
+        return next((record.time_ns for _, record in bag.records(self._running_topics(bag))), bag.start_ns)
+
+    def _arrange(self) -> dict[Bag, int]:
+        """Order the bags, and return what to add to the times of each. Bags of different topics run side by side."""
+        shifts: dict[Bag, int] = {}
+        ends: dict[str, int] = {}
+        for bag in sorted(self._bags, key=self._starts.__getitem__):
+            topics, start_ns = self._running_topics(bag), self._starts[bag]
+            busy_ns = max((ends[topic] for topic in topics if topic in ends), default=start_ns)
+            shifts[bag] = busy_ns + _PAUSE_NS - start_ns if start_ns < busy_ns - _OVERLAP_NS else 0
+            ends |= dict.fromkeys(topics, bag.end_ns + shifts[bag])
+        return shifts

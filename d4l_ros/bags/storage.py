@@ -1,0 +1,160 @@
+"""One file of a bag: mcap, sqlite3 or ROS 1, whole or cut short, compressed or not."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import shutil
+import tempfile
+import weakref
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from d4l_ros.bags import salvage
+from d4l_ros.bags.salvage import Record, zstd
+from d4l_ros.errors import InputError
+from d4l_ros.messages.namespaces import absolute
+from d4l_ros.values import SECOND
+
+MAX_UNPACKED_BYTES = 64 * 2**30  # of one `.zstd` file
+
+_ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
+_SCANNERS = {
+    salvage.MCAP_MAGIC: salvage.scan_mcap,
+    salvage.ROS1_MAGIC: salvage.scan_ros1,
+    salvage.SQLITE_MAGIC: salvage.scan_sqlite,
+}
+_TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
+_REORDER_BYTES = 32 * 2**20
+
+
+class BagFile:
+    """Knows a file's topics and time span, and holds it open only while it is being read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.topics: dict[str, str] = {}  # those with messages, by absolute name, and their types
+        self.start_ns = self.end_ns = 0
+        self.warning = ''
+        self._plain = self._unpack() if _head(path).startswith(_ZSTD_MAGIC) else path
+        head = _head(self._plain)
+        magic = next((magic for magic in _SCANNERS if head.startswith(magic)), None)
+        if magic is None:
+            what = 'not an mcap, sqlite3 or ROS 1 bag' if head else 'empty'
+            raise InputError(f"{path} is {what}; give a bag's folder, or its .mcap, .db3 or .bag file.")
+        self._scan = _SCANNERS[magic]
+        self.is_ros1 = magic == salvage.ROS1_MAGIC
+        self._indexed = not salvage.has_write_ahead_log(self._plain) and self._read_index()
+        if not self._indexed:
+            self._survey()
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield the messages of these topics by log time, as far as the file can be read."""
+        if not any(topic in self.topics for topic in topics):
+            return
+        if not self._indexed:
+            yield from _reordered(record for record in self._salvaged() if record.topic in topics)
+            return
+        time_ns = self.start_ns
+        try:
+            with self._reader() as reader:
+                wanted = [c for c in reader.connections if absolute(c.topic) in topics]
+                names = {c.id: (absolute(c.topic), _modern(c.msgtype)) for c in wanted}
+                for connection, time_ns, data in reader.messages(wanted):
+                    yield Record(time_ns, *names[connection.id], data)
+        except Exception:  # rosbags lets through whatever its decompressors and SQLite raise
+            self._warn('is damaged', time_ns)
+
+    def deserialise(self, record: Record) -> Any:
+        store = _typestore(self.is_ros1)
+        try:
+            if self.is_ros1:
+                return store.deserialize_ros1(record.data, record.type)
+            # rosbag2 can also compress message by message; a plain one starts with a zero.
+            data = zstd.decompress(record.data) if record.data.startswith(_ZSTD_MAGIC) else record.data
+            return store.deserialize_cdr(data, record.type)
+        except Exception:  # likewise, from generated code
+            raise InputError(f'A message is not a valid {record.type}; check the disk and the recorder.') from None
+
+    def _reader(self) -> rosbag1.Reader | rosbag2.Reader:
+        return rosbag1.Reader(self._plain) if self.is_ros1 else rosbag2.Reader(self._plain)
+
+    def _read_index(self) -> bool:
+        try:
+            with self._reader() as reader:
+                topics = {absolute(c.topic): _modern(c.msgtype) for c in reader.connections if c.msgcount}
+                span = reader.start_time, reader.end_time - 1
+        except Exception:  # whatever is wrong with the index, the messages may be sound
+            return False
+        if topics:
+            self.topics, (self.start_ns, self.end_ns) = topics, span
+        return True
+
+    def _survey(self) -> None:
+        for record in self._salvaged():
+            if not self.topics:
+                self.start_ns = self.end_ns = record.time_ns
+            self.topics[record.topic] = record.type
+            self.start_ns, self.end_ns = min(self.start_ns, record.time_ns), max(self.end_ns, record.time_ns)
+        self._warn('was cut short or not closed', self.end_ns)
+
+    def _salvaged(self) -> Iterator[Record]:
+        for time_ns, topic, kind, data in self._scan(self._plain):
+            yield Record(time_ns, absolute(topic), _modern(kind), data)
+
+    def _warn(self, what: str, last_ns: int) -> None:
+        self.warning = (
+            f'{self.path} {what}, and is read as far as it goes ({(last_ns - self.start_ns) / SECOND:.1f} s); '
+            'stop the recorder before the power, and check that the file was copied whole.'
+        )
+
+    def _unpack(self) -> Path:
+        """Decompress into a folder that lasts as long as this object: the readers need to seek."""
+        folder = Path(tempfile.mkdtemp(prefix='d4l-'))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        plain = folder / self.path.stem
+        with zstd.open(self.path) as packed, plain.open('wb') as file, suppress(EOFError, zstd.ZstdError):
+            while block := packed.read1(2**20):
+                file.write(block)
+                if file.tell() > MAX_UNPACKED_BYTES:
+                    limit = MAX_UNPACKED_BYTES // 2**30
+                    raise InputError(f'{self.path} unpacks past the limit of {limit} GiB; unpack it with `zstd -d`.')
+        return plain
+
+
+def _head(path: Path) -> bytes:
+    with path.open('rb') as file:
+        return file.read(16)
+
+
+def _modern(kind: str) -> str:
+    return _TF_MESSAGE if kind == 'tf/msg/tfMessage' else kind
+
+
+def _reordered(records: Iterable[Record]) -> Iterator[Record]:
+    """Sort within a window: a recorder writes nearly, but not quite, in the order of its log times."""
+    window: list[tuple[int, int, Record]] = []
+    size = 0
+    for count, record in enumerate(records):
+        heapq.heappush(window, (record.time_ns, count, record))
+        size += len(record.data)
+        while size > _REORDER_BYTES or len(window) > 1000:
+            oldest = heapq.heappop(window)[-1]
+            size -= len(oldest.data)
+            yield oldest
+    yield from (record for _, _, record in sorted(window))
+
+
+@functools.cache
+def _typestore(ros1: bool) -> Typestore:
+    """The standard types, which are the same in every release. A bag's own definitions are never needed."""
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    if _TF_MESSAGE not in store.types:
+        store.register(get_types_from_msg('geometry_msgs/TransformStamped[] transforms', _TF_MESSAGE))
+    return store
