@@ -1,0 +1,127 @@
+"""One end of an authenticated conversation between two robots.
+
+Each end draws a random *ticket* when it starts, and accepts each counter once under that ticket. A packet that is
+authentic, bound to our ticket and new to our window is *fresh*: it was written after we started, and we have not seen
+it before. That needs no file and no clock.
+
+A hello that is not fresh may come from a robot that has just restarted, or from a recording. So it is only an *offer*:
+we answer it, but keep to the ticket we know until a fresh packet confirms the new one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from d4l_ros.radio import packet as wire
+from d4l_ros.radio.packet import MAX_COUNTER, NO_TICKET, TICKET_BYTES, BadPacket, Data, Hello
+from d4l_ros.radio.window import Window
+from d4l_ros.values import Block
+
+_REPEATED = 'repeat earlier ones; if that goes on, look for someone who replays them'
+_FOREIGN = 'fail authentication; give every robot the same key and the same team file'
+_UNBOUND = 'arrive, but it does not hear this robot; check its bridge and the addresses in the team file'
+
+
+@dataclass(slots=True)
+class _Run:
+    """What we know of one run of the other robot's bridge."""
+
+    ticket: bytes
+    signature: int | None
+    counter: int  # the last that we used under its ticket
+
+    def next_counter(self) -> int:
+        self.counter = min(self.counter + 1, MAX_COUNTER)
+        return self.counter
+
+
+class Unconfirmed(BadPacket):
+    """An authentic hello that is not fresh. Every conversation begins with one."""
+
+
+class Session:
+    def __init__(
+        self, our_name: str, our_number: int, their_name: str, key: bytes, random_bytes: Callable[[int], bytes]
+    ) -> None:
+        self._our_name, self._our_number, self._their_name = our_name, our_number, their_name
+        self._key = key
+        self._random_bytes = random_bytes
+        self._outward = wire.hello_context(our_name, their_name)
+        self._inward = wire.hello_context(their_name, our_name)
+        self._confirmed: _Run | None = None
+        self._offered: _Run | None = None
+        self._draw_ticket()
+
+    @property
+    def can_send(self) -> bool:
+        return self._confirmed is not None
+
+    @property
+    def their_signature(self) -> int | None:
+        return self._confirmed.signature if self._confirmed else None
+
+    @property
+    def loss(self) -> float:
+        return self._window.loss
+
+    def write_hello(self, signature: int | None, *, asks: bool) -> bytes:
+        run = self._offered or self._confirmed
+        counter, echo = (run.next_counter(), run.ticket) if run else (0, NO_TICKET)
+        asks = asks or self._confirmed is None
+        hello = Hello(self._our_number, counter, asks, self._ticket, echo, self._window.highest, signature)
+        return wire.encode(hello, self._key, self._outward)
+
+    def write_block(self, block: Block) -> bytes:
+        run = self._confirmed
+        assert run is not None, 'ask `can_send` first'
+        values = block.values.tobytes()
+        data = Data(self._our_number, run.next_counter(), block.kind, block.index, block.step, block.scale, values)
+        return wire.encode(data, self._key, wire.data_context(self._outward, self._ticket, run.ticket, block.signature))
+
+    def read(self, packet: bytes, our_signature: int | None) -> Block | Hello:
+        """Return what a fresh packet holds; raise `BadPacket` for any other bytes."""
+        content = wire.parse(packet)
+        if isinstance(content, Hello):
+            return self._read_hello(content, packet)
+        return self._read_data(content, packet, our_signature)
+
+    def _read_data(self, data: Data, packet: bytes, our_signature: int | None) -> Block:
+        for run in filter(None, (self._confirmed, self._offered)):
+            # A bridge may say hello before it knows its signature. Guessing that it is ours saves another round.
+            signature = our_signature if run.signature is None else run.signature
+            if signature is None:
+                continue
+            context = wire.data_context(self._inward, run.ticket, self._ticket, signature)
+            if wire.is_authentic(packet, self._key, context):
+                self._confirm(run, data.counter)
+                values = np.frombuffer(data.values, np.int8)
+                names = self._their_name, self._our_name
+                return Block(signature, *names, data.kind, data.index, data.step, data.scale, values)
+        raise BadPacket(_UNBOUND if self._offered else _FOREIGN)
+
+    def _read_hello(self, hello: Hello, packet: bytes) -> Hello:
+        if not wire.is_authentic(packet, self._key, self._inward):
+            raise BadPacket(_FOREIGN)
+        run = _Run(hello.ticket, hello.signature, hello.highest)
+        for known in (self._confirmed, self._offered):
+            if known and known.ticket == run.ticket:
+                run.counter = known.counter = max(known.counter, run.counter)
+        if hello.echo != self._ticket:
+            self._offered = run
+            raise Unconfirmed(_UNBOUND)
+        self._confirm(run, hello.counter)
+        return hello
+
+    def _confirm(self, run: _Run, counter: int) -> None:
+        if not self._window.accept(counter):
+            raise BadPacket(_REPEATED)
+        self._confirmed, self._offered = run, None
+        if counter == MAX_COUNTER:
+            self._draw_ticket()
+
+    def _draw_ticket(self) -> None:
+        self._ticket = self._random_bytes(TICKET_BYTES)
+        self._window = Window()
