@@ -1,0 +1,55 @@
+# Everything is set up inside the checkout: on the machine's ROS if one is sourced, and on ROS wheels otherwise.
+
+PYTHON ?= python3
+RUN := dev/run
+PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check
+ENVIRONMENT := .venv/ready-$(or $(ROS_DISTRO),wheels)
+BUILT := install/built
+
+.PHONY: demo test lint bench build parameters clean
+
+demo: build  ## Run a simulated team of three as ROS processes
+	@$(RUN) python -m d4l_ros.nodes.demo --out out/demo
+
+test: build  ## Run all tests; ARGS go to pytest
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: build  ## Check style, types and layers
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: build  ## Measure speed; ARGS go to benchmarks/run.py
+	$(RUN) python benchmarks/run.py $(ARGS)
+
+parameters: build  ## Write config/d4l.yaml and docs/parameters.md from the definitions
+	$(RUN) python dev/write_parameters.py
+
+clean:
+	rm -rf .venv build install log
+
+# The lock lets several makes run at once.
+build:
+	@flock Makefile $(MAKE) --no-print-directory --silent $(BUILT)
+
+$(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml cmake/* msg msg/* launch config
+	echo 'Building the messages'
+	$(RUN) colcon --log-level error build --symlink-install --paths . $(if $(ROS_DISTRO),,dev/tf2_msgs) \
+		--event-handlers desktop_notification- --cmake-args -Wno-dev --no-warn-unused-cli
+	touch $@
+
+$(ENVIRONMENT): setup.cfg dev/*.txt
+	echo 'Setting up .venv'
+	test -e $@ || rm -rf .venv build install
+ifdef ROS_DISTRO
+	/usr/bin/python3 -m venv --system-site-packages .venv
+	.venv/bin/python dev/requirements.py > .venv/requirements.txt
+	$(PIP) -r .venv/requirements.txt -r dev/tools.txt
+else
+	$(PYTHON) -m venv .venv
+	.venv/bin/python dev/requirements.py > .venv/requirements.txt
+	$(PIP) -r .venv/requirements.txt -r dev/tools.txt -r dev/ros-wheels.txt
+	.venv/bin/python dev/repair_wheels.py
+endif
+	touch $@

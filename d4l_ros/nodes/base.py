@@ -1,0 +1,195 @@
+"""What all our nodes share: their parameters, how they hear messages, and how they start and stop."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from d4l_ros.errors import InputError
+from d4l_ros.launch_plan import robot_name
+from d4l_ros.parameters import Parameters, override, walk
+
+TICK = 0.02  # s
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class _Unwatched(ReentrantCallbackGroup):
+    """Keeps its members out of the executor's wait set."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Inbox:
+    """A subscription that is emptied on demand.
+
+    rclpy's executor rebuilds its wait set for each message and takes one from each topic in turn. That makes a fast
+    topic costly, and lets it fall behind a slow callback. Taking messages in batches avoids both.
+    """
+
+    def __init__(self, subscription: Any) -> None:
+        self.subscription = subscription
+
+    def take(self) -> Iterator[tuple[Any, int]]:
+        """Yield each waiting message with its arrival on the system clock, or 0 if the middleware does not tell."""
+        subscription = self.subscription
+        for _ in range(subscription.qos_profile.depth):  # so that a flood cannot hold the caller
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            if taken is None:
+                return
+            yield taken[0], taken[1]['received_timestamp']
+
+
+class TickingNode(Node):
+    """A node that does its frequent work together, every TICK of the steady clock."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self._unwatched = _Unwatched()
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._jobs: list[Callable[[], None]] = []
+        self._sim_clock: Inbox | None = None
+        for subscription in self.subscriptions:  # rclpy has made one only if `use_sim_time` is set
+            subscription.callback_group = self._unwatched
+            self._sim_clock = Inbox(subscription)
+        self.create_timer(TICK, self._tick, clock=self._steady_clock)
+
+    def now_ns(self) -> int:
+        """The ROS clock, which is 0 until the first `/clock` under `use_sim_time`."""
+        self._follow_sim_clock()
+        return int(self.get_clock().now().nanoseconds)
+
+    def arrival_ns(self, system_ns: int) -> int:
+        """When a message from an `Inbox` arrived, on the ROS clock."""
+        return system_ns if system_ns and self._sim_clock is None else self.now_ns()
+
+    def each_tick(self, job: Callable[[], None]) -> None:
+        """Run `job` at every tick, after the jobs added before it."""
+        self._jobs.append(job)
+
+    def every(self, period: float, job: Callable[[], None]) -> None:
+        """Run `job` every `period` seconds of the steady clock, so also while simulated time stands still."""
+        due = time.monotonic() + period
+
+        def run_if_due() -> None:
+            nonlocal due
+            now = time.monotonic()
+            if now >= due:
+                due = max(due + period, now + period / 2)
+                job()
+
+        self.each_tick(run_if_due)
+
+    def publisher(self, message_type: type, topic: str, qos: QoSProfile | int) -> Any:
+        return self.create_publisher(message_type, topic, qos, callback_group=self._unwatched)
+
+    def inbox(self, message_type: type, topic: str, qos: QoSProfile | int) -> Inbox:
+        return Inbox(self.create_subscription(message_type, topic, lambda _: None, qos, callback_group=self._unwatched))
+
+    def listen(self, message_type: type, topic: str, receive: Callable[[Any], None], qos: QoSProfile | int) -> None:
+        """Hand `receive` the waiting messages at every tick."""
+        inbox = self.inbox(message_type, topic, qos)
+
+        def deliver() -> None:
+            for message, _ in inbox.take():
+                receive(message)
+
+        self.each_tick(deliver)
+
+    def close(self) -> None:
+        """Called once when the node is asked to stop, while it can still log and publish."""
+
+    def _follow_sim_clock(self) -> None:
+        if self._sim_clock:
+            for message, _ in self._sim_clock.take():
+                self._sim_clock.subscription.callback(message)
+
+    def _tick(self) -> None:
+        self._follow_sim_clock()
+        for job in self._jobs:
+            job()
+
+
+class RobotNode(TickingNode):
+    """One of a robot's nodes. They all declare every parameter, so that one file serves them all."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.parameters = self._declare_parameters()
+        self.robot = robot_name(self.get_namespace(), self.parameters)
+
+    def _declare_parameters(self) -> Parameters:
+        # rclpy has no public view of the overrides. It would ignore a misspelt one, and refuse `1` for `1.0`.
+        given = {
+            name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
+            for name, parameter in self._parameter_overrides.items()
+            if not self.has_parameter(name) and not name.startswith('qos_overrides.')
+        }
+        parameters = override(Parameters(), given)
+        for name, definition, value in walk(parameters):
+            descriptor = ParameterDescriptor(description=definition.description, read_only=True)
+            ros_value = list(value) if isinstance(value, tuple) else value
+            self.declare_parameter(name, ros_value, descriptor, ignore_override=True)
+        return parameters
+
+
+@contextlib.contextmanager
+def spinning(make_node: Callable[..., TickingNode], args: list[str] | None = None) -> Iterator[tuple[Any, Any]]:
+    """Yield a node, made with `context=` in a context of its own, and the executor that holds it."""
+    context = rclpy.Context()
+    try:
+        rclpy.init(args=args, context=context, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f'ROS cannot start ({error}); check the arguments and the parameter file.') from error
+    with contextlib.ExitStack() as stack:
+        stack.callback(context.try_shutdown)
+        node = make_node(context=context)
+        stack.callback(node.destroy_node)
+        executor = SingleThreadedExecutor(context=context)
+        stack.callback(executor.shutdown)
+        executor.add_node(node)
+        yield node, executor
+
+
+def run(make_node: Callable[..., TickingNode]) -> int:
+    """Spin a node until Ctrl-C or SIGTERM, close it, and return the process's exit code."""
+    started = stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        stopping = True
+        for number in _STOP_SIGNALS:  # under `ros2 launch` Ctrl-C comes twice
+            signal.signal(number, signal.SIG_IGN)
+        if not started:  # nothing is lost yet; a running callback, though, must finish
+            raise KeyboardInterrupt
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, stop)
+    try:
+        with spinning(make_node, sys.argv) as (node, executor):
+            started = True
+            while not stopping:
+                executor.spin_once()
+            node.close()
+    except InputError as error:
+        get_logger('d4l_ros').fatal(str(error))
+        return 1
+    except KeyboardInterrupt:
+        pass
+    return 0

@@ -1,0 +1,49 @@
+"""Puts a node's findings on `/diagnostics` and, when they first appear, in its log."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+
+from d4l_ros.nodes.base import RobotNode
+from d4l_ros.nodes.conversions import header
+from d4l_ros.values import Finding, Severity
+
+
+@dataclass(frozen=True)
+class Report:
+    """One row of a diagnostics viewer. It shows its worst finding, or else `summary`."""
+
+    title: str
+    summary: str
+    findings: Sequence[Finding] = ()
+    values: Mapping[str, object] = field(default_factory=dict)
+
+
+class Diagnostics:
+    def __init__(self, node: RobotNode) -> None:
+        self._node = node
+        self._publisher = node.publisher(DiagnosticArray, '/diagnostics', 10)
+        self._logged: set[tuple[str, str]] = set()
+
+    def publish(self, reports: Sequence[Report]) -> None:
+        statuses = [self._status(report) for report in reports]
+        self._publisher.publish(DiagnosticArray(header=header(self._node.now_ns()), status=statuses))
+        present = {(report.title, finding.name): finding for report in reports for finding in report.findings}
+        for key, finding in present.items():
+            if key not in self._logged and finding.severity > Severity.OK:
+                self._node.get_logger().warning(finding.sentence)
+        self._logged = set(present)
+
+    def _status(self, report: Report) -> DiagnosticStatus:
+        worst = max(report.findings, key=lambda finding: finding.severity, default=None)
+        values = [*report.values.items(), *((finding.name, finding.sentence) for finding in report.findings)]
+        return DiagnosticStatus(
+            level=bytes([worst.severity if worst else Severity.OK]),
+            name=f'{self._node.robot}/{self._node.get_name()}: {report.title}',
+            message=worst.sentence if worst else report.summary,
+            hardware_id=self._node.robot,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values],
+        )

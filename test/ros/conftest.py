@@ -1,0 +1,81 @@
+"""Runs real nodes, as separate processes, in a localhost-only domain of the test's own."""
+
+import contextlib
+import importlib.util
+import os
+import time
+
+import pytest
+
+import d4l_ros.nodes  # noqa: F401  (makes the generated messages importable)
+
+PATIENCE = 180  # s; only a failing test waits this long
+
+os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'  # Humble always checks a message's fields; Jazzy must be asked
+
+if importlib.util.find_spec('rclpy') and importlib.util.find_spec('d4l_ros.msg'):
+    from rclpy.node import Node
+
+    from d4l_ros.launch_plan import NodePlan
+    from d4l_ros.nodes.base import spinning
+    from d4l_ros.nodes.processes import NodeProcess, private_domain
+else:
+    collect_ignore_glob = ['test_*.py']
+
+
+class Ros:
+    """Starts nodes, and talks to them through `node`."""
+
+    def __init__(self, stack, folder):
+        self._stack = stack
+        self._folder = folder
+        self._processes = []
+        self.node, self.executor = stack.enter_context(spinning(lambda context: Node('test', context=context), []))
+
+    def start(self, executable, namespace='', parameters=None, remappings=None):
+        name = executable.removesuffix('_node')
+        return self.start_plan(NodePlan(executable, name, namespace, parameters or {}, remappings or {}))
+
+    def start_plan(self, plan):
+        process = NodeProcess(plan, self._folder / f'{len(self._processes)}-{plan.name}.log')
+        self._processes.append(process)
+        return self._stack.enter_context(process)
+
+    def collect(self, message_type, topic, qos=100):
+        """A list that grows while the test waits."""
+        messages = []
+        self.node.create_subscription(message_type, topic, messages.append, qos)
+        return messages
+
+    def wait_for(self, condition, meanwhile=None, period=0.05):
+        """Spin until `condition()` is true and return it, calling `meanwhile()` every `period` seconds."""
+        due = time.monotonic()
+        deadline = due + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline, 'the condition never held'
+            assert not any('Traceback' in process.log() for process in self._processes if process.process.poll())
+            if meanwhile and time.monotonic() >= due:
+                due = time.monotonic() + period
+                meanwhile()
+            self.executor.spin_once(timeout_sec=period / 2)
+        return result
+
+    def call(self, service_type, name, **request):
+        client = self.node.create_client(service_type, name)
+        self.wait_for(client.service_is_ready)
+        future = client.call_async(service_type.Request(**request))
+        self.wait_for(future.done)
+        return future.result()
+
+    def print_logs(self):
+        for process in self._processes:
+            print(f'--- {process.plan.namespace}/{process.plan.name}\n{process.log()}')
+
+
+@pytest.fixture
+def ros(tmp_path, monkeypatch):
+    monkeypatch.setenv('ROS_HOME', str(tmp_path))  # for ROS's logs and the default checkpoint folder
+    with private_domain(), contextlib.ExitStack() as stack:
+        ros = Ros(stack, tmp_path)
+        yield ros
+    ros.print_logs()

@@ -1,0 +1,50 @@
+import pytest
+from rclpy.parameter import Parameter
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Int32
+
+from d4l_ros.errors import InputError
+from d4l_ros.launch_plan import NodePlan
+from d4l_ros.nodes.base import RobotNode
+from d4l_ros.nodes.conversions import time_message
+
+
+def make_node(ros, parameters):
+    arguments = NodePlan('', 'probe', 'a200_0001', parameters).command_line()
+    node = RobotNode('probe', context=ros.node.context, cli_args=arguments)
+    ros.executor.add_node(node)
+    return node
+
+
+def test_parameters_arrive_as_planned_and_are_read_only(ros):
+    site = '2024: "north" field, é'
+    node = make_node(ros, {'labels.gamma': 1, 'drive.lag': 1e-5, 'model.site': site, 'camera.mask': []})
+    assert (node.robot, node.parameters.model.site, node.parameters.drive.lag) == ('a200_0001', site, 1e-5)
+    assert node.get_parameter('labels.gamma').type_ == Parameter.Type.DOUBLE
+    assert not node.set_parameters([Parameter('labels.gamma', value=0.5)])[0].successful
+
+
+def test_a_misspelt_parameter_names_the_nearest(ros):
+    with pytest.raises(InputError, match=r'labels\.gamma'):
+        make_node(ros, {'labels.gama': 0.1})
+
+
+def test_a_burst_is_heard_whole_and_in_order(ros):
+    heard = []
+    make_node(ros, {}).listen(Int32, '/numbers', lambda message: heard.append(message.data), 500)
+    publisher = ros.node.create_publisher(Int32, '/numbers', 500)
+    ros.wait_for(lambda: heard, meanwhile=lambda: publisher.publish(Int32(data=-1)))
+    for number in range(400):
+        publisher.publish(Int32(data=number))
+    ros.wait_for(lambda: heard[-1] == 399)
+    assert heard[-400:] == list(range(400))
+
+
+def test_simulated_time_is_followed(ros):
+    node = make_node(ros, {'use_sim_time': True})
+    assert node.now_ns() == 0
+    publisher = ros.node.create_publisher(Clock, '/clock', 1)
+    ros.wait_for(
+        lambda: node.get_clock().now().nanoseconds == 12_000_000_345,
+        meanwhile=lambda: publisher.publish(Clock(clock=time_message(12_000_000_345))),
+    )
