@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from d4l_ros.parameters.definition import Definition, override, walk
 from d4l_ros.parameters.inputs import TopicParameters
-from d4l_ros.parameters.learner import LabelParameters, MapParameters, ModelParameters
+from d4l_ros.parameters.learner import LabelParameters, LearningParameters, MapParameters, ModelParameters
 from d4l_ros.parameters.node import NodeParameters
 from d4l_ros.parameters.radio import RadioParameters, SimulatedLinkParameters
 from d4l_ros.parameters.robot import CameraParameters, DriveParameters, ImuParameters
@@ -21,6 +21,7 @@ class Parameters:
     imu: ImuParameters = ImuParameters()
     labels: LabelParameters = LabelParameters()
     model: ModelParameters = ModelParameters()
+    learning: LearningParameters = LearningParameters()
     map: MapParameters = MapParameters()
     traction: TractionParameters = TractionParameters()
     scene: SceneParameters = SceneParameters()

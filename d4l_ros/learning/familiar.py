@@ -1,0 +1,60 @@
+"""A small summary of the ground that the team has driven, which tells familiar patches from unknown ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from d4l_ros.learning.features import TRAITS
+from d4l_ros.values import Array
+
+MAX_LANDMARKS = 192
+UNIT = 1 / 16  # of a stored coordinate
+SPACING = 0.7  # between landmarks
+RADIUS = 1.1  # at this distance from the nearest landmark, confidence is one half
+# Exposure and white balance change with the camera and the hour, so brightness and tint count for less.
+_IMPORTANCE = np.array([0.7, 1.0, 0.4, 1.0, 0.7], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Familiar:
+    """Landmarks in the space of traits, no two of them close, and the classes that the team has met.
+
+    Merging ignores what is already covered, so a summary can be relayed over any number of hops and heard twice.
+    """
+
+    landmarks: Array = field(default_factory=lambda: np.empty((0, TRAITS), np.int8))
+    classes: int = 0  # one bit for each
+
+    @property
+    def has_both_classes(self) -> bool:
+        return self.classes.bit_count() > 1
+
+    def confidence(self, traits: Array) -> Array:
+        """From 0 to 1 for each row of traits (n, TRAITS). Nothing is known until two classes have been met."""
+        if not self.has_both_classes or not len(self.landmarks):
+            return np.zeros(len(traits))
+        nearest = _squared_distances(traits * _IMPORTANCE, self.landmarks * UNIT).min(axis=1)
+        return 1 / (1 + (nearest / RADIUS**2) ** 3)
+
+    def with_ground(self, traits: Array, classes: int) -> Familiar:
+        """After driving over patches with these traits (n, TRAITS)."""
+        return self.merged(np.clip(np.round(traits * _IMPORTANCE / UNIT), -127, 127).astype(np.int8), classes)
+
+    def merged(self, landmarks: Array, classes: int) -> Familiar:
+        kept = self.landmarks
+        while len(landmarks):
+            if len(kept):
+                landmarks = landmarks[_squared_distances(landmarks * UNIT, kept * UNIT).min(axis=1) > SPACING**2]
+            kept, landmarks = np.vstack([kept, landmarks[:1]]), landmarks[1:]
+        while len(kept) > MAX_LANDMARKS:
+            # The most crowded landmark is missed least.
+            crowding = np.exp(-_squared_distances(kept * UNIT, kept * UNIT) / RADIUS**2).sum(axis=1)
+            kept = np.delete(kept, crowding.argmax(), axis=0)
+        return Familiar(kept, self.classes | classes)
+
+
+def _squared_distances(points: Array, others: Array) -> Array:
+    squares = np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
+    return np.maximum(squares - 2 * points @ others.T, 0)

@@ -1,0 +1,96 @@
+"""What is measured in a patch: nine tiles of texture to be coded, and a few numbers for its appearance.
+
+Every scale here is a constant. Standardising by a robot's own statistics would give each robot another model.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from d4l_ros.learning.coder import kernel
+from d4l_ros.learning.dictionary import TILE
+from d4l_ros.values import PATCH, Array
+
+TILES = (PATCH // TILE) ** 2
+CONTRAST_FLOOR = 0.05  # smoother tiles are not stretched to unit length, so their codes stay small
+_DARK = 4.0  # grey levels added before a logarithm, to keep sensor noise from ruling dark ground
+_LOG_OF_SUM = np.log(np.arange(3 * 255 + 1) / 3 + _DARK).astype(np.float32)
+
+# Brightness, red against blue, green against both, contrast and fineness, each as a logarithm.
+_TYPICAL = np.array([4.6, 0.2, 0.0, -3.0, -0.3], np.float32)
+_SPREAD = np.array([0.5, 0.25, 0.05, 0.6, 0.2], np.float32)
+TRAITS = len(_TYPICAL)
+MAX_TRAIT = 3.0
+_BUMPS = np.arange(-2, 3, dtype=np.float32)
+_PAIRS = np.triu_indices(TRAITS)
+APPEARANCE_FEATURES = TRAITS * (1 + len(_BUMPS)) + len(_PAIRS[0])
+
+
+def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
+    """The tiles (n * TILES, 64) and traits (n, TRAITS) of RGB patches (n, PATCH, PATCH, 3), as float32.
+
+    `gains` (n, 3) multiply the channels first, as another camera would.
+    """
+    gains = np.ones((len(patches), 3), np.float32) if gains is None else gains.astype(np.float32)
+    tiles, traits = _measure(np.require(patches, np.uint8, 'CW'), gains, _LOG_OF_SUM)
+    return tiles, (traits - _TYPICAL) / _SPREAD
+
+
+def appearance(traits: Array) -> Array:
+    """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
+    traits = np.clip(traits, -MAX_TRAIT, MAX_TRAIT)
+    bumps = 2 * (np.exp(np.square(traits[:, :, None] - _BUMPS) / -0.72) - 0.3)
+    products = 0.5 * traits[:, _PAIRS[0]] * traits[:, _PAIRS[1]]
+    return np.hstack([traits, bumps.reshape(len(traits), TRAITS * len(_BUMPS)), products])
+
+
+@kernel
+def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Array]:
+    tiles = np.empty((len(patches) * TILES, TILE * TILE), np.float32)
+    traits = np.empty((len(patches), TRAITS), np.float32)
+    levels = np.empty((3, 256), np.uint16)
+    light = np.empty((PATCH, PATCH), np.float32)
+    for n in range(len(patches)):
+        for channel in range(3):
+            for level in range(256):
+                levels[channel, level] = min(gains[n, channel] * np.float32(level) + np.float32(0.5), np.float32(255))
+        red = green = blue = 0
+        for v in range(PATCH):
+            for u in range(PATCH):
+                r, g, b = levels[0, patches[n, v, u, 0]], levels[1, patches[n, v, u, 1]], levels[2, patches[n, v, u, 2]]
+                red, green, blue = red + np.int64(r), green + np.int64(g), blue + np.int64(b)
+                light[v, u] = log_of_sum[r + g + b]
+        brightness = contrast = edges = 0.0
+        for tile in range(TILES):
+            mean, deviation = _cut_tile(light, tile, tiles[n * TILES + tile])
+            brightness += mean / TILES
+            contrast += np.log(deviation + 0.005) / TILES
+        for v in range(PATCH - 1):
+            for u in range(PATCH - 1):
+                edges += abs(light[v, u + 1] - light[v, u]) + abs(light[v + 1, u] - light[v, u])
+        log_red, log_blue = np.log(red / PATCH**2 + _DARK), np.log(blue / PATCH**2 + _DARK)
+        traits[n, 0] = brightness
+        traits[n, 1] = log_red - log_blue
+        traits[n, 2] = np.log(green / PATCH**2 + _DARK) - (log_red + log_blue) / 2
+        traits[n, 3] = contrast
+        traits[n, 4] = np.log(edges / (2 * (PATCH - 1) ** 2) + 0.005) - contrast
+    return tiles, traits
+
+
+@kernel
+def _cut_tile(light: Array, tile: int, out: Array) -> tuple[float, float]:
+    """Write the tile to `out` with zero mean and at most unit length; return its mean and standard deviation."""
+    top, left = np.uint64(tile // (PATCH // TILE) * TILE), np.uint64(tile % (PATCH // TILE) * TILE)
+    total = squares = np.float32(0)
+    for v in range(TILE):
+        for u in range(TILE):
+            out[v * TILE + u] = light[top + np.uint64(v), left + np.uint64(u)]
+    for i in range(len(out)):
+        total += out[i]
+    mean = total / np.float32(len(out))
+    for i in range(len(out)):
+        squares += (out[i] - mean) * (out[i] - mean)
+    scale = np.float32(1 / np.sqrt(squares + len(out) * CONTRAST_FLOOR**2))
+    for i in range(len(out)):
+        out[i] = (out[i] - mean) * scale
+    return float(mean), float(np.sqrt(squares / len(out)))

@@ -1,0 +1,64 @@
+"""The portable model: all that is needed to predict slip, and to go on learning on any robot."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from d4l_ros.arrays import checked
+from d4l_ros.errors import InputError
+from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
+from d4l_ros.learning.features import TRAITS, describe
+from d4l_ros.parameters import ModelParameters, Parameters, override
+from d4l_ros.values import MAX_STEP, Array
+
+GRIP, SLIP = 0, 1
+MAX_WEIGHT = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Classifier):
+    familiar: Familiar = field(default_factory=Familiar)
+    steps: int = 0  # of learning, since the team met both classes
+
+    def predict(self, patches: Array) -> tuple[Array, Array]:
+        """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3)."""
+        tiles, traits = describe(patches)
+        return self.probabilities(tiles, traits)[:, SLIP], self.familiar.confidence(traits)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {
+            **{name: np.array(value) for name, value in dataclasses.asdict(self.parameters).items()},
+            'dictionary': self.dictionary,
+            'regressor': self.regressor,
+            'landmarks': self.familiar.landmarks,
+            'classes': np.array(self.familiar.classes),
+            'steps': np.array(self.steps),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Model:
+        """Raises InputError with a clause, such as "it lacks 'regressor'", for the caller's sentence."""
+        stored = {
+            f'model.{name}': checked(arrays, name, (), type(default)).item()
+            for name, default in dataclasses.asdict(ModelParameters()).items()
+        }
+        try:
+            parameters = override(Parameters(), stored).model
+        except InputError:
+            raise InputError('its shape is unknown to this version') from None
+        blank = Classifier.untrained(parameters)
+        return cls(
+            parameters,
+            checked(arrays, 'dictionary', blank.dictionary.shape, np.float32, limits=(-1.01, 1.01)),
+            checked(arrays, 'regressor', blank.regressor.shape, np.float32, limits=(-MAX_WEIGHT, MAX_WEIGHT)),
+            Familiar(
+                checked(arrays, 'landmarks', (None, TRAITS), np.int8)[:MAX_LANDMARKS],
+                int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
+            ),
+            int(checked(arrays, 'steps', (), np.int64, limits=(0, MAX_STEP))),
+        )
