@@ -17,10 +17,11 @@ from d4l_ros.values import MAX_TEAM_SIZE, Member, Team
 VERSION = 1
 MIN_PAYLOAD_BYTES = 66
 
+# These only check a value; the defaults are those of `Team`.
 _SETTINGS = {
-    'link': Definition(Team.link, 'What carries the blocks.', choices=('xbee', 'udp', 'dds')),
-    'bytes_per_second': Definition(Team.bytes_per_second, "The whole team's budget.", limits=(10, 1e7)),
-    'payload_bytes': Definition(Team.payload_bytes, 'The longest packet.', limits=(MIN_PAYLOAD_BYTES, 65507)),
+    'link': Definition('', 'What carries the blocks.', choices=('xbee', 'udp', 'dds')),
+    'bytes_per_second': Definition(0.0, "The whole team's budget.", limits=(10, 1e7)),
+    'payload_bytes': Definition(0, 'The longest packet.', limits=(MIN_PAYLOAD_BYTES, 65507)),
 }
 _COORDINATE = Definition(0.0, 'One number of a start pose.')
 

@@ -15,7 +15,8 @@ from d4l_ros.values import Block, Finding, LinkHealth, Team
 
 def default_team(names: list[str], parameters: Parameters) -> Team:
     """The team where there is no team file: everyone neighbours everyone, and they share the simulated channel."""
-    return Team.complete(names, bytes_per_second=parameters.simulated_link.bytes_per_second or Team.bytes_per_second)
+    rate = parameters.simulated_link.bytes_per_second
+    return Team.complete(names, bytes_per_second=rate) if rate else Team.complete(names)
 
 
 class SimulatedRadio:

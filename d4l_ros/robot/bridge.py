@@ -125,7 +125,7 @@ class Bridge:
             and abs(block.scale) <= _MAX_SCALE
         ):
             raise InputError(
-                'A block does not fit into a packet; run the learner and the bridge from the same release and team file.'
+                'A block does not fit into a packet; give the learner and the bridge the same release and team file.'
             )
 
 
