@@ -1,0 +1,77 @@
+"""The pictures that the nodes publish too, and that therefore need no matplotlib."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import cv2
+import numpy as np
+
+from d4l_ros.values import KNOWN, Array, Prediction
+
+# Blue against orange-red can be told apart with every common colour blindness.
+GRIP_COLOUR = (0, 114, 220)
+EVEN_COLOUR = (250, 240, 170)
+SLIP_COLOUR = (230, 60, 0)
+OPACITY = 0.4
+
+
+def slip_colours(probability: Array) -> Array:
+    """(...) probabilities of slip to (..., 3) uint8 RGB."""
+    channels = zip(GRIP_COLOUR, EVEN_COLOUR, SLIP_COLOUR, strict=True)
+    return np.stack([np.interp(probability, (0, 0.5, 1), stops) for stops in channels], axis=-1).astype(np.uint8)
+
+
+def draw_overlay(prediction: Prediction) -> Array:
+    """The image, as packed RGB, with known ground tinted from grip to slip and unknown ground hatched."""
+    pixels = prediction.image.pixels
+    paint = pixels.copy()
+    corners = np.rint(prediction.centres - prediction.patch_size / 2).astype(int).clip(0)
+    side = math.ceil(prediction.patch_size)
+    known = prediction.confidence >= KNOWN
+    for (u, v), colour in zip(
+        corners[known].tolist(), slip_colours(prediction.probability[known]).tolist(), strict=True
+    ):
+        cv2.rectangle(paint, (u, v), (u + side - 1, v + side - 1), colour, cv2.FILLED)
+    overlay = cv2.addWeighted(paint, OPACITY, np.ascontiguousarray(pixels), 1 - OPACITY, 0)
+
+    # A pattern, since any tint could be taken for a probability; black and white, to show on mud and on snow.
+    stripe = max(1, side // 12)
+    for u, v in corners[~known].tolist():
+        patch = overlay[v : v + side, u : u + side]
+        phase = np.add.outer(v + np.arange(patch.shape[0]), u + np.arange(patch.shape[1])) // stripe % 6
+        patch[phase == 0] = 0
+        patch[phase == 1] = 255
+    return overlay
+
+
+def shrink(prediction: Prediction, max_side: int) -> Prediction:
+    """The same prediction on an image that is at most `max_side` pixels wide and high."""
+    height, width = prediction.image.pixels.shape[:2]
+    scale = max_side / max(height, width)
+    if scale >= 1:
+        return prediction
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    pixels = cv2.resize(prediction.image.pixels, size, interpolation=cv2.INTER_AREA)
+    return dataclasses.replace(
+        prediction,
+        image=dataclasses.replace(prediction.image, pixels=pixels),
+        patch_size=prediction.patch_size * scale,
+        centres=prediction.centres * scale,
+    )
+
+
+def draw_dictionary(dictionary: Array) -> Array:
+    """Atoms, (k, side²), as a packed RGB sheet of squares, each at full contrast with zero as mid-grey."""
+    zoom, gap = 5, 3
+    side = math.isqrt(dictionary.shape[1])
+    n_columns = max(1, math.ceil(math.sqrt(2 * len(dictionary))))
+    n_rows = math.ceil(len(dictionary) / n_columns)
+    pitch = side * zoom + gap
+    sheet = np.full((n_rows * pitch + gap, n_columns * pitch + gap, 3), 255, np.uint8)
+    for index, atom in enumerate(dictionary):
+        grey = 127.5 + 127.5 * atom.reshape(side, side) / max(np.abs(atom).max(), 1e-12)
+        top, left = (gap + pitch * place for place in divmod(index, n_columns))
+        sheet[top : top + side * zoom, left : left + side * zoom] = np.kron(grey, np.ones((zoom, zoom)))[..., None]
+    return sheet
