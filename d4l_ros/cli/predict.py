@@ -1,0 +1,58 @@
+"""`d4l predict`: apply a model to a recording."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from pathlib import Path
+
+from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.checkpoint import load_model
+from d4l_ros.cli.options import add_parameter_options, parameters_of
+from d4l_ros.errors import InputError, UsageError
+from d4l_ros.messages.topics import Role
+from d4l_ros.offline.predict import COLUMNS, GroundImages, write_predictions
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('model', type=Path, metavar='MODEL', help='a model.npz from a replay or a robot')
+    parser.add_argument('bag', type=Path, metavar='BAG', help='a recording with a camera; it needs no commands')
+    parser.add_argument('--out', type=Path, required=True, metavar='FILE.csv', help=f'gets {", ".join(COLUMNS)}')
+    parser.add_argument('--robot', metavar='NAME', help='whose images, if the bag holds several robots')
+    add_parameter_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _check_destination(arguments)
+    parameters = parameters_of(arguments)
+    model = load_model(arguments.model)
+    recording = _choose(open_recordings([arguments.bag], parameters), arguments.robot)
+    images = GroundImages(recording, parameters(recording.name))
+    n_images = write_predictions(model, images, arguments.out)
+    for warning in images.warnings:
+        _log.warning('Warning: %s', warning)
+    camera = next(source.topic for source in recording.choice.sources if source.role is Role.IMAGE)
+    _log.info('Predicted %d images of %s into %s', n_images, camera, arguments.out)
+    return 0
+
+
+def _check_destination(arguments: argparse.Namespace) -> None:
+    out = arguments.out
+    if out.is_dir():
+        raise InputError(f'{out} is a folder; give --out the name of a CSV file.')
+    inputs = [arguments.model, arguments.config, arguments.bag, *arguments.bag.glob('*')]
+    if out.suffix != '.csv' and out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise UsageError(f'--out would overwrite the input {out}; name a CSV file.')
+
+
+def _choose(recordings: list[Recording], name: str | None) -> Recording:
+    if name is None:
+        chosen = [recording for recording in recordings if recording.choice.source(Role.IMAGE)] or recordings[:1]
+    else:
+        chosen = [recording for recording in recordings if recording.name == name.strip('/')]
+    if len(chosen) != 1:
+        names = ', '.join(recording.name for recording in recordings)
+        raise InputError(f'The bag holds {names}; choose one of these robots with --robot.')
+    return chosen[0]

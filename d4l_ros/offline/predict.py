@@ -1,0 +1,94 @@
+"""Applies a model to every image of a recording."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from d4l_ros.bags.recording import Recording
+from d4l_ros.errors import InputError
+from d4l_ros.learning.model import Model
+from d4l_ros.messages.topics import Role
+from d4l_ros.parameters import Parameters
+from d4l_ros.perception.patches import PatchGrid
+from d4l_ros.perception.rig import Rig
+from d4l_ros.storage import replacing
+from d4l_ros.values import SECOND, Calibration, Finding, Image
+
+COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y')
+
+
+class GroundImages:
+    """A recording's images, each with the grid of patches on its ground. Only a camera is needed."""
+
+    def __init__(self, recording: Recording, parameters: Parameters) -> None:
+        recording.require(Role.IMAGE)
+        self.recording = recording
+        self._parameters = parameters
+        self._n_skipped = 0
+        self._problem = 'There are no images; record some.'
+
+    @property
+    def warnings(self) -> list[str]:
+        """Complete once the images have been read."""
+        ties = [finding.sentence for finding in self.recording.choice.findings if not finding.name.startswith('no_')]
+        skipped = [f'Skipped {self._n_skipped} of the images: {self._problem}'] if self._n_skipped else []
+        return [*ties, *self.recording.warnings, *skipped]
+
+    def __iter__(self) -> Iterator[tuple[Image, PatchGrid]]:
+        """Raises InputError at the end if no image showed ground."""
+        rig = Rig(self._parameters)
+        # The grid must be the same from the first image on, so what fixes it is fetched ahead: the base frame,
+        # which the odometry names, and the first real calibration. The recording gives the mounts first.
+        for odometry in self.recording.readings([Role.ODOMETRY]):
+            rig.receive(odometry)
+            break
+        for calibration in self.recording.readings([Role.CAMERA_INFO]):
+            rig.receive(calibration)
+            if isinstance(calibration, Calibration) and calibration.fx > 0:
+                break
+        grid, n_usable, self._n_skipped = None, 0, 0
+        for reading in self.recording.readings([Role.IMAGE, Role.CAMERA_INFO, Role.TF_STATIC]):
+            if not isinstance(reading, Image):
+                if not isinstance(reading, Calibration) or reading.fx > 0:
+                    rig.receive(reading)
+                continue
+            camera = rig.camera(reading)
+            if isinstance(camera, Finding):
+                self._skip(camera.sentence)
+                continue
+            if grid is None or grid.camera is not camera:
+                grid = PatchGrid(camera)
+            if not len(grid.centres):
+                self._skip('No whole patch of ground is in view; use larger images, or raise camera.max_range.')
+                continue
+            n_usable += 1
+            yield reading, grid
+        if not n_usable:
+            raise InputError(f'{self.recording.name}: {self._problem}')
+
+    def _skip(self, problem: str) -> None:
+        self._n_skipped += 1
+        self._problem = problem
+
+
+def write_predictions(model: Model, images: GroundImages, path: Path) -> int:
+    """Write a CSV file with a row for each patch of each image, or nothing at all. Return the number of images."""
+    recording, n_images = images.recording, 0
+    seconds = (recording.end_ns - recording.start_ns) // SECOND
+    with replacing(path) as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
+        file.write(f'{",".join(COLUMNS)}\n'.encode())
+        for image, grid in images:
+            probability, confidence = model.predict(grid.cut(image.pixels))
+            patches = zip(
+                grid.centres.tolist(), probability.tolist(), confidence.tolist(), grid.ground.tolist(), strict=True
+            )
+            file.writelines(
+                f'{image.stamp_ns},{u:.2f},{v:.2f},{slip:.6f},{known:.4f},{x:.3f},{y:.3f}\n'.encode()
+                for (u, v), slip, known, (x, y) in patches
+            )
+            n_images += 1
+            bar.update(min((image.received_ns - recording.start_ns) // SECOND, seconds) - bar.n)
+    return n_images

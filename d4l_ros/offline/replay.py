@@ -1,0 +1,138 @@
+"""Drives a team through its recordings, with the very objects that stand behind the live nodes."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from d4l_ros.errors import InputError
+from d4l_ros.offline.methods import make_learners
+from d4l_ros.offline.radio import SimulatedRadio, default_team
+from d4l_ros.offline.timeline import Playable, SteadyClock, interleave
+from d4l_ros.parameters import Parameters
+from d4l_ros.parameters.radio import SimulatedLinkParameters
+from d4l_ros.robot.health import Health
+from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.tracker import Tracker
+from d4l_ros.team_file import require_member
+from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Calibration, Reading, Team, Transform
+
+RADIOS = ('zigbee', 'ideal', 'none')
+TICK_NS = SECOND // 20
+MAP_PERIOD_NS = SECOND // 2
+IDEAL_BYTES_PER_SECOND = 4000.0  # for each robot; six times its share of a ZigBee channel in a team of three
+
+Observer = Callable[[str, object], None]  # a robot's name, and an output of its learner or tracker
+
+
+@dataclass
+class Robot:
+    recording: Playable
+    parameters: Parameters
+    learner: Learner
+    tracker: Tracker | None
+    health: Health | None
+    clock: SteadyClock = field(default_factory=SteadyClock)  # follows this robot's own log times
+    latched: dict[str, Reading] = field(default_factory=dict)  # what its drivers would repeat after a restart
+    map_due_ns: int = 0
+
+
+class Replay:
+    """A robot whose recording has ended stays on the radio, as if parked. A teammate with no recording is silent."""
+
+    def __init__(
+        self,
+        recordings: Sequence[Playable],
+        parameters_of: Callable[[str], Parameters] = lambda name: Parameters(),
+        team: Team | None = None,
+        *,
+        radio: str = 'zigbee',
+        method: str = 'd4l',
+        seed: int = 0,
+        shared_clock: bool = False,
+        trackers: bool = False,
+        health: bool = False,
+    ) -> None:
+        names = [recording.name for recording in recordings]
+        if len(names) > MAX_TEAM_SIZE:
+            raise InputError(f'These are {len(names)} robots, past the limit of {MAX_TEAM_SIZE}; replay fewer bags.')
+        link = parameters_of(names[0])
+        team = team or default_team(names, link)
+        for name in names:
+            require_member(team, name)
+        if radio == 'ideal':
+            budget = max(team.bytes_per_second, IDEAL_BYTES_PER_SECOND * len(team.members))
+            team = dataclasses.replace(team, bytes_per_second=budget)
+            link = dataclasses.replace(link, simulated_link=SimulatedLinkParameters(loss=0.0, delay=0.0, jitter=0.0))
+
+        self.team, self.method, self.seed = team, method, seed
+        self.elapsed_ns = 0
+        on_air = method == 'd4l' and radio != 'none' and len(team.members) > 1
+        self.radio = SimulatedRadio(team, link, seed=seed) if on_air else None
+        self._shared_clock = shared_clock
+        learners = make_learners(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
+        self.robots = {
+            name: Robot(
+                recording,
+                parameters_of(name),
+                learners[name],
+                Tracker(parameters_of(name), seed=seed) if trackers else None,
+                Health(parameters_of(name)) if health else None,
+            )
+            for name, recording in zip(names, recordings, strict=True)
+        }
+
+    @property
+    def learners(self) -> dict[str, Learner]:
+        return {name: robot.learner for name, robot in self.robots.items()}
+
+    def run(self, observe: Observer = lambda name, output: None) -> Iterator[int]:
+        """Play to the end, yielding `elapsed_ns` after each tick. The caller may score, restart or cut meanwhile."""
+        recordings = [robot.recording for robot in self.robots.values()]
+        for due_ns, name, reading in interleave(recordings, shared_clock=self._shared_clock):
+            while self.elapsed_ns + TICK_NS <= due_ns:
+                yield self._tick()
+            self._deliver(name, reading, observe)
+
+    def restart(self, name: str, snapshot: dict[str, Array] | None = None) -> None:
+        """Power-cycle one robot of a team on the radio, with or without a checkpoint."""
+        robot = self.robots[name]
+        robot.learner = Learner(name, robot.parameters, self.team, seed=self.seed + self.elapsed_ns)
+        if snapshot is not None:
+            robot.learner.restore(snapshot)
+        for reading in robot.latched.values():
+            robot.learner.receive(reading)
+        if self.radio is not None:
+            self.radio.restart(name)
+
+    def _deliver(self, name: str, reading: Reading, observe: Observer) -> None:
+        robot = self.robots[name]
+        robot.clock.follow(reading.received_ns)
+        if isinstance(reading, Transform):
+            robot.latched[reading.child] = reading
+        elif isinstance(reading, Calibration):
+            robot.latched[''] = reading
+        if robot.health is not None:
+            robot.health.receive(reading)
+        for output in robot.learner.receive(reading):
+            observe(name, output)
+        if robot.tracker is None:
+            return
+        outputs = robot.tracker.receive(reading)
+        if robot.clock.elapsed_ns >= robot.map_due_ns:
+            robot.map_due_ns = robot.clock.elapsed_ns + MAP_PERIOD_NS
+            if maps := robot.learner.maps():
+                outputs = [*outputs, maps, *robot.tracker.receive(maps.slip)]
+        for output in outputs:
+            observe(name, output)
+
+    def _tick(self) -> int:
+        self.elapsed_ns += TICK_NS
+        blocks = [block for robot in self.robots.values() for block in robot.learner.advance(self.elapsed_ns)]
+        if self.radio is not None:
+            self.radio.send(blocks, self.elapsed_ns)
+            for block in self.radio.advance(self.elapsed_ns):
+                if block.recipient in self.robots:
+                    self.robots[block.recipient].learner.receive(block)
+        return self.elapsed_ns
