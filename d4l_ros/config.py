@@ -51,15 +51,16 @@ def load_parameters(
     return override(parameters, overrides or {})
 
 
-def dump_parameters(parameters: Parameters, *, changed_only: bool = False) -> str:
-    """Return a ROS parameter file for any node in any namespace."""
+def dump_parameters(parameters: Parameters, *, changed_only: bool = False, namespace: str = '') -> str:
+    """Return a ROS parameter file for every node, or for those in one namespace."""
     groups: dict[str, dict[str, object]] = {}
     for name, definition, value in walk(parameters):
         # ROS cannot read an empty list, which has no type.
         if value != definition.default or not (changed_only or value == ()):
             group, key = name.split('.')
             groups.setdefault(group, {})[key] = _Text(value) if isinstance(value, str) else value
-    return yaml.dump({'/**': {_MARKER: groups}}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    nodes = f'/{namespace}/**' if namespace else '/**'
+    return yaml.dump({nodes: {_MARKER: groups}}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def read_yaml(path: Path) -> object:

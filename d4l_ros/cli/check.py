@@ -1,0 +1,98 @@
+"""`d4l check`: lists the topics, what is wrong with them, and the parameters that a drive suggests."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.cli.options import add_parameter_options, parameters_of
+from d4l_ros.config import dump_parameters
+from d4l_ros.errors import InputError, UsageError
+from d4l_ros.offline.check import Check, Report
+from d4l_ros.parameters import Parameters
+from d4l_ros.values import SECOND
+
+MAX_SECONDS = 3600
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('bags', nargs='*', type=Path, metavar='BAG', help='a bag folder, or a .mcap, .db3 or .bag file')
+    parser.add_argument('--live', action='store_true', help='listen to a running robot instead')
+    parser.add_argument('--namespace', default='', help="with --live: the robot's namespace, if there are several")
+    parser.add_argument('--seconds', type=float, default=30, help='with --live: how long to listen (default: 30)')
+    add_parameter_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.live == bool(arguments.bags):
+        raise UsageError('There is nothing to check, or too much; give either a bag or --live.')
+    if not 0 < arguments.seconds <= MAX_SECONDS:
+        raise UsageError(f'--seconds is {arguments.seconds:g}; keep it above 0 and at most {MAX_SECONDS}.')
+    of_robot = parameters_of(arguments)
+    if arguments.live:
+        reports = _check_live(arguments.namespace, of_robot, arguments.seconds)
+    else:
+        reports = {r.name: _check_recording(r, of_robot(r.name)) for r in open_recordings(arguments.bags, of_robot)}
+
+    for name, report in reports.items():
+        print(name, *_describe(report), sep='\n', end='\n\n')
+    print(_parameter_file(reports), end='', flush=True)
+    for name, report in reports.items():
+        if report.errors:
+            raise InputError(f'{name} cannot learn: {report.errors[0].sentence}')
+    return 0
+
+
+def _check_recording(recording: Recording, parameters: Parameters) -> Report:
+    check = Check(parameters)
+    seconds = (recording.end_ns - recording.start_ns) // SECOND
+    with tqdm(total=seconds, desc=recording.name, unit='s', leave=False, disable=None) as progress:
+        for reading in recording.readings():
+            check.receive(reading)
+            if step := (reading.received_ns - recording.start_ns) // SECOND - progress.n:
+                progress.update(step)
+    return check.report(recording.choice, recording.warnings)
+
+
+def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: float) -> dict[str, Report]:
+    try:
+        from d4l_ros.nodes.check import listen
+    except ImportError as error:
+        raise InputError(f'--live needs ROS ({error}); source its setup.bash, or check a bag.') from None
+    parameters = of_robot(namespace)
+    check = Check(parameters)
+    print(f'Listening for {seconds:g} s. Drive on firm ground, in turns to the left and right.', file=sys.stderr)
+    choice = listen(namespace, parameters, seconds, check.receive)
+    return {namespace or 'This robot': check.report(choice)}
+
+
+def _parameter_file(reports: dict[str, Report]) -> str:
+    sections = [
+        dump_parameters(report.parameters, changed_only=True, namespace=name if len(reports) > 1 else '')
+        for name, report in reports.items()
+        if report.parameters != Parameters()
+    ]
+    return ''.join(
+        ['# Save the rest as a parameter file, for --config or params_file:=\n', *sections] if sections else []
+    )
+
+
+def _describe(report: Report) -> Iterator[str]:
+    width = max((len(topic.source.topic) for topic in report.topics), default=0)
+    for topic in report.topics:
+        rate = '' if topic.rate is None else f'{topic.rate:.1f} Hz'
+        delay = '' if topic.delay is None else f'delay {topic.delay:.3f} s'
+        yield f'  {topic.source.role.value:<14}  {topic.source.topic:<{width}}  {rate:>9}  {delay}'.rstrip()
+    yield ''
+    for finding in report.findings:
+        yield f'  {finding.severity.name.lower():<7}  {finding.name}: {finding.sentence}'
+    if not report.findings:
+        yield '  Nothing is wrong.'
+    yield ''
+    yield f'  {report.estimate.sentence}'
+    yield from (f'    {name} = {value:g}' for name, value in report.estimate.values.items())
