@@ -40,9 +40,21 @@ class Familiar:
 
     def with_ground(self, traits: Array, classes: int) -> Familiar:
         """After driving over patches with these traits (n, TRAITS)."""
-        return self.merged(np.clip(np.round(traits * _IMPORTANCE / UNIT), -127, 127).astype(np.int8), classes)
+        return self._merged(np.clip(np.round(traits * _IMPORTANCE / UNIT), -127, 127).astype(np.int8), classes)
 
-    def merged(self, landmarks: Array, classes: int) -> Familiar:
+    def parts(self, block_length: int) -> list[Array]:
+        """The values of the blocks that carry this summary: the classes, then as many landmarks as fit."""
+        count = (block_length - 1) // TRAITS
+        starts = range(0, max(1, len(self.landmarks)), count)
+        return [np.append(np.int8(self.classes), self.landmarks[start : start + count]) for start in starts]
+
+    def with_part(self, values: Array, n_classes: int) -> Familiar:
+        """After hearing one of a teammate's `parts`. One of the wrong length changes nothing."""
+        if len(values) % TRAITS != 1 or len(values) > TRAITS * MAX_LANDMARKS:
+            return self
+        return self._merged(values[1:].reshape(-1, TRAITS).astype(np.int8), int(values[0]) % 2**n_classes)
+
+    def _merged(self, landmarks: Array, classes: int) -> Familiar:
         kept = self.landmarks
         while len(landmarks):
             if len(kept):

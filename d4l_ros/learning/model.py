@@ -14,10 +14,9 @@ from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
 from d4l_ros.learning.features import TRAITS, describe
 from d4l_ros.parameters import ModelParameters, Parameters, override
-from d4l_ros.values import MAX_STEP, Array
+from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 
 GRIP, SLIP = 0, 1
-MAX_WEIGHT = 100.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ class GroundCamera:
         self._fisheye = calibration.model in FISHEYE_MODELS
         # OpenCV takes only certain numbers of coefficients.
         self._distortion = np.array([*calibration.distortion, *[0.0] * 14])[: 4 if self._fisheye else 14]
-        self._max_range = parameters.max_range
+        self.max_range = parameters.max_range
         self._masks = np.reshape(parameters.mask, (-1, 2, 2)) * (self.width, self.height) - 0.5
         corners = np.array([[0, 0], [self.width, 0], [0, self.height], [self.width, self.height]]) - 0.5
         self._widest_ray = np.linalg.norm(self._undistort(corners), axis=1).max()
@@ -56,7 +56,7 @@ class GroundCamera:
     def usable(self, pixels: Array, margin: float = 0.0) -> Array:
         """Which pixels (n, 2) show ground in range, at least `margin` pixels from every mask."""
         usable = self._inside(pixels)
-        usable[usable] = np.linalg.norm(self.to_ground(pixels[usable]), axis=1) <= self._max_range
+        usable[usable] = np.linalg.norm(self.to_ground(pixels[usable]), axis=1) <= self.max_range
         for low, high in self._masks:
             usable &= ~((pixels > low - margin) & (pixels < high + margin)).all(axis=1)
         return usable

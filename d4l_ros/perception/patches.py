@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
 
 from d4l_ros.perception.camera import GroundCamera
 from d4l_ros.values import PATCH, Array
@@ -14,6 +15,7 @@ from d4l_ros.values import PATCH, Array
 FOCAL_LENGTH = 320.0
 MAX_WIDTH = 960  # of the shrunk image; bounds the work for very wide lenses
 MAX_SPACING = 48  # of the original pixels between centres; in large images, patches overlap
+_LOOKUP = 160  # cells along the table from ground to patch
 
 
 class PatchGrid:
@@ -34,6 +36,18 @@ class PatchGrid:
         usable = camera.usable(centres, margin=self.patch_size / 2)
         self._corners, self.centres = corners[usable], centres[usable]
         self.ground = camera.to_ground(self.centres)
+        self._shown_by = self._survey()
+
+    @property
+    def outline(self) -> Array:
+        """The corners (4, 2) of a square, in the base frame, that holds all ground in range."""
+        return self.camera.max_range * np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])
+
+    def patch_showing(self, ground: Array) -> Array:
+        """For each ground point (n, 2) in the base frame, the patch that shows it, or -1."""
+        cells = np.floor((ground / self.camera.max_range + 1) * (_LOOKUP / 2)).astype(int)
+        x, y = np.clip(cells + 1, 0, _LOOKUP + 1).T
+        return self._shown_by[y, x]
 
     def cut(self, pixels: Array) -> Array:
         """The patches (n, PATCH, PATCH, 3) of an image (height, width, 3)."""
@@ -44,3 +58,14 @@ class PatchGrid:
         rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
         windows = sliding_window_view(rows, (PATCH, 3 * PATCH))
         return windows[self._corners[:, 1], 3 * self._corners[:, 0]].reshape(-1, PATCH, PATCH, 3)
+
+    def _survey(self) -> Array:
+        """A top-down table of `patch_showing`, with a border of -1."""
+        ticks = ((np.arange(_LOOKUP) + 0.5) * 2 / _LOOKUP - 1) * self.camera.max_range
+        pixels = self.camera.to_pixels(np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2))
+        usable = self.camera.usable(pixels)
+        table = np.full(len(pixels), -1)
+        if len(self.centres):
+            distance, nearest = KDTree(self.centres).query(pixels[usable], p=np.inf)
+            table[usable] = np.where(distance <= self.patch_size, nearest, -1)
+        return np.pad(table.reshape(_LOOKUP, _LOOKUP), 1, constant_values=-1)

@@ -1,0 +1,210 @@
+"""One robot in the team's agreement on dictionary and regressor: what it sends, and what it does with what it hears."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from d4l_ros.arrays import nested, under
+from d4l_ros.consensus.quantise import quantise
+from d4l_ros.consensus.schedule import Schedule
+from d4l_ros.consensus.shared import Shared
+from d4l_ros.parameters import LearningParameters
+from d4l_ros.values import (
+    BLOCK_VERSION,
+    CONTROL_SHARE,
+    MAX_STEP,
+    MAX_WEIGHT,
+    PACKET_OVERHEAD,
+    SECOND,
+    Agreement,
+    Array,
+    Block,
+    Kind,
+    Team,
+)
+
+# Between two exchanges of a block each robot drifts towards its own ground. Past these numbers of steps between
+# them, the step shrinks.
+PATIENCE = {Kind.DICTIONARY: 400, Kind.REGRESSOR: 20}
+SHRINK = {Kind.DICTIONARY: 1.0, Kind.REGRESSOR: 0.5}
+DUAL_GAIN = {Kind.DICTIONARY: 0.1, Kind.REGRESSOR: 0.2}  # the share of a disagreement that its multiplier undoes
+STEADY_STEPS = 1200  # then the step falls as 1/t
+STEP_FLOOR = 0.2  # of the first step, so that new ground is still learned after hours
+INHERITANCE_HALF_LIFE = 1200  # steps
+MIN_SILENCE = 3.0  # s
+
+_VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIPLIER: Kind.REGRESSOR}
+
+
+@dataclass
+class _Neighbour:
+    number: int
+    patience_ns: int  # a longer silence is not mere loss
+    heard_ns: int | None = None
+    live: bool = False
+    problem: str = ''
+
+
+class Peer:
+    def __init__(
+        self,
+        name: str,
+        team: Team,
+        signature: int,
+        start: tuple[Array, Array],
+        project: Callable[[Array], Array],
+        parameters: LearningParameters,
+    ) -> None:
+        """`start` is the dictionary and the regressor, and `project` the dictionary's constraint."""
+        self.name, self.signature = name, signature
+        self.bytes_sent = 0
+        self._names = team.neighbours[name]
+        self._shared = {
+            Kind.DICTIONARY: Shared(start[0], self._names, team.block_length, limit=1.01, project=project),
+            Kind.REGRESSOR: Shared(start[1], self._names, team.block_length, limit=MAX_WEIGHT),
+        }
+        sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._shared.items()}
+        sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
+        budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
+        self._schedule = Schedule(sweeps, budget, len(self._names))
+        self._neighbours = {}
+        for number, other in enumerate(self._names):
+            packet_interval = team.payload_bytes * len(team.neighbours[other]) / budget
+            self._neighbours[other] = _Neighbour(number, round(max(MIN_SILENCE, 10 * packet_interval) * SECOND))
+        self._first_step = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
+        self._gain = {}
+        for kind in self._shared:
+            between = max(1.0, self._schedule.sweep_seconds(kind) * parameters.steps_per_second)
+            self._first_step[kind] *= min(1.0, PATIENCE[kind] / between) ** SHRINK[kind]
+            self._gain[kind] = DUAL_GAIN[kind] / (self._first_step[kind] * between) if self._first_step[kind] else 0.0
+        self._now_ns = 0
+
+    @property
+    def dictionary(self) -> Array:
+        """The mean of what the neighbourhood last said. Robots that code with their own atoms bend them apart."""
+        shared = self._shared[Kind.DICTIONARY]
+        live = [neighbour.number for neighbour in self._neighbours.values() if neighbour.live]
+        mean = (shared.told + shared.heard[live].sum(axis=0)) / (len(live) + 1) if live else shared.values.copy()
+        return mean.reshape(shared.shape)
+
+    @property
+    def regressor(self) -> Array:
+        shared = self._shared[Kind.REGRESSOR]
+        return shared.values.reshape(shared.shape).copy()
+
+    @property
+    def steps(self) -> int:
+        return int(self._shared[Kind.REGRESSOR].steps.min())
+
+    @property
+    def catching_up(self) -> bool:
+        """Whether only a part of the team's regressor has arrived, so that its gradient means nothing."""
+        return self._hears_anyone() and self._shared[Kind.REGRESSOR].steps.max() > 2 * self.steps + STEADY_STEPS / 10
+
+    def descend(self, gradients: tuple[Array, Array], *, counts: bool, self_reliant: bool) -> None:
+        """One step. It `counts` as experience; a `self_reliant` robot can keep its model up from its own memory."""
+        decay = max(STEP_FLOOR, min(1.0, STEADY_STEPS / (self.steps + 1)))
+        for (kind, shared), gradient in zip(self._shared.items(), gradients, strict=True):
+            shared.descend(gradient, decay * self._first_step[kind])
+            if counts:
+                shared.count_step()
+            if self_reliant or self._hears_anyone():
+                shared.fade_inheritance(0.5 ** (1 / INHERITANCE_HALF_LIFE))
+
+    def receive(self, block: Block) -> bool:
+        """Whether the block is a teammate's, for us and for this model. Summaries are left to the caller."""
+        neighbour = self._neighbours.get(block.sender)
+        if neighbour is None or block.recipient != self.name:
+            return False
+        if (block.version, block.signature) != (BLOCK_VERSION, self.signature):
+            neighbour.problem = (
+                f'{block.sender} is ignored, as its version or its model differs; give all robots the same release, '
+                'team file and model parameters, the site among them.'
+            )
+            return False
+        if block.kind != Kind.SUMMARY and not self._absorb(neighbour.number, block):
+            return False
+        neighbour.heard_ns, neighbour.live, neighbour.problem = self._now_ns, True, ''
+        for shared in self._shared.values():
+            shared.release(neighbour.number)
+        return True
+
+    def advance(self, now_ns: int, summary: Callable[[], Sequence[Array]]) -> list[Block]:
+        """The blocks to send now. `summary` gives the int8 values of the summary's blocks."""
+        for neighbour in self._neighbours.values():
+            if neighbour.heard_ns is not None and (now_ns < self._now_ns or not self._now_ns):
+                neighbour.heard_ns += now_ns - self._now_ns
+            if (
+                neighbour.live
+                and neighbour.heard_ns is not None
+                and now_ns > neighbour.heard_ns + neighbour.patience_ns
+            ):
+                neighbour.live = False
+                for shared in self._shared.values():
+                    shared.anchor(neighbour.number)
+        self._now_ns = now_ns
+        self._schedule.advance(now_ns)
+        blocks = []
+        while slot := self._schedule.next():
+            blocks.append(self._compose(*slot, summary))
+            self.bytes_sent += self._schedule.charge(slot[0], len(blocks[-1].values))
+        return blocks
+
+    def agreement(self) -> dict[str, Agreement]:
+        shared = self._shared[Kind.REGRESSOR]
+        distances = np.linalg.norm(shared.heard - shared.values, axis=1) / max(1e-6, np.linalg.norm(shared.values))
+        return {
+            name: Agreement(None, math.nan, other.problem)
+            if other.heard_ns is None
+            else Agreement((self._now_ns - other.heard_ns) / SECOND, float(distances[other.number]), other.problem)
+            for name, other in self._neighbours.items()
+        }
+
+    def inherit(self, start: tuple[Array, Array], steps: int) -> None:
+        for shared, values in zip(self._shared.values(), start, strict=True):
+            shared.inherit(values, steps)
+
+    def snapshot(self) -> dict[str, Array]:
+        dictionary, regressor = self._shared.values()
+        return nested('dictionary', dictionary.snapshot()) | nested('regressor', regressor.snapshot())
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        for kind, shared in self._shared.items():
+            shared.restore(under(kind.name.lower(), snapshot))
+
+    def _hears_anyone(self) -> bool:
+        return any(neighbour.live for neighbour in self._neighbours.values())
+
+    def _absorb(self, number: int, block: Block) -> bool:
+        shared = self._shared.get(_VALUES_OF.get(block.kind, block.kind))
+        if shared is None or not (0 <= block.index < len(shared.blocks) and 0 <= block.step <= MAX_STEP):
+            return False
+        if block.values.shape != shared.values[shared.blocks[block.index]].shape or not abs(block.scale) < 1e5:
+            return False
+        numbers = block.scale * block.values.astype(np.float32)
+        if block.kind in _VALUES_OF:
+            shared.hear_multiplier(number, block.index, numbers, block.step)
+        else:
+            shared.hear_values(number, block.index, numbers, block.step, self._gain[block.kind])
+        return True
+
+    def _compose(self, kind: Kind, turn: int, number: int, summary: Callable[[], Sequence[Array]]) -> Block:
+        if kind == Kind.SUMMARY:
+            parts = summary()
+            index = turn % len(parts)
+            return Block(self.signature, self.name, self._names[number], kind, index, self.steps, 1.0, parts[index])
+        shared = self._shared[_VALUES_OF.get(kind, kind)]
+        index = turn % len(shared.blocks)
+        block = shared.blocks[index]
+        if kind in _VALUES_OF:
+            numbers, steps = shared.multipliers[number, block], shared.multiplier_steps[number, index]
+        else:
+            # All neighbours get the same atoms, so that their means agree.
+            if kind == Kind.REGRESSOR or number == 0:
+                shared.told[block] = shared.values[block]
+            numbers, steps = shared.told[block], shared.steps[index]
+        return Block(self.signature, self.name, self._names[number], kind, index, int(steps), *quantise(numbers))

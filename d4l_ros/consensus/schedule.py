@@ -1,0 +1,63 @@
+"""Which block goes next, and when, within a robot's byte budget."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from d4l_ros.values import PACKET_OVERHEAD, SECOND, Kind
+
+REGRESSOR_SWEEPS = 1.0  # a second, to each neighbour; more adds little
+BURST = 0.25  # seconds of unused budget that may be spent at once
+
+
+class Schedule:
+    """Each kind gets a fixed share of the bytes, and sends its blocks in turn to each neighbour in turn."""
+
+    def __init__(self, sweep_bytes: Mapping[Kind, int], bytes_per_second: float, n_neighbours: int) -> None:
+        """`sweep_bytes` is the cost of sending all of each kind to one neighbour."""
+        self._rate, self._n_neighbours = bytes_per_second, n_neighbours
+        self._sweep_bytes = sweep_bytes
+        # The regressor is small and does most for accuracy, so on a slow radio it crowds out the dictionary.
+        wanted = REGRESSOR_SWEEPS * sweep_bytes[Kind.REGRESSOR] * n_neighbours / bytes_per_second
+        regressor = min(max(wanted, 0.25), 0.6)
+        rest = 0.94 - regressor * 4 / 3
+        shares = {
+            Kind.REGRESSOR: regressor,
+            Kind.REGRESSOR_MULTIPLIER: regressor / 3,
+            Kind.DICTIONARY: 0.8 * rest,
+            Kind.DICTIONARY_MULTIPLIER: 0.2 * rest,
+            Kind.SUMMARY: 0.06,
+        }
+        total = sum(share for kind, share in shares.items() if sweep_bytes[kind])
+        self._shares = {kind: share / total for kind, share in shares.items() if sweep_bytes[kind]}
+        self._turns = dict.fromkeys(self._shares, 0)
+        self._spent = dict.fromkeys(self._shares, 0.0)  # bytes over share
+        self._credit = 0.0
+        self._now_ns: int | None = None
+
+    def sweep_seconds(self, kind: Kind) -> float:
+        """How long passes between two sendings of one block to one neighbour."""
+        return self._sweep_bytes[kind] * self._n_neighbours / (self._shares.get(kind, 1.0) * self._rate)
+
+    def advance(self, now_ns: int) -> None:
+        elapsed = 0 if self._now_ns is None else max(0, now_ns - self._now_ns) / SECOND
+        self._credit = min(self._credit + elapsed * self._rate, self._rate * BURST + _LARGEST_PACKET)
+        self._now_ns = now_ns
+
+    def next(self) -> tuple[Kind, int, int] | None:
+        """The kind, the number of its turn and the neighbour, if the budget allows a block now. Then call `charge`."""
+        if not self._n_neighbours or self._credit < _LARGEST_PACKET:
+            return None
+        kind = min(self._spent, key=self._spent.__getitem__)
+        return kind, *divmod(self._turns[kind], self._n_neighbours)
+
+    def charge(self, kind: Kind, n_values: int) -> int:
+        """Returns the bytes."""
+        size = n_values + PACKET_OVERHEAD
+        self._turns[kind] += 1
+        self._spent[kind] += size / self._shares[kind]
+        self._credit -= size
+        return size
+
+
+_LARGEST_PACKET = 64 + PACKET_OVERHEAD

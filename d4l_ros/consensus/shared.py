@@ -1,0 +1,148 @@
+"""One robot's side of the agreement on one vector, which neighbours exchange block by block.
+
+    own step:              v -= step (gradient + Σ λ_j + anchors)
+    value q from j:        d = v − q;   v -= d / 2;   λ_j += gain d
+    multiplier q from j:   λ_j = (λ_j − q) / 2
+
+At rest all robots hold one vector and λ_ij = −λ_ji, so the team's gradients sum to zero. What arrives is applied
+once, and nothing waits for it. Every block carries the number of steps behind it: a block with far fewer steps than
+ours is ignored, and one with far more is copied, so a newcomer takes up the team's knowledge and drags nobody back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from d4l_ros.arrays import checked
+from d4l_ros.consensus.quantise import split
+from d4l_ros.values import MAX_STEP, Array
+
+ANCHOR = 0.03  # how hard an absent teacher holds the vector where it left it
+MATURE_STEPS = 600  # an anchor to a younger model is weaker, as that model is less worth keeping
+MAX_MULTIPLIER = 10.0
+
+
+class Shared:
+    """Neighbours are numbered in the order given."""
+
+    def __init__(
+        self,
+        start: Array,
+        neighbours: Sequence[str],
+        block_length: int,
+        *,
+        limit: float,
+        project: Callable[[Array], Array] | None = None,
+    ) -> None:
+        """No value may exceed `limit` in size; `project` maps an array like `start` to the nearest allowed one."""
+        self.shape = start.shape
+        self.blocks = split(start.size, block_length)
+        self.values = start.astype(np.float32).ravel()
+        self.steps = np.zeros(len(self.blocks), np.int64)
+        self.multipliers = np.zeros((len(neighbours), start.size), np.float32)
+        self.multiplier_steps = np.zeros((len(neighbours), len(self.blocks)), np.int64)
+        self.heard = np.tile(self.values, (len(neighbours), 1))  # each neighbour's values, as last heard
+        self.told = self.values.copy()  # our own, as last sent
+        self._names = list(neighbours)
+        self._limit, self._project = limit, project
+        # One anchor for each silent neighbour, and a last one for whoever taught the values that we inherited.
+        self._anchors = np.tile(self.values, (len(neighbours) + 1, 1))
+        self._pulls = np.zeros(len(neighbours) + 1, np.float32)
+
+    def descend(self, gradient: Array, step: float) -> None:
+        force = gradient.ravel() + self.multipliers.sum(axis=0)
+        if self._pulls.any():
+            # Many anchors at once must not make the step unstable.
+            force += self._pulls @ (self.values - self._anchors) / max(1.0, step * self._pulls.sum())
+        self.values -= step * force
+        self._constrain()
+
+    def count_step(self) -> None:
+        self.steps += self.steps < MAX_STEP
+        self.multiplier_steps += self.multiplier_steps < MAX_STEP
+
+    def hear_values(self, neighbour: int, index: int, theirs: Array, their_steps: int, gain: float) -> None:
+        block, our_steps = self.blocks[index], self.steps[index]
+        if _outranks(our_steps, their_steps):
+            self.heard[neighbour, block] = self.told[block]
+            return
+        theirs = np.clip(theirs, -self._limit, self._limit)
+        if _outranks(their_steps, our_steps):
+            self.values[block] = self.told[block] = self.heard[:, block] = self._anchors[:, block] = theirs
+            self._pulls[-1] = _pull(their_steps)
+        else:
+            difference = self.values[block] - theirs
+            self.values[block] -= difference / 2
+            self._set_multiplier(neighbour, block, self.multipliers[neighbour, block] + gain * difference)
+            self.heard[neighbour, block] = theirs
+        self.steps[index] = max(our_steps, their_steps)
+
+    def hear_multiplier(self, neighbour: int, index: int, theirs: Array, their_steps: int) -> None:
+        block, our_steps = self.blocks[index], self.multiplier_steps[neighbour, index]
+        if not _outranks(our_steps, their_steps):
+            ours = -theirs if _outranks(their_steps, our_steps) else self.multipliers[neighbour, block]
+            self._set_multiplier(neighbour, block, (ours - theirs) / 2)
+            self.multiplier_steps[neighbour, index] = max(our_steps, their_steps)
+
+    def anchor(self, neighbour: int) -> None:
+        """Stand in for a neighbour that has fallen silent.
+
+        Its multiplier stays too. Between them they are a model of the loss on ground that only it has driven.
+        """
+        self._anchors[neighbour] = self.values
+        self._pulls[neighbour] = _pull(int(self.steps.min()))
+
+    def release(self, neighbour: int) -> None:
+        self._pulls[neighbour] = 0
+
+    def fade_inheritance(self, factor: float) -> None:
+        self._pulls[-1] = self._pulls[-1] * factor if self._pulls[-1] > ANCHOR / 1000 else 0
+
+    def inherit(self, values: Array, steps: int) -> None:
+        """Start again from these values."""
+        self.values[:] = self.told[:] = self.heard[:] = self._anchors[:] = values.ravel()
+        self.multipliers[:] = self.multiplier_steps[:] = self._pulls[:] = 0
+        self.steps[:] = steps
+        self._pulls[-1] = _pull(steps)
+
+    def snapshot(self) -> dict[str, Array]:
+        """What `inherit` does not give back."""
+        return {
+            'neighbours': np.array(self._names, str),
+            'multipliers': self.multipliers.copy(),
+            'anchors': np.where(self._pulls[:, None] > 0, self._anchors, self.values),
+            'pulls': self._pulls.copy(),
+        }
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """After `inherit`. The team may have changed since the snapshot; whoever is left counts as silent."""
+        names = checked(snapshot, 'neighbours', (None,), str).tolist()
+        count, size = len(names), self.values.size
+        multipliers = checked(snapshot, 'multipliers', (count, size), np.float32, limits=(-11, 11))
+        anchors = checked(snapshot, 'anchors', (count + 1, size), np.float32, limits=(-self._limit, self._limit))
+        pulls = checked(snapshot, 'pulls', (count + 1,), np.float32, limits=(0, 1))
+        self._anchors[-1], self._pulls[-1] = anchors[-1], pulls[-1]
+        for neighbour, name in enumerate(self._names):
+            if name in names and multipliers[old := names.index(name)].any():
+                self.multipliers[neighbour], self.multiplier_steps[neighbour] = multipliers[old], self.steps
+                self._anchors[neighbour] = anchors[old]
+                self._pulls[neighbour] = pulls[old] or _pull(int(self.steps.min()))
+
+    def _set_multiplier(self, neighbour: int, block: slice, values: Array) -> None:
+        self.multipliers[neighbour, block] = np.clip(values, -MAX_MULTIPLIER, MAX_MULTIPLIER)
+
+    def _constrain(self) -> None:
+        if self._project:
+            self.values = self._project(self.values.reshape(self.shape)).ravel()
+        else:
+            np.clip(self.values, -self._limit, self._limit, out=self.values)
+
+
+def _outranks(steps: int, other_steps: int) -> bool:
+    return steps > 2 * other_steps
+
+
+def _pull(steps: int) -> float:
+    return ANCHOR * min(1.0, steps / MATURE_STEPS)

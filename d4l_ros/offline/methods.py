@@ -1,0 +1,102 @@
+"""The ways in which a recorded team can learn: as the product does, all in one place, or as the slides say."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from d4l_ros.consensus.saddle import SaddlePoint
+from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.dictionary import project
+from d4l_ros.learning.model import Model
+from d4l_ros.parameters import Parameters
+from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.trainer import Trainer
+from d4l_ros.values import MAX_WEIGHT, Team
+
+METHODS = ('d4l', 'centralized', 'slides')
+STEADY_ROUNDS = 1200  # then the slides' step falls as 1/t, as their theorem needs
+
+
+def make_learners(
+    team: Team, parameters_of: Callable[[str], Parameters], *, method: str = 'd4l', seed: int = 0, alone: bool = False
+) -> dict[str, Learner]:
+    """Only the method 'd4l' uses the radio, and not if the robots are `alone`."""
+    if alone:
+        team = dataclasses.replace(team, neighbours=dict.fromkeys(team.names, ()))
+    trainers: dict[str, Trainer] = {}
+    if method == 'centralized':
+        rng = np.random.default_rng(seed)
+        pool = Trainer('pool', parameters_of(team.names[0]), Team.complete(['pool']), rng)
+        trainers = dict.fromkeys(team.names, pool)
+    elif method == 'slides':
+        trainers.update(SlidesTeam(team, parameters_of(team.names[0]), seed=seed).trainers)
+    return {
+        name: Learner(name, parameters_of(name), team, seed=seed, trainer=trainers.get(name)) for name in team.names
+    }
+
+
+class SlidesTeam:
+    """Robots in lockstep over perfect links, with signed pooling of codes as their only features."""
+
+    def __init__(
+        self,
+        team: Team,
+        parameters: Parameters,
+        *,
+        seed: int = 0,
+        n_classes: int = 2,
+        step: float = 0.05,
+        dual_from: str = 'new',
+        literal_features: bool = True,
+    ) -> None:
+        """Without `literal_features` the model is that of `parameters`, and only the agreement is the slides'."""
+        if literal_features:
+            shape = dataclasses.replace(parameters.model, features='codes', pooling='signed')
+            parameters = dataclasses.replace(parameters, model=shape)
+        names = team.names
+        edges = [(i, names.index(other)) for i, name in enumerate(names) for other in team.neighbours[name]]
+        edges = [(i, j) for i, j in edges if i < j]
+        start = Classifier.untrained(parameters.model, n_classes)
+        self.dictionary = SaddlePoint(start.dictionary, edges, len(names), dual_from=dual_from, project=project)
+        self.regressor = SaddlePoint(
+            start.regressor, edges, len(names), dual_from=dual_from, project=lambda w: w.clip(-MAX_WEIGHT, MAX_WEIGHT)
+        )
+        rng = np.random.default_rng(seed)
+        self.trainers = {name: _SlidesTrainer(self, i, parameters, rng, n_classes) for i, name in enumerate(names)}
+        self.rounds = 0
+        self._step = step
+
+    def round(self) -> None:
+        gradients = [trainer.gradient(trainer.model) for trainer in self.trainers.values()]
+        self.rounds += 1
+        for variable, parts in zip((self.dictionary, self.regressor), zip(*gradients, strict=True), strict=True):
+            variable.step(np.stack(parts), self._step * min(1.0, STEADY_ROUNDS / self.rounds))
+
+
+class _SlidesTrainer(Trainer):
+    def __init__(
+        self, team: SlidesTeam, number: int, parameters: Parameters, rng: np.random.Generator, n_classes: int
+    ) -> None:
+        super().__init__('', parameters, Team.complete(['']), rng, n_classes=n_classes)
+        self._slides, self._number, self._rounds = team, number, 0
+
+    @property
+    def model(self) -> Model:
+        dictionary, regressor = self._slides.dictionary.values, self._slides.regressor.values
+        return Model(
+            self._parameters.model, dictionary[self._number], regressor[self._number], self._familiar, self._rounds
+        )
+
+    def step(self) -> None:
+        """Whichever robot is first to need a round runs it for all."""
+        self._rounds += 1
+        if self._rounds > self._slides.rounds:
+            self._slides.round()
+
+    def start_from(self, model: Model) -> None:
+        super().start_from(model)
+        self._slides.dictionary.values[self._number] = model.dictionary
+        self._slides.regressor.values[self._number] = model.regressor

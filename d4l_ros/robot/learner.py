@@ -1,0 +1,218 @@
+"""What the `d4l` node does: predict, feel, look back, learn and agree."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from d4l_ros.arrays import checked
+from d4l_ros.learning.model import GRIP, SLIP, Model
+from d4l_ros.learning.score import RunningScore
+from d4l_ros.parameters import Parameters
+from d4l_ros.perception.hindsight import NOTHING, Hindsight, Instant
+from d4l_ros.perception.labeller import Labeller, Verdict
+from d4l_ros.perception.motion import Motion
+from d4l_ros.perception.patches import PatchGrid
+from d4l_ros.perception.pose import Pose
+from d4l_ros.perception.rig import Rig
+from d4l_ros.perception.slip_map import SlipMap
+from d4l_ros.robot.trainer import Trainer
+from d4l_ros.values import (
+    PATCH,
+    SECOND,
+    Array,
+    Block,
+    Finding,
+    Image,
+    Label,
+    LearnerStatus,
+    Lesson,
+    Maps,
+    Prediction,
+    Reading,
+    Severity,
+    Team,
+)
+
+RUN = 3  # a label teaches only as the last of this many that agree; lone ones are bumps, or borders
+BLIND_LABELS = 150  # this many in a row without a patch is no accident
+
+
+class Learner:
+    def __init__(
+        self,
+        name: str,
+        parameters: Parameters,
+        team: Team | None = None,
+        *,
+        seed: int = 0,
+        trainer: Trainer | None = None,
+    ) -> None:
+        """Learners that are given one `trainer` pool their patches in it."""
+        self.name = name
+        self.paused = False  # the model stands still and the radio is silent; predictions go on
+        self._parameters = parameters
+        self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
+        self._rig = Rig(parameters)
+        self._motion = Motion(parameters, self._rig)
+        self._grid: PatchGrid | None = None
+        self._camera_problem: Finding | None = None
+        self._images = self._blind_labels = self._now_ns = 0
+        self._labels: Counter[int] = Counter()
+        self._score = RunningScore()
+        self._forget_places()
+
+    @property
+    def model(self) -> Model:
+        return self.trainer.model
+
+    def receive(self, value: Reading | Block) -> list[Prediction | Lesson]:
+        if isinstance(value, Block):
+            if not self.paused:
+                self.trainer.receive(value)
+            return []
+        self._rig.receive(value)
+        samples = self._motion.receive(value)
+        if self._motion.epoch != self._epoch:
+            self._forget_places()
+        if isinstance(value, Image):
+            return [prediction] if (prediction := self._see(value)) else []
+        if samples:
+            self._now_ns = samples[-1].stamp_ns
+        return [self._feel(verdict) for sample in samples if (verdict := self._labeller.receive(sample))]
+
+    def advance(self, now_ns: int) -> list[Block]:
+        """Learn for the time that has passed on any steady clock, and return the blocks to send."""
+        return [] if self.paused else self.trainer.advance(now_ns)
+
+    def maps(self) -> Maps | None:
+        """None until an image has been placed by the odometry. After a reset of the odometry, all is unknown."""
+        return self._map.maps(self._motion.frame, self._now_ns) if self._has_map else None
+
+    def status(self) -> LearnerStatus:
+        model, sizes = self.model, self.trainer.memory.sizes.tolist()
+        return LearnerStatus(
+            images=self._images,
+            slip_labels=self._labels[SLIP],
+            grip_labels=self._labels[GRIP],
+            slip_patches=sizes[SLIP],
+            grip_patches=sizes[GRIP],
+            steps=model.steps,
+            accuracy=self._score.accuracy,
+            loss=self._score.loss,
+            knows_both_classes=model.familiar.has_both_classes,
+            paused=self.paused,
+            bytes_sent=self.trainer.peer.bytes_sent,
+            neighbours=self.trainer.peer.agreement(),
+        )
+
+    def findings(self) -> list[Finding]:
+        """Why this robot is not learning, as far as its inputs alone do not show it."""
+        findings = [self._camera_problem] if self._camera_problem else []
+        if self.paused:
+            findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
+        if self._blind_labels > BLIND_LABELS and not self._camera_problem:
+            sentence = (
+                'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
+                "the camera's transform and the odometry's speed."
+            )
+            findings.append(_warning('ground_not_seen', sentence))
+        if not self.model.familiar.has_both_classes:
+            sentence = 'All ground is unknown, as the team has not yet felt both slip and grip; drive curves on both.'
+            findings.append(_warning('one_class', sentence))
+        problems = {name: other.problem for name, other in self.trainer.peer.agreement().items() if other.problem}
+        return findings + [_warning(f'mismatch_{name}', sentence) for name, sentence in problems.items()]
+
+    def start_from(self, model: Model) -> None:
+        self.trainer.start_from(model)
+
+    def reset(self) -> None:
+        self.trainer.reset()
+        self._labels.clear()
+        self._score = RunningScore()
+        self._forget_places()
+
+    def snapshot(self) -> dict[str, Array]:
+        return self.trainer.snapshot() | {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
+        self.trainer.restore(snapshot)
+        self._labels = Counter(dict(enumerate(labels.tolist())))
+
+    _has_map = False
+
+    def _forget_places(self) -> None:
+        self._epoch = self._motion.epoch
+        self._labeller = Labeller(self._parameters.labels)
+        self._run: deque[bool] = deque(maxlen=RUN)
+        self._map = SlipMap(self._parameters.map)
+        self._views: Hindsight | Instant = Instant(self._rng)
+        if self._parameters.labels.rule == 'hindsight':
+            self._views = Hindsight(self._parameters.camera.max_range, self._rng)
+
+    def _see(self, image: Image) -> Prediction | None:
+        camera = self._rig.camera(image)
+        if isinstance(camera, Finding):
+            self._camera_problem = camera
+            return None
+        if self._grid is None or self._grid.camera is not camera:
+            self._grid, self._camera_problem = PatchGrid(camera), None
+        grid = self._grid
+        patches = grid.cut(image.pixels)
+        prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, *self.model.predict(patches))
+        self._images += 1
+        stamp_ns = self._motion.aligned(image)
+        if pose := self._motion.pose_at(stamp_ns):
+            self._views.keep(prediction, patches, pose)
+        if pose := self._motion.odometry_at(stamp_ns):
+            self._map.add(prediction, grid, pose, stamp_ns)
+            self._has_map = True
+        return prediction
+
+    def _feel(self, verdict: Verdict) -> Lesson:
+        self._labels[int(verdict.slip)] += 1
+        self._run.append(verdict.slip)
+        # The yaw rate answers to the ground as late as it answers to a command.
+        felt_ns = verdict.stamp_ns - round(self._parameters.drive.lag * SECOND)
+        pose = self._motion.pose_at(felt_ns)
+        patches, probability, seen_ns = NOTHING
+        if pose and self._run.count(verdict.slip) == RUN:
+            patches, probability, seen_ns = self._views.take(pose)
+            self._blind_labels = 0 if len(patches) else self._blind_labels + 1
+        if len(patches):
+            self._score.add(probability, slip=verdict.slip)
+            if not self.paused:
+                self.trainer.add(patches, int(verdict.slip))
+        x, y, _ = self._motion.odometry_at(felt_ns) or pose or Pose()
+        label = Label(verdict.stamp_ns, x, y, verdict.slip, verdict.expected, verdict.measured)
+        return Lesson(label, patches, probability, seen_ns)
+
+
+def _warning(name: str, sentence: str) -> Finding:
+    return Finding(name, Severity.WARNING, sentence)
+
+
+def compile_kernels(announce: Callable[[], None]) -> None:
+    """Make the first image as quick as the rest. `announce` is called if that takes compiling, not only loading."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        announced = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener('numba:compile', Listener()):
+        trainer = Trainer('', Parameters(), Team.complete(['']), np.random.default_rng(0))
+        trainer.add(np.zeros((1, PATCH, PATCH, 3), np.uint8), GRIP)
+        trainer.step()

@@ -1,0 +1,110 @@
+"""Learns a model from labelled patches, in agreement with the neighbours."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from d4l_ros.arrays import nested, under
+from d4l_ros.consensus.peer import Peer
+from d4l_ros.errors import InputError
+from d4l_ros.learning.classifier import Batch, Classifier
+from d4l_ros.learning.dictionary import project
+from d4l_ros.learning.familiar import Familiar
+from d4l_ros.learning.features import describe
+from d4l_ros.learning.memory import Memory
+from d4l_ros.learning.model import Model
+from d4l_ros.parameters import Parameters
+from d4l_ros.values import SECOND, Array, Block, Kind, Team
+
+MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
+
+
+class Trainer:
+    def __init__(
+        self, name: str, parameters: Parameters, team: Team, rng: np.random.Generator, *, n_classes: int = 2
+    ) -> None:
+        self._name, self._parameters, self._team = name, parameters, team
+        self._rng, self._n_classes = rng, n_classes
+        self._tick: int | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        shape = self._parameters.model
+        start = Classifier.untrained(shape, self._n_classes)
+        described = (shape.site, shape.features, shape.atoms, shape.pooling, self._n_classes, self._team.block_length)
+        signature = zlib.crc32('\n'.join(map(str, described)).encode())
+        learning = self._parameters.learning
+        self.peer = Peer(self._name, self._team, signature, (start.dictionary, start.regressor), project, learning)
+        self.memory = Memory(learning.memory, self._rng, self._n_classes)
+        self._familiar = Familiar()
+
+    @property
+    def model(self) -> Model:
+        return Model(self._parameters.model, self.peer.dictionary, self.peer.regressor, self._familiar, self.peer.steps)
+
+    def add(self, patches: Array, label: int) -> None:
+        """Take the patches (n, PATCH, PATCH, 3) of one label."""
+        self.memory.add(patches, label)
+        classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met))
+        self._familiar = self._familiar.with_ground(describe(patches)[1], classes)
+
+    def receive(self, block: Block) -> None:
+        if self.peer.receive(block) and block.kind == Kind.SUMMARY:
+            self._familiar = self._familiar.with_part(block.values, self._n_classes)
+
+    def advance(self, now_ns: int) -> list[Block]:
+        """Take the steps that are due, and return the blocks to send."""
+        tick = now_ns // round(SECOND / self._parameters.learning.steps_per_second)
+        due = 0 if self._tick is None else min(tick - self._tick, MAX_STEPS_AT_ONCE)
+        self._tick = tick
+        for _ in range(due):
+            self.step()
+        return self.peer.advance(now_ns, lambda: self._familiar.parts(self._team.block_length))
+
+    def step(self) -> None:
+        if not self.peer.catching_up:
+            # Until the team has met both classes there is nothing to know, so those steps are no experience.
+            counts = self._familiar.has_both_classes or self.peer.steps > 0
+            self.peer.descend(self.gradient(self.model), counts=counts, self_reliant=bool(self.memory.met.all()))
+
+    def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
+        """In dictionary and regressor, on remembered patches as other cameras might have seen them."""
+        if not self.memory.sizes.any():
+            return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
+        learning = self._parameters.learning
+        patches, classes, weights = self.memory.sample(learning.batch)
+        noise = self._rng.standard_normal((len(patches), 4))
+        gains = np.exp(learning.colour_jitter * noise[:, :3] + learning.brightness_jitter * noise[:, 3:])
+        return classifier.gradient(Batch(*describe(patches, gains), classes, weights))
+
+    def start_from(self, model: Model) -> None:
+        """Take up a model from any robot and any site. The memory stays."""
+        ours = dataclasses.asdict(self._parameters.model)
+        for name, theirs in dataclasses.asdict(model.parameters).items():
+            if name != 'site' and theirs != ours[name]:
+                raise InputError(
+                    f'The model was learned with model.{name} = {theirs}, not {ours[name]}; '
+                    'set that parameter on every robot, or start without the model.'
+                )
+        self.peer.inherit((model.dictionary, model.regressor), model.steps)
+        self._familiar = model.familiar
+
+    def snapshot(self) -> dict[str, Array]:
+        parts = {'model': self.model.to_arrays(), 'memory': self.memory.snapshot(), 'agreement': self.peer.snapshot()}
+        return {name: array for part, arrays in parts.items() for name, array in nested(part, arrays).items()}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """All or nothing."""
+        before = self.peer, self.memory, self._familiar
+        try:
+            self.reset()
+            self.start_from(Model.from_arrays(under('model', snapshot)))
+            self.memory.restore(under('memory', snapshot))
+            self.peer.restore(under('agreement', snapshot))
+        except InputError:
+            self.peer, self.memory, self._familiar = before
+            raise
