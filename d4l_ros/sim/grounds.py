@@ -35,6 +35,10 @@ class Ground:
     def slippery(self) -> bool:
         return self.grip < 1
 
+    @property
+    def caption(self) -> str:
+        return f'{self.name} (slippery)' if self.slippery else self.name
+
 
 @cache
 def sample_grounds() -> tuple[Ground, ...]:

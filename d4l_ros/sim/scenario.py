@@ -12,6 +12,7 @@ import numpy as np
 from d4l_ros.sim.grounds import Ground, load_grounds, sample_grounds
 from d4l_ros.sim.robot import A200, OPTICAL, START_NS, Husky, SimulatedRobot
 from d4l_ros.sim.routes import Weave
+from d4l_ros.sim.settings import robot_names
 from d4l_ros.sim.world import Pose, World
 from d4l_ros.values import SECOND, Array, Image, Reading
 
@@ -52,7 +53,7 @@ class Scenario:
         start_ns: int = START_NS,
     ) -> None:
         self.grounds = _alternating(grounds or (load_grounds(textures) if textures else sample_grounds()))
-        self.names = [f'a200_{number:04d}' for number in range(1, n_robots + 1)]
+        self.names = robot_names(n_robots)
         self.husky, self.seed, self.start_ns = husky, seed, start_ns
         firm = _dealt([ground for ground in self.grounds if not ground.slippery], n_robots)
         slippery = _dealt([ground for ground in self.grounds if ground.slippery], max(n_robots - 1, 1))
@@ -60,6 +61,9 @@ class Scenario:
             name: _alternating([*own_firm, *own_slippery])
             for name, own_firm, own_slippery in zip(self.names, firm, [*slippery, []], strict=False)
         }
+
+    def describe(self, name: str) -> str:
+        return ', '.join(ground.caption for ground in self.driven[name])
 
     def left_to_teammates(self, name: str) -> list[Ground]:
         """The grounds that this robot never drives, but another does."""

@@ -7,11 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
+from d4l_ros.parameters import Parameters
+from d4l_ros.perception.patches import PatchGrid
+from d4l_ros.perception.rig import Rig
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import Array
-
-PATCH = 24  # pixels
+from d4l_ros.values import Array, Finding, Image, Prediction
 
 
 class Predictor(Protocol):
@@ -22,10 +23,12 @@ class Examiner:
     """Holds the patches of a scenario's survey, and scores any number of models on them."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
-        survey = scenario.survey()
-        patches = np.concatenate([_tiles(view.image.pixels) for view in survey])
-        kinds = np.concatenate([_tiles(view.kinds)[:, PATCH // 2, PATCH // 2] for view in survey])
+        self.scenario = scenario
+        self._survey = survey = scenario.survey()
+        self._grid = grid = _patch_grid(scenario, survey[0].image)
+        columns, rows = grid.centres.round().astype(int).T
+        patches = np.concatenate([grid.cut(view.image.pixels) for view in survey])
+        kinds = np.concatenate([view.kinds[rows, columns] for view in survey])
         self._patches = {ground: patches[kinds == kind] for kind, ground in enumerate(scenario.grounds)}
 
     def recalls(self, model: Predictor) -> dict[Ground, float]:
@@ -35,13 +38,19 @@ class Examiner:
             for ground, patches in self._patches.items()
         }
 
+    def prediction(self, model: Predictor, ground: Ground) -> Prediction:
+        """For the image that shows the most of this ground."""
+        kind, grid = self.scenario.grounds.index(ground), self._grid
+        image = max(self._survey, key=lambda view: np.count_nonzero(view.kinds == kind)).image
+        return Prediction(image, grid.patch_size, grid.centres, grid.ground, *model.predict(grid.cut(image.pixels)))
+
     def accuracy(self, model: Predictor) -> float:
         """Balanced accuracy on all the grounds."""
-        return _balanced(self.recalls(model), self._scenario.grounds)
+        return _balanced(self.recalls(model), self.scenario.grounds)
 
     def accuracy_on_teammates_ground(self, model: Predictor, name: str) -> float:
         """Balanced accuracy on the grounds that only this robot's teammates drive; NaN if there are none."""
-        return _balanced(self.recalls(model), self._scenario.left_to_teammates(name))
+        return _balanced(self.recalls(model), self.scenario.left_to_teammates(name))
 
 
 def _balanced(recalls: Mapping[Ground, float], grounds: Collection[Ground]) -> float:
@@ -49,6 +58,12 @@ def _balanced(recalls: Mapping[Ground, float], grounds: Collection[Ground]) -> f
     return float(np.mean([np.mean(members) for members in classes if members])) if grounds else float('nan')
 
 
-def _tiles(pixels: Array) -> Array:
-    rows, columns = (range(size % PATCH, size, PATCH) for size in pixels.shape[:2])
-    return np.array([pixels[row : row + PATCH, column : column + PATCH] for row in rows for column in columns])
+def _patch_grid(scenario: Scenario, image: Image) -> PatchGrid:
+    """The patches that a learner would cut from the surveyor's images."""
+    rig = Rig(Parameters())
+    for reading in scenario.surveyor().run(scenario.husky.camera.delay + 0.1):
+        rig.receive(reading)
+    camera = rig.camera(image)
+    if isinstance(camera, Finding):
+        raise ValueError(camera.sentence)
+    return PatchGrid(camera)

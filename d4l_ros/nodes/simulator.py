@@ -1,0 +1,115 @@
+"""The `simulator` node: a whole simulated team, each robot under its own namespace."""
+
+from __future__ import annotations
+
+import array
+import importlib
+import time
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from geometry_msgs.msg import TransformStamped
+from rcl_interfaces.msg import ParameterDescriptor
+from rosgraph_msgs.msg import Clock
+
+from d4l_ros.errors import InputError
+from d4l_ros.messages.compose import TOPICS, Fields, Topic, compose
+from d4l_ros.nodes.base import LATCHED, TickingNode, run
+from d4l_ros.nodes.conversions import time_message
+from d4l_ros.sim.robot import START_NS, SimulatedRobot
+from d4l_ros.sim.scenario import Scenario
+from d4l_ros.sim.settings import SETTINGS
+from d4l_ros.values import SECOND, Image
+
+# Per tick. On a busy computer simulated time slows down, since a burst of images would be dropped.
+MAX_STRIDE = SECOND // 5
+DEPTH = 100
+
+
+class SimulatorNode(TickingNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__('simulator', **options)
+        settings = self._declare_settings()
+        self._speed, self._waiting = settings['speed'], settings['wait_for_learners']
+        self._duration_ns = round(settings['duration'] * SECOND)
+        textures = Path(settings['textures']).expanduser() if settings['textures'] else None
+        self._scenario = Scenario(settings['robots'], seed=settings['seed'], textures=textures)
+        self._outlets = {
+            (name, topic): self.publisher(
+                _message_type(topic), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
+            )
+            for name in self._scenario.names
+            for topic in TOPICS.values()
+        }
+        self._clock_outlet = self.publisher(Clock, '/clock', 1) if self._speed else None
+        self._robots: list[SimulatedRobot] = []
+        self._now_ns = self._ticked_ns = 0
+        self.each_tick(self._advance)
+
+    def _declare_settings(self) -> dict[str, Any]:
+        # As in `RobotNode`: rclpy alone would ignore a misspelt parameter, and refuse `1` for `1.0`.
+        given = self._parameter_overrides
+        for name in given:
+            if name not in SETTINGS and not self.has_parameter(name):
+                raise InputError(f'The simulator has no parameter {name!r}; choose among {", ".join(SETTINGS)}.')
+        settings = {}
+        for name, definition in SETTINGS.items():
+            settings[name] = definition.checked(name, given[name].value) if name in given else definition.default
+            descriptor = ParameterDescriptor(description=definition.description, read_only=True)
+            self.declare_parameter(name, settings[name], descriptor, ignore_override=True)
+        return settings
+
+    def _advance(self) -> None:
+        if self._robots:
+            self._drive()
+        elif not self._waiting or all(map(self._is_watched, self._scenario.names)):
+            self._start()
+
+    def _is_watched(self, name: str) -> bool:
+        return self._outlets[name, TOPICS[Image]].get_subscription_count() > 0
+
+    def _start(self) -> None:
+        self._now_ns = self._scenario.start_ns = START_NS if self._speed else time.time_ns()
+        self._robots = [self._scenario.robot(name) for name in self._scenario.names]
+        self._ticked_ns = time.monotonic_ns()
+        for name in self._scenario.names:
+            self.get_logger().info(f'{name} drives on {self._scenario.describe(name)}.')
+
+    def _drive(self) -> None:
+        previous_ns, self._ticked_ns = self._ticked_ns, time.monotonic_ns()
+        wanted_ns = self._speed * (self._ticked_ns - previous_ns) if self._speed else time.time_ns() - self._now_ns
+        self._now_ns += min(round(wanted_ns), MAX_STRIDE)
+        if self._clock_outlet:  # first, so that no message is stamped in its receiver's future
+            self._clock_outlet.publish(Clock(clock=time_message(self._now_ns)))
+        for robot in self._robots:
+            for topic, _, fields in compose(robot.advance(self._now_ns)):
+                outlet = self._outlets[robot.name, topic]
+                outlet.publish(_filled(outlet.msg_type(), fields))
+        if 0 < self._duration_ns <= self._now_ns - self._scenario.start_ns:
+            raise SystemExit(0)
+
+
+def _message_type(topic: Topic) -> type:
+    package, _, name = topic.type.split('/')
+    return getattr(importlib.import_module(f'{package}.msg'), name)
+
+
+def _filled(message: Any, fields: Fields) -> Any:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            _filled(getattr(message, name), value)
+        elif name == 'transforms':
+            message.transforms = [_filled(TransformStamped(), transform) for transform in value]
+        elif isinstance(value, np.ndarray):
+            # rclpy checks any other kind of sequence item by item.
+            setattr(message, name, array.array('B', value.tobytes()) if value.dtype == np.uint8 else value.tolist())
+        else:
+            setattr(message, name, value)
+    return message
+
+
+def main() -> int:
+    cv2.setNumThreads(1)  # its workers spin, and the learners need the other cores
+    return run(SimulatorNode)

@@ -1,0 +1,56 @@
+import time
+
+import numpy as np
+import pytest
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage
+
+from d4l_ros.nodes.base import TickingNode
+from d4l_ros.nodes.conversions import stamp_ns_of
+from d4l_ros.nodes.inputs import Inputs
+from d4l_ros.parameters import TopicParameters
+from d4l_ros.sim.scenario import Scenario
+from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Transform
+
+CAMERA = 'sensors/camera_0/color/compressed'
+
+
+def test_a_robots_inputs_hear_the_scenario_that_the_parameters_name(ros):
+    simulator = ros.start('simulator', parameters={'robots': 2, 'seed': 7, 'speed': 3, 'wait_for_learners': True})
+    clock, heard = ros.collect(Clock, '/clock'), []
+    ros.collect(CompressedImage, f'/a200_0001/{CAMERA}')
+    listener = TickingNode('listener', context=ros.node.context, namespace='a200_0002')
+    Inputs(listener, TopicParameters(), heard.append)
+    ros.executor.add_node(listener)
+
+    kinds = {Calibration, Command, EmergencyStop, Image, Imu, Odometry, Transform}
+    ros.wait_for(lambda: clock and clock[-1].clock.sec > clock[0].clock.sec and set(map(type, heard)) == kinds)
+    assert simulator.stop() == 0
+
+    last = {type(reading): reading for reading in heard}
+    robot = Scenario(2, seed=7).robot('a200_0002')
+    end_ns = max(last[Imu].stamp_ns, last[Image].stamp_ns) + SECOND
+    expected = {(type(reading), reading.stamp_ns): reading for reading in robot.advance(end_ns)}
+    assert last[Imu].rates == expected[Imu, last[Imu].stamp_ns].rates
+    assert np.abs(last[Image].pixels - expected[Image, last[Image].stamp_ns].pixels.astype(int)).mean() < 5
+    assert len({reading.child for reading in heard if isinstance(reading, Transform)}) == 4
+    assert clock[0].clock.sec == pytest.approx(robot.start_ns / SECOND, abs=600)
+
+
+def test_without_a_speed_it_keeps_the_wall_clock_and_ends_by_itself(ros):
+    before_ns = time.time_ns()
+    simulator = ros.start('simulator', parameters={'robots': 1, 'duration': 2, 'wait_for_learners': True})
+    images = ros.collect(CompressedImage, f'/a200_0001/{CAMERA}')
+    ros.wait_for(lambda: images)
+    assert before_ns < stamp_ns_of(images[0]) < time.time_ns()
+    assert ros.node.count_publishers('/clock') == 0
+    assert simulator.process.wait(60) == 0
+
+
+@pytest.mark.parametrize(
+    'parameters, cause', [({'robot': 2}, "no parameter 'robot'"), ({'textures': 'x'}, 'no folder')]
+)
+def test_a_wrong_parameter_ends_it_with_a_sentence(ros, parameters, cause):
+    simulator = ros.start('simulator', parameters=parameters)
+    assert simulator.process.wait(60) == 1
+    assert cause in simulator.log() and 'Traceback' not in simulator.log()
