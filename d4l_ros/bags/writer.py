@@ -1,4 +1,4 @@
-"""Writes one robot's readings as a ROS 2 bag."""
+"""Writes ROS 2 bags."""
 
 from __future__ import annotations
 
@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Nodetype, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.interfaces import (
+    Connection,
+    Nodetype,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
@@ -17,18 +26,36 @@ from d4l_ros.messages.compose import Fields, Topic, compose
 from d4l_ros.values import Reading
 
 
+class BagWriter:
+    """Streams serialised messages of standard types into a new folder, as mcap."""
+
+    def __init__(self, path: Path) -> None:
+        # Version 9 stores QoS in a form that Humble cannot read.
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._connections: dict[Topic, Connection] = {}
+
+    def __enter__(self) -> BagWriter:
+        self._writer.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writer.close()  # after an error too, so that what was recorded stays readable
+
+    def write(self, topic: Topic, time_ns: int, cdr: bytes | memoryview) -> None:
+        """The topic's name is absolute."""
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic.name, topic.type, typestore=_types(), offered_qos_profiles=[_qos(topic)]
+            )
+        self._writer.write(self._connections[topic], time_ns, cdr)
+
+
 def write_bag(path: Path, namespace: str, readings: Iterable[Reading]) -> None:
-    """Stream into a new folder, as mcap, with the topics of a Jazzy Husky."""
-    types = _types()
-    connections = {}
-    # Version 9 stores QoS in a form that Humble cannot read.
-    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+    """Write them under the topics of a Jazzy Husky."""
+    with BagWriter(path) as writer:
         for topic, received_ns, fields in compose(readings):
-            if topic not in connections:
-                connections[topic] = writer.add_connection(
-                    f'/{namespace}/{topic.name}', topic.type, typestore=types, offered_qos_profiles=[_qos(topic)]
-                )
-            writer.write(connections[topic], received_ns, types.serialize_cdr(_message(topic.type, fields), topic.type))
+            cdr = _types().serialize_cdr(_message(topic.type, fields), topic.type)
+            writer.write(topic._replace(name=f'/{namespace}/{topic.name}'), received_ns, cdr)
 
 
 @cache

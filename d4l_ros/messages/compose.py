@@ -18,11 +18,12 @@ Fields = dict[str, Any]  # those that are left out keep their defaults
 
 
 class Topic(NamedTuple):
-    name: str  # relative to the robot's namespace
+    name: str
     type: str
     latched: bool = False
 
 
+# Relative to the robot's namespace.
 TOPICS: dict[type[Reading], Topic] = {
     Transform: Topic('tf_static', 'tf2_msgs/msg/TFMessage', latched=True),
     Command: Topic('platform/cmd_vel', 'geometry_msgs/msg/TwistStamped'),
