@@ -15,9 +15,8 @@ REACH = 0.3  # m from the robot's centre; about half its width
 MAX_VIEWS = 60
 PATCHES_PER_LABEL = 16
 
-Seen = tuple[
-    Array, Array, Array
-]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their images' stamps (n,)
+Seen = tuple[Array, Array, Array]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their stamps (n,)
+NOTHING: Seen = np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,7 +71,7 @@ class Instant:
 
     def take(self, pose: Pose) -> Seen:
         if self._current is None:
-            return np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(0, np.int64)
+            return NOTHING
         (prediction, patches), self._current = self._current, None
         chosen = self._rng.permutation(len(patches))[:PATCHES_PER_LABEL]
         return patches[chosen], prediction.probability[chosen], np.full(len(chosen), prediction.image.stamp_ns)

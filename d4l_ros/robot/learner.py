@@ -61,6 +61,7 @@ class Learner:
         self._motion = Motion(parameters, self._rig)
         self._grid: PatchGrid | None = None
         self._camera_problem: Finding | None = None
+        self._has_map = False
         self._images = self._blind_labels = self._now_ns = 0
         self._labels: Counter[int] = Counter()
         self._score = RunningScore()
@@ -143,8 +144,6 @@ class Learner:
         labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
         self.trainer.restore(snapshot)
         self._labels = Counter(dict(enumerate(labels.tolist())))
-
-    _has_map = False
 
     def _forget_places(self) -> None:
         self._epoch = self._motion.epoch
