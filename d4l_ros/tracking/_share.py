@@ -37,7 +37,7 @@ class FixedShare:
 
     def update(self, losses: ArrayLike) -> None:
         """Reweigh the experts by their (n_experts,) losses. NaN counts as the worst loss."""
-        losses = np.nan_to_num(np.asarray(losses, dtype=float), nan=_HUGE)
+        losses = np.fmax(np.fmin(losses, _HUGE, dtype=float), -_HUGE)
         if losses.shape != self._weights.shape:
             raise ValueError(f'There are {len(self._weights)} experts, but the losses have shape {losses.shape}.')
         # Measured from the best expert that has any weight, one factor is 1, so the sum cannot underflow.
