@@ -28,7 +28,7 @@ def load_model(path: Path) -> Model:
     try:
         return Model.from_arrays(arrays)
     except InputError as error:
-        raise InputError(f'{path}: {error}') from error
+        raise InputError(f'{path} is not a usable model, as {error}; {MODEL.cure}.') from error
 
 
 class CheckpointFolder:
@@ -64,9 +64,14 @@ class CheckpointFolder:
             if not self._checkpoint.exists():
                 return f'There is no checkpoint in {self.path} yet.'
             try:
-                restore(CHECKPOINT.read(self._checkpoint))
+                snapshot = CHECKPOINT.read(self._checkpoint)
             except InputError as error:
                 return self._salvage(str(error), start_from)
+            try:
+                restore(snapshot)
+            except InputError as error:
+                problem = f'{self._checkpoint} does not fit this robot, as {error}; restore the parameters to use it.'
+                return self._salvage(problem, start_from)
             return f'Resumed from {self._checkpoint}.'
 
     def keep_previous(self) -> None:

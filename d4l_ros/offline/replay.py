@@ -57,19 +57,22 @@ class Replay:
         names = [recording.name for recording in recordings]
         if len(names) > MAX_TEAM_SIZE:
             raise InputError(f'These are {len(names)} robots, past the limit of {MAX_TEAM_SIZE}; replay fewer bags.')
-        link = parameters_of(names[0])
-        team = team or default_team(names, link)
+        common = parameters_of(names[0])
+        team = team or default_team(names, common)
         for name in names:
             require_member(team, name)
         if radio == 'ideal':
             budget = max(team.bytes_per_second, IDEAL_BYTES_PER_SECOND * len(team.members))
             team = dataclasses.replace(team, bytes_per_second=budget)
-            link = dataclasses.replace(link, simulated_link=SimulatedLinkParameters(loss=0.0, delay=0.0, jitter=0.0))
+            common = dataclasses.replace(
+                common, simulated_link=SimulatedLinkParameters(loss=0.0, delay=0.0, jitter=0.0)
+            )
 
         self.team, self.method, self.seed = team, method, seed
         self.elapsed_ns = 0
         on_air = method == 'd4l' and radio != 'none' and len(team.members) > 1
-        self.radio = SimulatedRadio(team, link, seed=seed) if on_air else None
+        self.link = radio if on_air else 'none'
+        self.radio = SimulatedRadio(team, common, seed=seed) if on_air else None
         self._shared_clock = shared_clock
         learners = make_learners(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
         self.robots = {

@@ -1,0 +1,126 @@
+"""`d4l replay`: learn from recordings as a team."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.checkpoint import load_model
+from d4l_ros.cli.options import add_parameter_options, parameters_of
+from d4l_ros.errors import InputError, UsageError
+from d4l_ros.messages.topics import Role
+from d4l_ros.offline.held_out import felt_survey
+from d4l_ros.offline.methods import METHODS
+from d4l_ros.offline.replay import RADIOS, Replay
+from d4l_ros.offline.results import HeldOut, write_results
+from d4l_ros.parameters import Parameters
+from d4l_ros.robot.learner import compile_kernels
+from d4l_ros.team_file import load_team
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('bags', type=Path, nargs='+', metavar='BAG', help='ROS 2 or ROS 1 bags, of one or more robots')
+    parser.add_argument(
+        '--out', type=Path, required=True, metavar='DIR', help='the folder for the models and the report'
+    )
+    add_parameter_options(parser)
+    parser.add_argument('--team', type=Path, metavar='FILE', help='a team file; by default all robots are neighbours')
+    parser.add_argument(
+        '--radio',
+        choices=RADIOS,
+        default='zigbee',
+        help='zigbee (the default) is slow and lossy, ideal is fast and lossless, and with none each robot learns alone',
+    )
+    parser.add_argument('--seed', type=int, default=0, metavar='N', help='the same seed gives the same models')
+    parser.add_argument('--model', type=Path, metavar='FILE', help='start every robot from this model.npz')
+    method = parser.add_mutually_exclusive_group()
+    method.add_argument('--method', choices=METHODS, default='d4l', help='slides is the synchronous saddle point')
+    method.add_argument(
+        '--centralized', dest='method', action='store_const', const='centralized', help='pool all data in one learner'
+    )
+    parser.add_argument(
+        '--test', type=Path, metavar='BAG', help="score on this bag's own labels without learning from it"
+    )
+    parser.add_argument(
+        '--shared-clock', action='store_true', help="the robots' clocks agree; otherwise their bags start together"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.seed < 0:
+        raise UsageError(f'--seed is {arguments.seed}; choose 0 or more.')
+    if arguments.radio == 'none' and arguments.method != 'd4l':
+        raise UsageError(
+            f'With --radio none each robot is alone, but {arguments.method} joins them; choose one of the two.'
+        )
+    parameters = parameters_of(arguments)
+    team = load_team(arguments.team) if arguments.team else None
+    model = load_model(arguments.model) if arguments.model else None
+    recordings = _open(arguments.bags, parameters)
+    tested = _open([arguments.test], parameters) if arguments.test else []
+    compile_kernels(lambda: _log.info('Compiling the sparse coder; this happens only once.'))
+    replay = Replay(
+        recordings,
+        parameters,
+        team,
+        radio=arguments.radio,
+        method=arguments.method,
+        seed=arguments.seed,
+        shared_clock=arguments.shared_clock,
+        trackers=True,
+        health=True,
+    )
+    if model is not None:
+        for learner in replay.learners.values():
+            try:
+                learner.start_from(model)
+            except InputError as error:
+                raise InputError(f'{arguments.model}: {error}') from error
+    test = _held_out(arguments, tested, parameters) if tested else None
+    summary = write_results(replay, recordings, arguments.out, test)
+    _print(summary, arguments.out)
+    return 0
+
+
+def _open(paths: Sequence[Path], parameters: Callable[[str], Parameters]) -> list[Recording]:
+    recordings = open_recordings(paths, parameters)
+    for recording in recordings:
+        recording.require(Role.IMAGE, Role.COMMAND)
+        if not recording.choice.source(Role.IMU):
+            recording.require(Role.ODOMETRY)  # something has to measure the turns
+    return recordings
+
+
+def _held_out(
+    arguments: argparse.Namespace, recordings: Sequence[Recording], parameters: Callable[[str], Parameters]
+) -> HeldOut:
+    survey = felt_survey(recordings, parameters)
+    warnings = [warning for recording in recordings for warning in recording.warnings]
+    if any(arguments.test.samefile(bag) for bag in arguments.bags):
+        warnings.append('The test bag is also learned from, which flatters its scores; leave it out of the other bags.')
+    if survey.slippery.all() or not survey.slippery.any():
+        warnings.append("The test bag has only one class, so its accuracy is that class's recall; record both.")
+    return HeldOut(str(arguments.test), survey, warnings)
+
+
+def _print(summary: Mapping[str, Any], out: Path) -> None:
+    for warning in summary['warnings']:
+        _log.warning('Warning: %s', warning)
+    for name, robot in summary['robots'].items():
+        _log.info('%s read %s', name, ', '.join(topic for topics in robot['topics'].values() for topic in topics))
+        for warning in robot['warnings']:
+            _log.warning('Warning for %s: %s', name, warning)
+    for name, robot in summary['robots'].items():
+        line = f'{name}: {robot["labels"]["slip"]} slip and {robot["labels"]["grip"]} grip labels'
+        if robot['accuracy'] is not None:
+            line += f', running accuracy {robot["accuracy"]:.3f}'
+        if robot['test']:
+            line += f', test accuracy {robot["test"]["balanced_accuracy"]:.3f}'
+        print(line)
+    print(f'Open {out / "report.html"}')

@@ -1,0 +1,102 @@
+"""Follows one robot through a replay: writes its CSV files, keeps its story and gathers its warnings."""
+
+from __future__ import annotations
+
+import csv
+import math
+from collections.abc import Iterable, Mapping
+from typing import IO, Any
+
+from d4l_ros.offline.replay import Replay
+from d4l_ros.values import SECOND, Finding, Lesson, LinkHealth, Severity
+from d4l_ros.views.story import Moment, Story
+
+LABEL_COLUMNS = ('stamp_ns', 'x', 'y', 'slip', 'expected_yaw_rate', 'measured_yaw_rate', 'patches', 'probability')
+
+
+class Journal:
+    def __init__(self, replay: Replay, name: str, curves: IO[str], labels: IO[str]) -> None:
+        self.story = Story(name, replay.robots[name].parameters.map.lifetime)
+        self.test_accuracy = math.nan
+        self._replay, self._name = replay, name
+        self._robot = replay.robots[name]
+        self._curves, self._labels = csv.writer(curves, lineterminator='\n'), csv.writer(labels, lineterminator='\n')
+        self._curves.writerow(Moment._fields)
+        self._labels.writerow(LABEL_COLUMNS)
+
+    def add(self, output: object) -> None:
+        self.story.add(output, self._replay.elapsed_ns / SECOND)
+        if isinstance(output, Lesson):
+            label, n_patches = output.label, len(output.patches)
+            probability = float(output.probability.mean()) if n_patches else math.nan
+            rates = label.expected_yaw_rate, label.measured_yaw_rate
+            self._labels.writerow(
+                _cells((label.stamp_ns, label.x, label.y, int(label.slip), *rates, n_patches, probability))
+            )
+
+    def poll(self) -> None:
+        """Call once a second, and at the end."""
+        seconds = self._replay.elapsed_ns / SECOND
+        status, links = self._robot.learner.status(), self._links().values()
+        disagreements = [view.disagreement for view in status.neighbours.values() if math.isfinite(view.disagreement)]
+        losses = [link.loss for link in links if link.silent_s is not None]
+        moment = Moment(
+            seconds=seconds,
+            images=status.images,
+            slip_labels=status.slip_labels,
+            grip_labels=status.grip_labels,
+            steps=status.steps,
+            accuracy=status.accuracy,
+            loss=status.loss,
+            test_accuracy=self.test_accuracy,
+            disagreement=max(disagreements, default=math.nan),
+            sent_bytes_per_second=sum(link.sent_bytes_per_second for link in links),
+            link_loss=sum(losses) / len(losses) if losses else math.nan,
+        )
+        self.story.mark(moment)
+        self._curves.writerow(_cells(moment))
+
+    def warnings(self, known: Iterable[Finding]) -> list[str]:
+        """What is `known` of the topics, then what the robot itself found wrong: each once."""
+        robot, radio = self._robot, self._replay.radio
+        findings = [*known]
+        if robot.health is not None:
+            # As of its own last reading, so that the end of a recording is not taken for a dead driver.
+            findings += robot.health.findings(robot.clock.log_ns or 0, ever=True)
+        findings += [*robot.learner.findings(), *(radio.findings(self._name) if radio else ())]
+        sentences: dict[str, str] = {}
+        for finding in findings:
+            if finding.severity > Severity.OK:
+                sentences.setdefault(finding.name, finding.sentence)
+        return list(sentences.values())
+
+    def summary(self) -> dict[str, Any]:
+        status = self._robot.learner.status()
+        return {
+            'recorded_seconds': self._robot.clock.elapsed_ns / SECOND,
+            'images': status.images,
+            'labels': {'slip': status.slip_labels, 'grip': status.grip_labels},
+            'steps': status.steps,
+            'knows_both_classes': status.knows_both_classes,
+            'accuracy': status.accuracy,
+            'loss': status.loss,
+            'links': {
+                neighbour: {
+                    'silent_s': link.silent_s,
+                    'loss': link.loss,
+                    'sent_bytes_per_second': link.sent_bytes_per_second,
+                    'received_bytes_per_second': link.received_bytes_per_second,
+                    'refused': link.refused,
+                    'disagreement': status.neighbours[neighbour].disagreement,
+                }
+                for neighbour, link in self._links().items()
+            },
+            'tracker': self.story.tracker.summary(),
+        }
+
+    def _links(self) -> Mapping[str, LinkHealth]:
+        return self._replay.radio.health(self._name) if self._replay.radio else {}
+
+
+def _cells(values: Iterable[float]) -> list[str]:
+    return [str(value) if isinstance(value, int) else '' if math.isnan(value) else f'{value:.4f}' for value in values]

@@ -1,0 +1,182 @@
+"""Runs a replay of bags and writes its results: all of them, or none."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from d4l_ros import __version__
+from d4l_ros.bags.recording import Recording
+from d4l_ros.checkpoint import save_model
+from d4l_ros.config import dump_parameters
+from d4l_ros.errors import InputError
+from d4l_ros.offline.journal import Journal
+from d4l_ros.offline.replay import Replay
+from d4l_ros.offline.survey import Survey
+from d4l_ros.offline.timeline import MAX_SILENCE_NS
+from d4l_ros.storage import PARTIAL_PREFIX
+from d4l_ros.values import SECOND, Severity
+from d4l_ros.views.report import render_report
+from d4l_ros.views.story import Reliability
+
+SUMMARY_VERSION = 1
+TEST_PERIOD_NS = 5 * SECOND
+TEST_CURVE_PATCHES = 500  # the final score uses them all
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The bag of `--test`."""
+
+    bag: str
+    survey: Survey
+    warnings: Sequence[str] = ()
+
+
+def write_results(
+    replay: Replay, recordings: Sequence[Recording], out: Path, test: HeldOut | None = None
+) -> dict[str, Any]:
+    """Play `replay`, which was made from `recordings`, into the folder `out`. Return the summary."""
+    with _drafting(out) as draft:
+        with ExitStack() as files:
+            journals = {}
+            for name in replay.robots:
+                (draft / name).mkdir()
+                curves, labels = (
+                    files.enter_context((draft / name / file).open('w', encoding='utf-8', newline=''))
+                    for file in ('curves.csv', 'labels.csv')
+                )
+                journals[name] = Journal(replay, name, curves, labels)
+            _play(replay, journals, test)
+        _require_ground(replay, journals)
+        for name, robot in replay.robots.items():
+            model = robot.learner.model
+            journals[name].story.dictionary = model.dictionary
+            save_model(model, draft / name / 'model.npz')
+            (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
+        summary: dict[str, Any] = _strict(_summarise(replay, recordings, journals, test))
+        (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
+        page = render_report(summary, [journal.story for journal in journals.values()])
+        (draft / 'report.html').write_text(page, encoding='utf-8', errors='replace')
+    return summary
+
+
+@contextmanager
+def _drafting(out: Path) -> Iterator[Path]:
+    """A folder whose files move into `out` once all are written. Other files in `out` are left alone."""
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not nearest.is_dir():
+        raise InputError(f'{nearest} is a file; give --out a folder.')
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=nearest) as temporary:
+        draft = Path(temporary)
+        yield draft
+        moves = {path: out / path.relative_to(draft) for path in sorted(draft.rglob('*'))}
+        for path, target in moves.items():
+            if target.exists() and target.is_dir() != path.is_dir():
+                raise InputError(f'{target} is in the way of the results; move it, or choose another --out.')
+        out.mkdir(parents=True, exist_ok=True)
+        for path, target in moves.items():
+            if path.is_dir():
+                target.mkdir(exist_ok=True)
+            else:
+                path.replace(target)
+
+
+def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None) -> None:
+    sample = test.survey.thinned(TEST_CURVE_PATCHES) if test else None
+    total = sum(robot.recording.end_ns - robot.recording.start_ns for robot in replay.robots.values())
+    layout = '{l_bar}{bar}| {elapsed}<{remaining}{postfix}'
+    with tqdm(desc='Replaying', total=max(total, 1), bar_format=layout, leave=False, disable=None) as bar:
+        for elapsed_ns in replay.run(lambda name, output: journals[name].add(output)):
+            if elapsed_ns % SECOND:
+                continue
+            for name, journal in journals.items():
+                if sample and elapsed_ns % TEST_PERIOD_NS == 0:
+                    journal.test_accuracy = sample.score(replay.robots[name].learner.model).balanced_accuracy
+                journal.poll()
+            played = sum(
+                max((robot.clock.log_ns or 0) - robot.recording.start_ns, 0) for robot in replay.robots.values()
+            )
+            bar.set_postfix_str(f'{elapsed_ns // SECOND} s of recording', refresh=False)
+            bar.update(min(played, total) - bar.n)
+    if replay.elapsed_ns % SECOND or not replay.elapsed_ns:
+        for journal in journals.values():
+            journal.poll()
+
+
+def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
+    """If no robot could use a single image, these are no results to put in place of earlier ones."""
+    if all(journal.story.gallery.latest is None for journal in journals.values()):
+        name, robot = next(iter(replay.robots.items()))
+        errors = (finding.sentence for finding in robot.learner.findings() if finding.severity is Severity.ERROR)
+        raise InputError(f'{name}: {next(errors, "No image could be used; `d4l check` on the bag tells why.")}')
+
+
+def _summarise(
+    replay: Replay, recordings: Sequence[Recording], journals: Mapping[str, Journal], test: HeldOut | None
+) -> dict[str, Any]:
+    robots = {
+        recording.name: _robot_summary(replay, recording, journals[recording.name], test) for recording in recordings
+    }
+    absent = [name for name in replay.team.names if name not in robots]
+    warnings = [f'{name} is in the team file but in no bag, so it takes no part.' for name in absent]
+    return {
+        'version': SUMMARY_VERSION,
+        'd4l_ros': __version__,
+        'seed': replay.seed,
+        'method': replay.method,
+        'recorded_seconds': max(robot['recorded_seconds'] for robot in robots.values()),
+        'replayed_seconds': replay.elapsed_ns / SECOND,
+        'radio': {
+            'link': replay.link,
+            'bytes_sent': replay.radio.bytes_sent if replay.radio else 0,
+            'budget_bytes_per_second': replay.team.bytes_per_second if replay.radio else None,
+        },
+        'calibration_error': sum((journal.story.reliability for journal in journals.values()), Reliability()).error(),
+        'test': test
+        and {
+            'bag': test.bag,
+            'slip_patches': test.survey.slippery.sum(),
+            'grip_patches': (~test.survey.slippery).sum(),
+        },
+        'warnings': [*warnings, *(test.warnings if test else ())],
+        'robots': robots,
+    }
+
+
+def _robot_summary(replay: Replay, recording: Recording, journal: Journal, test: HeldOut | None) -> dict[str, Any]:
+    robot = replay.robots[recording.name]
+    topics: dict[str, list[str]] = {}
+    for source in recording.choice.sources:
+        topics.setdefault(source.role.value, []).append(source.topic)
+    warnings = [*recording.warnings, *journal.warnings(recording.choice.findings)]
+    if robot.clock.n_jumps:
+        limit = MAX_SILENCE_NS // SECOND
+        warnings.append(
+            f'The recording pauses or jumps by more than {limit} s in {robot.clock.n_jumps} place(s), which were skipped.'
+        )
+    score = test and dataclasses.asdict(test.survey.score(robot.learner.model))
+    return {**journal.summary(), 'test': score, 'topics': topics, 'warnings': warnings}
+
+
+def _strict(value: Any) -> Any:
+    """The same in plain types that any JSON parser takes: a number that is not finite becomes null."""
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return round(value, 6) if math.isfinite(value) else None
+    return value

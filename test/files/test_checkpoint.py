@@ -1,0 +1,241 @@
+import dataclasses
+import errno
+import itertools
+import os
+import resource
+import signal
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from d4l_ros import checkpoint, storage
+from d4l_ros.checkpoint import CHECKPOINT, MODEL, CheckpointFolder, load_model, save_model
+from d4l_ros.errors import InputError
+from d4l_ros.learning.model import Model
+from d4l_ros.parameters import ModelParameters
+
+
+def model_after(steps, **shape):
+    blank = Model.untrained(ModelParameters(**shape))
+    weights = np.random.default_rng(steps).normal(size=blank.regressor.shape).astype(np.float32)
+    return dataclasses.replace(blank, regressor=weights, steps=steps)
+
+
+def save(folder, steps):
+    folder.save({'steps': np.array(steps), 'memory': np.full(50_000, steps, np.uint8)}, model_after(steps))
+
+
+def resumed_steps(folder):
+    snapshots = []
+    folder.resume(snapshots.append)
+    assert all((snapshot['memory'] == snapshot['steps']).all() for snapshot in snapshots)
+    return int(snapshots[0]['steps']) if snapshots else None
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.path.iterdir()}
+
+
+def same(ours, theirs):
+    ours, theirs = ours.to_arrays(), theirs.to_arrays()
+    return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = CheckpointFolder(tmp_path, 'quarry', 'a200_0001')
+    save(folder, 1)
+    return folder
+
+
+@pytest.fixture
+def path(tmp_path):
+    save_model(model_after(7, atoms=4, features='codes', site='forêt'), tmp_path / 'model.npz')
+    return tmp_path / 'model.npz'
+
+
+def test_a_model_comes_back_with_its_shape_and_opens_in_numpy(path):
+    model = load_model(path)
+    assert same(model, model_after(7, atoms=4, features='codes', site='forêt'))
+    with np.load(path, allow_pickle=False) as arrays:
+        assert arrays['version'] == 1
+        assert np.array_equal(arrays['regressor'], model.regressor)
+
+
+def test_damage_anywhere_is_refused_or_changes_nothing(path):
+    whole, model = path.read_bytes(), load_model(path)
+    flipped = (whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(0, len(whole), 5))
+    n_refused = 0
+    for damaged in itertools.chain(flipped, (whole[:at] for at in range(0, len(whole), 97))):
+        path.write_bytes(damaged)
+        try:
+            assert same(load_model(path), model)
+        except InputError as error:
+            assert str(path) in str(error)
+            n_refused += 1
+    assert n_refused > len(whole) / 10
+
+
+@pytest.mark.parametrize(
+    ('change', 'cause'),
+    [
+        ({'version': np.array(2)}, 'format version 2.*upgrade'),
+        ({'version': np.array('one')}, 'is not a model'),
+        ({'format': np.array('d4l_ros checkpoint')}, 'is not a model'),
+        ({'regressor': np.full((1, 5), np.nan, np.float32)}, 'not a usable model.*regressor'),
+        ({'atoms': np.array(5)}, 'not a usable model'),
+        ({'padding': np.zeros(17_000_000, np.uint8)}, 'limit of 16 MB'),
+    ],
+)
+def test_a_wrong_model_is_refused_with_its_cause(path, change, cause):
+    with np.load(path) as arrays:
+        changed = {**arrays, **change}
+    np.savez_compressed(path, **changed)
+    with pytest.raises(InputError, match=cause):
+        load_model(path)
+
+
+def test_an_array_that_claims_terabytes_is_refused(path):
+    with zipfile.ZipFile(path, 'a') as archive, archive.open('huge.npy', 'w') as entry:
+        np.lib.format.write_array_header_1_0(entry, {'descr': '<f8', 'fortran_order': False, 'shape': (10**13,)})
+    with pytest.raises(InputError, match='damaged'):
+        load_model(path)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_pickles_are_neither_read_nor_written(path, tmp_path):
+    trap = np.array([Trap(tmp_path / 'unpickled')])
+    with pytest.raises(ValueError, match='allow_pickle'):
+        MODEL.write({'regressor': trap}, path)
+    np.savez(path, format='d4l_ros model', version=1, regressor=trap)
+    with pytest.raises(InputError, match='damaged'):
+        load_model(path)
+    assert not (tmp_path / 'unpickled').exists()
+
+
+def killed_while_saving(folder, n_lines):
+    """Save in a child process that dies after that many lines of the saving code. False if it got through."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if frame.f_code.co_filename not in (checkpoint.__file__, storage.__file__):
+            return None
+        if event == 'line' and frame.f_code.co_name != 'write' and next(lines) == n_lines:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    if (child := os.fork()) == 0:
+        try:
+            sys.settrace(trace)
+            save(folder, 2)
+        finally:
+            os._exit(0)
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+
+
+@pytest.mark.filterwarnings('ignore:.*fork:DeprecationWarning')
+def test_a_kill_at_any_line_leaves_a_good_checkpoint_and_no_litter(folder):
+    outcomes = set()
+    for n_lines in itertools.count():
+        save(folder, 1)
+        if not killed_while_saving(folder, n_lines):
+            break
+        outcomes.add((resumed_steps(folder), load_model(folder.path / 'model.npz').steps))
+        assert set(contents(folder)) == {'checkpoint.npz', 'model.npz'}
+    assert outcomes == {(1, 1), (2, 1), (2, 2)}
+
+
+def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint(folder):
+    before, limits = contents(folder), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(InputError, match='free some space'):
+            save(folder, 2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(folder) == before
+    save(folder, 3)
+    assert resumed_steps(folder) == 3
+
+
+def test_saves_from_several_threads_leave_a_matching_pair(folder):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda steps: save(folder, steps), range(2, 20)))
+    assert resumed_steps(folder) == load_model(folder.path / 'model.npz').steps > 1
+
+
+def test_damaged_checkpoints_are_each_set_aside_and_the_model_is_salvaged(folder):
+    for number, garbage in enumerate((b'first', b''), start=1):
+        (folder.path / 'checkpoint.npz').write_bytes(garbage)
+        models = []
+        sentence = folder.resume(pytest.fail, models.append)
+        assert 'damaged' in sentence
+        assert f'checkpoint.set-aside-{number}.npz' in sentence
+        assert [model.steps for model in models] == [number]
+        save(folder, number + 1)
+    assert contents(folder)['checkpoint.set-aside-1.npz'] == b'first'
+    assert load_model(folder.path / 'model.set-aside-1.npz').steps == 1
+    assert resumed_steps(folder) == 3
+
+
+def test_a_newer_checkpoint_is_refused_by_its_version_and_kept(folder):
+    dataclasses.replace(CHECKPOINT, version=7).write({}, folder.path / 'checkpoint.npz')
+    newer = contents(folder)['checkpoint.npz']
+    assert 'format version 7' in folder.resume(pytest.fail)
+    save(folder, 2)
+    assert newer in contents(folder).values()
+
+
+def test_a_checkpoint_that_the_learner_refuses_is_kept(folder):
+    def refuse(_):
+        raise InputError('it has 32 atoms')
+
+    before = contents(folder)
+    assert 'it has 32 atoms' in folder.resume(refuse, refuse)
+    save(folder, 2)
+    assert set(before.values()) < set(contents(folder).values())
+
+
+def test_a_damaged_checkpoint_that_cannot_be_moved_is_not_overwritten(folder, monkeypatch):
+    def read_only(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    (folder.path / 'checkpoint.npz').write_bytes(b'damaged')
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, 'rename', read_only)
+        assert 'Read-only' in folder.resume(pytest.fail)
+        with pytest.raises(InputError, match='Read-only'):
+            save(folder, 2)
+    save(folder, 3)
+    assert contents(folder)['checkpoint.set-aside-1.npz'] == b'damaged'
+
+
+def test_a_second_reset_does_not_lose_what_the_first_kept(folder):
+    learned = contents(folder)
+    for _ in range(2):
+        folder.keep_previous()
+        assert resumed_steps(folder) is None
+        save(folder, 0)
+    assert contents(folder)['checkpoint.before-reset-1.npz'] == learned['checkpoint.npz']
+    assert contents(folder)['model.before-reset-1.npz'] == learned['model.npz']
+
+
+def test_names_cannot_steer_paths_or_share_a_folder(tmp_path):
+    names = ['..', '.', '', '../..', '/etc', 'a/b', 'a%2Fb', 'a_b', 'a\\b', '~', 'nul\0', 'forêt 2.1', '%']
+    paths = {CheckpointFolder(tmp_path, site, robot).path.resolve() for site in names for robot in names}
+    assert len(paths) == len(names) ** 2
+    assert {path.parents[1] for path in paths} == {tmp_path.resolve()}
+    assert tmp_path.resolve() / 'forêt 2.1' / 'a_b' in paths
+    with pytest.raises(InputError, match='too long'):
+        CheckpointFolder(tmp_path, 'x' * 300, 'robot')

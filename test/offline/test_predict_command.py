@@ -1,0 +1,97 @@
+import csv
+import dataclasses
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from d4l_ros.bags.writer import write_bag
+from d4l_ros.checkpoint import save_model
+from d4l_ros.learning.model import Model
+from d4l_ros.parameters import ModelParameters
+from d4l_ros.values import SECOND, Calibration, Image, Transform
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Of another shape than the default, with weights that tell patches apart."""
+    blank = Model.untrained(ModelParameters(atoms=8, features='codes'))
+    weights = np.random.default_rng(0).normal(size=blank.regressor.shape).astype(np.float32)
+    save_model(dataclasses.replace(blank, regressor=weights), tmp_path / 'model.npz')
+    return tmp_path / 'model.npz'
+
+
+@pytest.fixture
+def camera(drives):
+    """Two seconds of a robot's camera and mounts, with no commands, odometry or IMU."""
+    readings = drives['a200_0001']
+    end_ns = readings[0].received_ns + 2 * SECOND
+    return [r for r in readings if isinstance(r, Image | Calibration | Transform) and r.received_ns < end_ns]
+
+
+@pytest.fixture
+def predict(d4l, model, tmp_path):
+    def run(name, readings, *options):
+        write_bag(tmp_path / name, 'husky', readings)
+        code, printed = d4l('predict', model, tmp_path / name, '--out', tmp_path / 'new' / f'{name}.csv', *options)
+        assert code == 0, printed
+        with (tmp_path / 'new' / f'{name}.csv').open() as file:
+            return list(csv.DictReader(file))
+
+    return run
+
+
+def test_every_image_gets_the_same_patches_each_once(predict, camera):
+    rows = predict('plain', camera)
+    assert list(rows[0])[:5] == ['stamp_ns', 'u', 'v', 'probability', 'confidence']
+    grids = defaultdict(list)
+    for row in rows:
+        grids[int(row['stamp_ns'])].append((row['u'], row['v']))
+    assert list(grids) == [reading.stamp_ns for reading in camera if isinstance(reading, Image)]
+    first, *others = grids.values()
+    assert len(set(first)) == len(first) > 50
+    assert all(grid == first for grid in others)
+    assert len({row['probability'] for row in rows}) > len(rows) / 2
+    assert 3 < max(np.hypot(float(row['x']), float(row['y'])) for row in rows) <= 4
+
+
+def test_images_logged_before_the_calibration_and_the_mounts_are_predicted_too(predict, camera):
+    images = [reading for reading in camera if isinstance(reading, Image)]
+    late_ns = images[-1].received_ns + 1
+    late = [dataclasses.replace(r, received_ns=late_ns, stamp_ns=late_ns) for r in camera if not isinstance(r, Image)]
+    starting_up = dataclasses.replace(next(r for r in camera if isinstance(r, Calibration)), fx=0.0, fy=0.0)
+    assert predict('late', [starting_up, *images, *late]) == predict('plain', camera)
+
+
+def test_parameters_stand_in_for_the_calibration_and_the_mount(predict, camera, tmp_path):
+    (tmp_path / 'camera.yaml').write_text('camera: {field_of_view: 70, mount: [0.4, 0, 0.8, 0, 27, 0]}')
+    bare = predict('bare', [r for r in camera if isinstance(r, Image)], '--config', tmp_path / 'camera.yaml')
+    assert bare[-1]['probability'] == predict('plain', camera)[-1]['probability']
+
+
+@pytest.mark.parametrize(
+    ('missing', 'cause'), [(Image, 'no camera'), (Calibration, 'camera.field_of_view'), (Transform, 'camera.mount')]
+)
+def test_an_unusable_bag_gets_one_sentence_and_leaves_earlier_output(d4l, model, camera, tmp_path, missing, cause):
+    write_bag(tmp_path / 'bag', 'husky', [reading for reading in camera if not isinstance(reading, missing)])
+    (tmp_path / 'out.csv').write_text('earlier')
+    code, printed = d4l('predict', model, tmp_path / 'bag', '--out', tmp_path / 'out.csv')
+    assert (code, printed.count('\n')) == (1, 1)
+    assert cause in printed
+    assert (tmp_path / 'out.csv').read_text() == 'earlier'
+    assert {path.name for path in tmp_path.iterdir()} == {'bag', 'model.npz', 'out.csv'}
+
+
+def test_a_damaged_model_gets_one_sentence(d4l, model, bags, tmp_path):
+    model.write_bytes(model.read_bytes()[:1000])
+    code, printed = d4l('predict', model, bags[0], '--out', tmp_path / 'out.csv')
+    assert (code, printed.count('\n')) == (1, 1)
+    assert f'{model} is damaged' in printed
+    assert not (tmp_path / 'out.csv').exists()
+
+
+def test_an_input_is_not_taken_for_the_output(d4l, model, bags):
+    for victim in (model, next(bags[0].glob('*.mcap'))):
+        before = victim.read_bytes()
+        assert d4l('predict', model, bags[0], '--out', victim)[0] == 2
+        assert victim.read_bytes() == before

@@ -1,0 +1,110 @@
+"""What the team achieves on the team recording, with default settings unless a test says otherwise."""
+
+import cv2
+import numpy as np
+import pytest
+
+from d4l_ros.bags.recording import open_recordings
+from d4l_ros.checkpoint import load_model
+from d4l_ros.offline.replay import Replay
+from d4l_ros.offline.survey import Survey
+from d4l_ros.parameters import Parameters, override
+from d4l_ros.values import KNOWN, PATCH
+
+ROBOTS = ('a200_0001', 'a200_0002', 'a200_0003')
+# The recording's ground is rendered from other photographs of this set.
+UNDRIVEN = ('aerial_grass_rock', 'sparse_grass', 'red_sand', 'dirt_floor', 'brown_mud_rocks_01', 'asphalt_snow')
+LIGHTS = [0.7, 1.3, *(tuple(1 + error * channel) for channel in np.eye(3) for error in (-0.05, 0.05))]
+
+
+@pytest.fixture(scope='module')
+def folder(data):
+    return data / 'team-recording'
+
+
+@pytest.fixture(scope='module')
+def survey(folder):
+    return Survey.read(folder)
+
+
+@pytest.fixture(scope='module')
+def by_command(folder, replayed):
+    return replayed(*(folder / name for name in ROBOTS))
+
+
+def learn(folder, settings, **options):
+    parameters = override(Parameters(), settings)
+    recordings = open_recordings([folder / name for name in ROBOTS], lambda name: parameters)
+    replay = Replay(recordings, lambda name: parameters, **options)
+    for _ in replay.run():
+        pass
+    return [learner.model for learner in replay.learners.values()]
+
+
+@pytest.fixture(scope='module', params=[0, 1, 2], ids='seed {}'.format)
+def models(request, folder, by_command):
+    if request.param == 0:
+        return [load_model(by_command.out / name / 'model.npz') for name in ROBOTS]
+    return learn(folder, {}, seed=request.param)
+
+
+def test_every_robot_knows_all_five_grounds(models, survey):
+    scores = [survey.score(model) for model in models]
+    assert min(score.balanced_accuracy for score in scores) >= 0.95
+    assert max(score.unknown_share for score in scores) <= 0.05
+
+
+def test_accuracy_holds_under_another_exposure_or_white_balance(models, survey):
+    sample = survey.thinned(4000)
+    accuracies = {light: sample.relit(light).worst_accuracy(models) for light in LIGHTS}
+    assert min(accuracies.values()) > 0.92, accuracies
+
+
+def test_ground_that_no_one_drove_is_often_unknown(models, data):
+    patches = []
+    for name in UNDRIVEN:
+        photograph = cv2.imread(str(data / 'ground-textures-cc0' / f'{name}.jpg'))[..., ::-1]
+        pixels = cv2.resize(photograph, (16 * PATCH, 16 * PATCH), interpolation=cv2.INTER_AREA)
+        patches += [patch for row in np.vsplit(pixels, 16) for patch in np.hsplit(row, 16)]
+    for model in models:
+        assert np.mean(model.predict(np.array(patches))[1] < KNOWN) >= 1 / 3
+
+
+def test_the_summary_tells_the_recordings_story(by_command):
+    summary = by_command.summary
+    assert summary['recorded_seconds'] == pytest.approx(120, abs=0.5)
+    assert 0.5 < summary['radio']['bytes_sent'] / (2000 * summary['recorded_seconds']) <= 1
+    slip_shares = [robot['labels']['slip'] / sum(robot['labels'].values()) for robot in summary['robots'].values()]
+    assert min(slip_shares[:2]) > 0.2
+    assert slip_shares[2] < 0.02
+    assert [robot['warnings'] for robot in summary['robots'].values()] == [[], [], []]
+
+
+def test_predict_covers_the_survey_and_agrees_with_its_score(by_command, folder, survey, d4l, tmp_path):
+    model = by_command.out / ROBOTS[2] / 'model.npz'
+    assert d4l('predict', model, folder / 'survey', '--out', tmp_path / 'survey.csv')[0] == 0
+    table = np.genfromtxt(tmp_path / 'survey.csv', delimiter=',', names=True, dtype=None)
+    shades, guesses, coverages = [], [], []
+    for path in (folder / 'survey_truth').iterdir():
+        truth, rows = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), table[table['stamp_ns'] == int(path.stem)]
+        assert len(rows)
+        centres = rows['v'].astype(int), rows['u'].astype(int)
+        shades += truth[centres].tolist()
+        guesses += (rows['probability'] > 0.5).tolist()
+        elsewhere = np.ones_like(truth)
+        elsewhere[centres] = 0
+        coverages.append(np.mean(cv2.distanceTransform(elsewhere, cv2.DIST_C, 3)[truth != 128] <= 24))
+    shades, guesses = np.array(shades), np.array(guesses)
+    score = survey.score(load_model(model))
+    assert guesses[shades == 255].mean() == pytest.approx(score.slip_recall, abs=1e-3)
+    assert 1 - guesses[shades == 0].mean() == pytest.approx(score.grip_recall, abs=1e-3)
+    assert np.mean(coverages) >= 0.9
+
+
+def test_a_learned_dictionary_beats_a_frozen_one_on_grey_codes_alone(folder, survey):
+    learned, frozen = (
+        survey.worst_accuracy(learn(folder, {'model.features': 'codes', **settings}, method='centralized'))
+        for settings in ({}, {'learning.dictionary_step': 0})
+    )
+    assert learned >= 0.8
+    assert learned > frozen
