@@ -12,7 +12,7 @@ import numpy as np
 
 from d4l_ros.values import Array
 
-L1 = 0.125
+L1 = 0.06  # low enough that smooth ground, such as snow, still has codes
 L2 = 0.01  # above zero, so that the codes stay unique when atoms coincide
 _LANES = 16  # rows are padded to whole SIMD registers
 

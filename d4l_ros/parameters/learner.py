@@ -40,7 +40,7 @@ class LearningParameters:
 
     steps_per_second: float = parameter(20.0, 'Gradient steps.', unit='Hz', limits=(1, 200))
     batch: int = parameter(16, 'Patches in a step.', limits=(2, 512))
-    regressor_step: float = parameter(0.15, 'First step size of the regressor.', limits=(0.0001, 2))
+    regressor_step: float = parameter(0.25, 'First step size of the regressor.', limits=(0.0001, 2))
     dictionary_step: float = parameter(0.05, 'First step size of the dictionary; 0 freezes it.', limits=(0, 2))
     memory: int = parameter(2000, 'Patches remembered for each class.', limits=(16, 20000))
     brightness_jitter: float = parameter(
