@@ -70,7 +70,7 @@ class CheckpointFolder:
             try:
                 restore(snapshot)
             except InputError as error:
-                problem = f'{self._checkpoint} does not fit this robot, as {error}; restore the parameters to use it.'
+                problem = f'{self._checkpoint} does not fit this robot: {str(error).removesuffix(".")}.'
                 return self._salvage(problem, start_from)
             return f'Resumed from {self._checkpoint}.'
 

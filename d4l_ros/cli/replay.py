@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--radio',
         choices=RADIOS,
         default='zigbee',
-        help='zigbee (the default) is slow and lossy, ideal is fast and lossless, and with none each robot learns alone',
+        help='zigbee (the default) is slow and lossy, ideal is fast and lossless, none leaves each robot alone',
     )
     parser.add_argument('--seed', type=int, default=0, metavar='N', help='the same seed gives the same models')
     parser.add_argument('--model', type=Path, metavar='FILE', help='start every robot from this model.npz')
@@ -56,9 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.seed < 0:
         raise UsageError(f'--seed is {arguments.seed}; choose 0 or more.')
     if arguments.radio == 'none' and arguments.method != 'd4l':
-        raise UsageError(
-            f'With --radio none each robot is alone, but {arguments.method} joins them; choose one of the two.'
-        )
+        raise UsageError(f'--radio none leaves each robot alone and {arguments.method} joins them; choose one.')
     parameters = parameters_of(arguments)
     team = load_team(arguments.team) if arguments.team else None
     model = load_model(arguments.model) if arguments.model else None

@@ -16,7 +16,7 @@ LABEL_COLUMNS = ('stamp_ns', 'x', 'y', 'slip', 'expected_yaw_rate', 'measured_ya
 
 class Journal:
     def __init__(self, replay: Replay, name: str, curves: IO[str], labels: IO[str]) -> None:
-        self.story = Story(name, replay.robots[name].parameters.map.lifetime)
+        self.story = Story(name)
         self.test_accuracy = math.nan
         self._replay, self._name = replay, name
         self._robot = replay.robots[name]
@@ -53,7 +53,7 @@ class Journal:
             sent_bytes_per_second=sum(link.sent_bytes_per_second for link in links),
             link_loss=sum(losses) / len(losses) if losses else math.nan,
         )
-        self.story.mark(moment)
+        self.story.moments.append(moment)
         self._curves.writerow(_cells(moment))
 
     def warnings(self, known: Iterable[Finding]) -> list[str]:
@@ -63,7 +63,9 @@ class Journal:
         if robot.health is not None:
             # As of its own last reading, so that the end of a recording is not taken for a dead driver.
             findings += robot.health.findings(robot.clock.log_ns or 0, ever=True)
-        findings += [*robot.learner.findings(), *(radio.findings(self._name) if radio else ())]
+        findings += robot.learner.findings()
+        findings += robot.tracker.findings() if robot.tracker else ()
+        findings += radio.findings(self._name) if radio else ()
         sentences: dict[str, str] = {}
         for finding in findings:
             if finding.severity > Severity.OK:

@@ -16,7 +16,7 @@ from d4l_ros.robot.health import Health
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.tracker import Tracker
 from d4l_ros.team_file import require_member
-from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Calibration, Reading, Team, Transform
+from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Team, Transform
 
 RADIOS = ('zigbee', 'ideal', 'none')
 TICK_NS = SECOND // 20
@@ -28,14 +28,32 @@ Observer = Callable[[str, object], None]  # a robot's name, and an output of its
 
 @dataclass
 class Robot:
+    """What stands behind one robot's nodes."""
+
     recording: Playable
     parameters: Parameters
     learner: Learner
     tracker: Tracker | None
     health: Health | None
     clock: SteadyClock = field(default_factory=SteadyClock)  # follows this robot's own log times
-    latched: dict[str, Reading] = field(default_factory=dict)  # what its drivers would repeat after a restart
+    mounts: dict[str, Transform] = field(default_factory=dict)  # by child; latched, so heard again after a restart
     map_due_ns: int = 0
+
+    def receive(self, reading: Reading) -> Iterator[object]:
+        self.clock.follow(reading.received_ns)
+        if isinstance(reading, Transform):
+            self.mounts[reading.child] = reading
+        if self.health is not None:
+            self.health.receive(reading)
+        yield from self.learner.receive(reading)
+        if self.tracker is None:
+            return
+        yield from self.tracker.receive(reading)
+        if self.clock.elapsed_ns >= self.map_due_ns:
+            self.map_due_ns = self.clock.elapsed_ns + MAP_PERIOD_NS
+            if maps := self.learner.maps():
+                yield maps
+                yield from self.tracker.receive(maps.slip)
 
 
 class Replay:
@@ -96,7 +114,8 @@ class Replay:
         for due_ns, name, reading in interleave(recordings, shared_clock=self._shared_clock):
             while self.elapsed_ns + TICK_NS <= due_ns:
                 yield self._tick()
-            self._deliver(name, reading, observe)
+            for output in self.robots[name].receive(reading):
+                observe(name, output)
 
     def restart(self, name: str, snapshot: dict[str, Array] | None = None) -> None:
         """Power-cycle one robot of a team on the radio, with or without a checkpoint."""
@@ -104,31 +123,10 @@ class Replay:
         robot.learner = Learner(name, robot.parameters, self.team, seed=self.seed + self.elapsed_ns)
         if snapshot is not None:
             robot.learner.restore(snapshot)
-        for reading in robot.latched.values():
-            robot.learner.receive(reading)
+        for mount in robot.mounts.values():
+            robot.learner.receive(mount)
         if self.radio is not None:
             self.radio.restart(name)
-
-    def _deliver(self, name: str, reading: Reading, observe: Observer) -> None:
-        robot = self.robots[name]
-        robot.clock.follow(reading.received_ns)
-        if isinstance(reading, Transform):
-            robot.latched[reading.child] = reading
-        elif isinstance(reading, Calibration):
-            robot.latched[''] = reading
-        if robot.health is not None:
-            robot.health.receive(reading)
-        for output in robot.learner.receive(reading):
-            observe(name, output)
-        if robot.tracker is None:
-            return
-        outputs = robot.tracker.receive(reading)
-        if robot.clock.elapsed_ns >= robot.map_due_ns:
-            robot.map_due_ns = robot.clock.elapsed_ns + MAP_PERIOD_NS
-            if maps := robot.learner.maps():
-                outputs = [*outputs, maps, *robot.tracker.receive(maps.slip)]
-        for output in outputs:
-            observe(name, output)
 
     def _tick(self) -> int:
         self.elapsed_ns += TICK_NS

@@ -161,9 +161,9 @@ def _robot_summary(replay: Replay, recording: Recording, journal: Journal, test:
         topics.setdefault(source.role.value, []).append(source.topic)
     warnings = [*recording.warnings, *journal.warnings(recording.choice.findings)]
     if robot.clock.n_jumps:
-        limit = MAX_SILENCE_NS // SECOND
+        count, limit = robot.clock.n_jumps, MAX_SILENCE_NS // SECOND
         warnings.append(
-            f'The recording pauses or jumps by more than {limit} s in {robot.clock.n_jumps} place(s), which were skipped.'
+            f'The recording has pauses or jumps of more than {limit} s ({count} in all); they were skipped.'
         )
     score = test and dataclasses.asdict(test.survey.score(robot.learner.model))
     return {**journal.summary(), 'test': score, 'topics': topics, 'warnings': warnings}

@@ -37,11 +37,11 @@ class Survey:
     slippery: Array  # (n,) bool
 
     @classmethod
-    def read(cls, folder: Path, parameters: Parameters = Parameters()) -> Survey:
+    def read(cls, folder: Path) -> Survey:
         """From the bag `folder/survey` and the pictures `folder/survey_truth/<stamp_ns>.png`."""
-        recording = open_recordings([folder / 'survey'], lambda name: parameters)[0]
+        recording = open_recordings([folder / 'survey'], lambda name: Parameters())[0]
         patches, slippery = [], []
-        for image, grid in GroundImages(recording, parameters):
+        for image, grid in GroundImages(recording, Parameters()):
             path = folder / 'survey_truth' / f'{image.stamp_ns}.png'
             truth = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) if path.is_file() else None
             if truth is None or truth.shape != image.pixels.shape[:2]:
@@ -66,7 +66,7 @@ class Survey:
 
     def relit(self, gains: float | tuple[float, float, float]) -> Survey:
         """As a camera with another exposure, or with these gains of red, green and blue, would have seen it."""
-        return Survey(np.rint(self.patches * np.float32(gains)).clip(0, 255).astype(np.uint8), self.slippery)
+        return Survey(np.rint(self.patches * np.array(gains, np.float32)).clip(0, 255).astype(np.uint8), self.slippery)
 
     def thinned(self, n_patches: int) -> Survey:
         """A fixed random sample, for scoring often."""

@@ -10,11 +10,12 @@ from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from d4l_ros.values import Label, Maps
+from d4l_ros.values import Label
+from d4l_ros.views.atlas import SIDE, UNFAMILIAR, UNSEEN, Atlas
 from d4l_ros.views.overlay import GRIP_COLOUR, SLIP_COLOUR, slip_colours
 from d4l_ros.views.story import N_BINS, Reliability, Story
 
-UNFAMILIAR_COLOUR = (150, 150, 150)
+UNFAMILIAR_COLOUR = (70, 70, 70)
 _FEW_COLOURS = ('#009e73', '#7b4fb3', '#e69f00', '#3aa5dc', '#cc79a7', '#444444', '#8c5a2b', '#9aa80f')
 
 
@@ -58,23 +59,22 @@ def calibration(reliability: Reliability) -> Figure:
     return figure
 
 
-def slip_map(maps: Maps, trail: Sequence[Label]) -> Figure:
-    """The last map, cropped to what was seen, under the labels that the robot felt."""
+def slip_map(atlas: Atlas, trail: Sequence[Label]) -> Figure:
+    """Cropped to what was seen, under the labels that the robot felt."""
     figure, axes = _chart('odometry x and y, m')
-    grid = maps.slip
-    seen, known = maps.confidence.cells >= 0, grid.cells >= 0
-    picture = np.full((*grid.cells.shape, 3), 255, np.uint8)
-    picture[seen] = UNFAMILIAR_COLOUR
-    picture[known] = 128 + slip_colours(grid.cells[known] / 100) // 2  # pale, so that the labels stand out
-    low = np.array(grid.origin)
-    high = low + np.array(grid.cells.shape[::-1]) * grid.resolution
+    known = atlas.cells >= 0
+    picture = np.zeros((SIDE, SIDE, 4), np.uint8)
+    picture[atlas.cells == UNFAMILIAR, :3] = UNFAMILIAR_COLOUR
+    picture[known, :3] = slip_colours(atlas.cells[known] / 100)
+    picture[atlas.cells != UNSEEN, 3] = 128  # pale, so that the labels stand out
+    low, high = atlas.origin, atlas.origin + SIDE * atlas.resolution
     axes.imshow(picture, origin='lower', extent=(low[0], high[0], low[1], high[1]), interpolation='nearest')
-    for slip, colour, marker in ((False, GRIP_COLOUR, '.'), (True, SLIP_COLOUR, 'x')):
+    for slip, colour in ((False, GRIP_COLOUR), (True, SLIP_COLOUR)):
         spots = np.array([(label.x, label.y) for label in trail if label.slip == slip]).reshape(-1, 2)
-        axes.plot(*spots.T, marker, color=np.array(colour) / 255, markersize=2.5)
-    cells = np.argwhere(seen | known)[:, ::-1]
+        axes.plot(*spots.T, '.', color=np.array(colour) / 255, markersize=2)
+    cells = np.argwhere(atlas.cells != UNSEEN)[:, ::-1]
     if len(cells):
-        low, high = low + cells.min(axis=0) * grid.resolution - 1, low + cells.max(axis=0) * grid.resolution + 1
+        low, high = low + cells.min(axis=0) * atlas.resolution - 1, low + cells.max(axis=0) * atlas.resolution + 1
     box = axes.get_position(original=True)
     shape = figure.get_size_inches() * (box.width, box.height)
     reach = shape * ((high - low) / shape).max() / 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from d4l_ros.values import Lesson, Prediction
+from d4l_ros.values import KNOWN, Lesson, Prediction
 from d4l_ros.views.overlay import shrink
 
 MAX_SIDE = 424  # pixels
@@ -38,6 +38,10 @@ class Exhibit:
     seconds: float  # into the replay
     verdicts: dict[bool, Verdict] = field(default_factory=dict)  # by whether the robot slipped
 
+    @property
+    def is_known(self) -> bool:
+        return bool(2 * (self.prediction.confidence >= KNOWN).sum() > len(self.prediction.confidence))
+
 
 class Gallery:
     def __init__(self) -> None:
@@ -70,6 +74,8 @@ def _judge(exhibits: list[Exhibit]) -> list[tuple[str, Exhibit, Verdict]]:
     winners = []
     for slip in (True, False):
         entries = [(exhibit, exhibit.verdicts[slip]) for exhibit in exhibits if slip in exhibit.verdicts]
+        # Of unknown ground the robot claimed nothing, so it is shown only for want of anything else.
+        entries = [entry for entry in entries if entry[0].is_known] or entries
         entries.sort(key=lambda entry: entry[1].merit)
         if entries:
             winners.append(('Best', *entries[-1]))

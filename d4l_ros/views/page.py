@@ -28,6 +28,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-
 th, td { padding: .2rem 1.4rem .2rem 0; text-align: right; border-bottom: 1px solid #e8eaec; }
 th { color: #55606a; font-weight: 600; }
 th:first-child, td:first-child { text-align: left; white-space: nowrap; }
+.words th, .words td { text-align: left; }
 .row { display: grid; gap: 1rem; margin: .6rem 0; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); }
 .row.small { grid-template-columns: repeat(auto-fill, minmax(15rem, 1fr)); }
 .row.wide { grid-template-columns: repeat(auto-fit, minmax(min(30rem, 100%), 1fr)); }
@@ -66,10 +67,10 @@ def document(title: str, *body: Content) -> str:
     return f'<!DOCTYPE html>\n{tostring(page, encoding="unicode", method="html")}\n'
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Content]]) -> Element:
+def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], *, numeric: bool = True) -> Element:
     head = tag('tr', *(tag('th', heading) for heading in headings))
     body = (tag('tr', *(tag('td', cell) for cell in row)) for row in rows)
-    return tag('div', tag('table', head, *body), css='scroll')
+    return tag('div', tag('table', head, *body, css='' if numeric else 'words'), css='scroll')
 
 
 def key(colour: str, text: str) -> Element:

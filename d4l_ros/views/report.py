@@ -56,25 +56,17 @@ def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]
 
 def _learning(summary: Summary, stories: Sequence[Story]) -> Iterator[Element]:
     yield tag('h2', 'Learning')
-    reliability = sum((story.reliability for story in stories), Reliability())
     figures = []
-    if reliability.counts.any():
-        error = _number(summary['calibration_error'], '.3f')
-        figures += [
-            chart(
-                charts.curves(stories, 'accuracy', top=1),
-                'Accuracy.',
-                "Running and balanced, on each robot's own labels. Every patch is scored before it is learned from.",
-            ),
-            chart(charts.curves(stories, 'loss'), 'Loss.', 'Running log loss of those patches; a coin scores 0.69.'),
-            chart(
-                charts.calibration(reliability),
-                'Calibration.',
-                f'The whole team and the whole run. True probabilities lie on the diagonal; the mean gap is {error}.',
-            ),
-        ]
+    if any(robot['accuracy'] is not None for robot in summary['robots'].values()):
+        caption = "Running and balanced, on each robot's own labels. Every patch is scored before it is learned from."
+        figures.append(chart(charts.curves(stories, 'accuracy', top=1), 'Accuracy.', caption))
+        figures.append(chart(charts.curves(stories, 'loss'), 'Loss.', 'Log loss of those patches; a coin has 0.69.'))
     else:
         yield tag('p', 'No label met a patch of an image, so there is no accuracy to show.')
+    if (error := summary['calibration_error']) is not None:
+        reliability = sum((story.reliability for story in stories), Reliability())
+        caption = f'Since the team knew both classes. True odds lie on the diagonal; the mean gap is {error:.3f}.'
+        figures.append(chart(charts.calibration(reliability), 'Calibration.', caption))
     if test := summary['test']:
         caption = f'Balanced, on the labels of {test["bag"]}, which no robot learned from.'
         figures.append(chart(charts.curves(stories, 'test_accuracy', top=1), 'Test accuracy.', caption))
@@ -127,6 +119,7 @@ def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str
 
 def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open: bool) -> Element:
     tints = {'grip': GRIP_COLOUR, 'even odds': EVEN_COLOUR, 'slip': SLIP_COLOUR}
+    topics = ([role, ', '.join(names)] for role, names in robot['topics'].items())
     section = tag(
         'details',
         tag('summary', key(colours[story.name], story.name)),
@@ -135,7 +128,7 @@ def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open:
         *_judged_images(story),
         *_tracker(story),
         tag('h3', 'Inputs'),
-        table(['Role', 'Topic'], ([role, ', '.join(topics)] for role, topics in robot['topics'].items())),
+        table(['Role', 'Topic'], topics, numeric=False),
     )
     if is_open:
         section.set('open', '')
@@ -143,9 +136,9 @@ def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open:
 
 
 def _knowledge(story: Story) -> Iterator[Element]:
-    if story.maps is not None:
-        caption = 'As last published, with the slip (crosses) and grip (dots) that the robot felt. White was not seen.'
-        yield chart(charts.slip_map(story.maps, story.trail()), 'Map.', caption)
+    if story.atlas is not None:
+        caption = 'The whole run, as placed by the odometry. Dark dots are what the robot felt.'
+        yield chart(charts.slip_map(story.atlas, story.trail.items()), 'Map.', caption)
     if latest := story.gallery.latest:
         yield picture(draw_overlay(latest.prediction), 'Last image.', f'At {latest.seconds:,.0f} s.')
     if len(story.dictionary):
@@ -154,15 +147,11 @@ def _knowledge(story: Story) -> Iterator[Element]:
 
 
 def _judged_images(story: Story) -> Iterator[Element]:
-    figures = [
-        picture(
-            draw_overlay(exhibit.prediction),
-            f'{rank} {"slip" if verdict.slip else "grip"}.',
-            f'At {exhibit.seconds:,.0f} s, the ground on which the robot later {"slipped" if verdict.slip else "gripped"} '
-            f'was given a slip probability of {verdict.probability:.2f}.',
-        )
-        for rank, exhibit, verdict in story.gallery.winners()
-    ]
+    figures = []
+    for rank, exhibit, verdict in story.gallery.winners():
+        noun, verb = ('slip', 'slipped') if verdict.slip else ('grip', 'gripped')
+        caption = f'At {exhibit.seconds:,.0f} s: {verdict.probability:.0%} chance of slip where it then {verb}.'
+        figures.append(picture(draw_overlay(exhibit.prediction), f'{rank} {noun}.', caption))
     if figures:
         yield tag('h3', 'Best and worst images')
         yield tag('div', *figures, css='row small')

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import deque
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from d4l_ros.values import SECOND, Array, Label, Lesson, Maps, Prediction
+from d4l_ros.values import Array, Label, Lesson, Maps, Prediction
+from d4l_ros.views.atlas import Atlas
 from d4l_ros.views.gallery import Gallery
 from d4l_ros.views.tracking import TrackerLog
+
+Item = TypeVar('Item')
 
 MAX_MOMENTS = 600
 MAX_TRAIL = 2000
@@ -64,50 +66,58 @@ class Reliability:
         return float(share @ np.abs(predicted - felt))
 
 
+class Thinned(Generic[Item]):
+    """Evenly spaced items of a series of any length, and its last."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._kept: list[Item] = []
+        self._last: list[Item] = []  # unless it is among those kept
+        self._count = 0
+        self._stride = 1
+
+    def append(self, item: Item) -> None:
+        if len(self._kept) == self._limit:
+            self._kept, self._stride = self._kept[::2], 2 * self._stride
+        self._last = [item]
+        if self._count % self._stride == 0:
+            self._kept.append(self._last.pop())
+        self._count += 1
+
+    def items(self) -> list[Item]:
+        return self._kept + self._last
+
+
 class Story:
-    def __init__(self, name: str, map_lifetime: float) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
+        self.moments = Thinned[Moment](MAX_MOMENTS)
         self.reliability = Reliability()
         self.gallery = Gallery()
+        self.atlas: Atlas | None = None
+        self.trail = Thinned[Label](MAX_TRAIL)
         self.tracker = TrackerLog()
-        self.maps: Maps | None = None
         self.dictionary: Array = np.empty((0, 64))
-        self._labels: deque[Label] = deque(maxlen=MAX_TRAIL)
-        self._map_lifetime_ns = map_lifetime * SECOND
-        self._moments: list[Moment] = []
-        self._latest: Moment | None = None
-        self._n_moments = 0
-        self._stride = 1
+        self._informed_ns: int | None = None  # the first image with any confidence; earlier ones are mere guesses
 
     def add(self, output: object, seconds: float) -> None:
         """Take in anything that the robot's learner or tracker put out."""
         if isinstance(output, Prediction):
+            if self._informed_ns is None and output.confidence.any():
+                self._informed_ns = output.image.stamp_ns
             self.gallery.see(output, seconds)
         elif isinstance(output, Lesson):
-            self._labels.append(output.label)
-            self.reliability.add(output.probability, output.label.slip)
+            self.trail.append(output.label)
             self.gallery.feel(output)
+            if self._informed_ns is not None:
+                self.reliability.add(output.probability[output.seen_ns >= self._informed_ns], output.label.slip)
         elif isinstance(output, Maps):
-            self.maps = output
+            if self.atlas is None or not self.atlas.continues(output):
+                self.atlas, self.trail = Atlas(output), Thinned(MAX_TRAIL)
+            self.atlas.paste(output)
         else:
             self.tracker.add(output)
 
-    def mark(self, moment: Moment) -> None:
-        if self._n_moments % self._stride == 0:
-            self._moments.append(moment)
-        if len(self._moments) > MAX_MOMENTS:
-            self._moments, self._stride = self._moments[::2], 2 * self._stride
-        self._n_moments += 1
-        self._latest = moment
-
     def curve(self, column: str) -> Array:
-        """One field of `Moment`, evenly thinned, from the first moment to the last."""
-        ending = [] if self._latest is None or self._moments[-1] is self._latest else [self._latest]
-        return np.array([getattr(moment, column) for moment in (*self._moments, *ending)], float)
-
-    def trail(self) -> list[Label]:
-        """The labels that are no older than the last map's cells."""
-        if self.maps is None:
-            return []
-        now_ns = self.maps.slip.stamp_ns
-        return [label for label in self._labels if abs(now_ns - label.stamp_ns) <= self._map_lifetime_ns]
+        """One field of `Moment`, from the first moment to the last."""
+        return np.array([getattr(moment, column) for moment in self.moments.items()], float)

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import Writer
 
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.checkpoint import save_model
@@ -95,3 +97,17 @@ def test_an_input_is_not_taken_for_the_output(d4l, model, bags):
         before = victim.read_bytes()
         assert d4l('predict', model, bags[0], '--out', victim)[0] == 2
         assert victim.read_bytes() == before
+
+
+def test_a_bag_of_several_robots_needs_a_choice(d4l, model, camera, tmp_path):
+    write_bag(tmp_path / 'one', 'one', camera)
+    write_bag(tmp_path / 'two', 'two', camera[:-2])
+    with AnyReader([tmp_path / 'one', tmp_path / 'two']) as reader, Writer(tmp_path / 'both', version=8) as writer:
+        topics = {
+            c.topic: writer.add_connection(c.topic, c.msgtype, typestore=reader.typestore) for c in reader.connections
+        }
+        for connection, time_ns, message in reader.messages():
+            writer.write(topics[connection.topic], time_ns, message)
+    command = 'predict', model, tmp_path / 'both', '--out', tmp_path / 'out.csv'
+    assert d4l(*command) == (1, 'd4l: The bag holds one, two; choose one of these robots with --robot.\n')
+    assert 'Predicted 5 images of /two/' in d4l(*command, '--robot', 'two')[1]

@@ -67,7 +67,7 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
             yield reading
 
     replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True, health=True)
-    story = Story('husky', map_lifetime=120)
+    story = Story('husky')
     *_, elapsed_ns = replay.run(lambda name, output: story.add(output, replay.elapsed_ns / SECOND))
     assert elapsed_ns / SECOND == pytest.approx(60, abs=0.2)
     assert replay.learners['husky'].status().images == len(images)

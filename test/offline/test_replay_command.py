@@ -120,7 +120,7 @@ def test_a_second_run_replaces_the_results_and_nothing_else(d4l, plain, short_ba
         ((), ['nowhere.mcap'], 1, 'nowhere.mcap'),
         (Image, [], 1, 'no camera'),
         (Command, [], 1, 'command'),
-        ((Imu, Odometry), [], 1, 'odometry'),
+        ((Imu, Odometry), [], 1, 'Odometry'),
         (Transform, [], 1, 'camera.mount'),
         ((), ['--set', 'labels.gama=0.1'], 2, 'labels.gamma'),
         ((), ['--config', 'typo.yaml'], 1, 'labels.gamma'),

@@ -45,8 +45,8 @@ def test_names_stay_text(run):
     robot = summary['robots']['a200_0001']
     robot.update(warnings=[name], topics={'image': [name]}, links={name: robot['links']['a200_0002']})
     summary['robots'] = {name: robot}
-    story = Story(name, map_lifetime=120)
-    story.mark(Moment(*[1] * len(Moment._fields)))
+    story = Story(name)
+    story.moments.append(Moment(*[1] * len(Moment._fields)))
     page = Page(render_report(summary, [story]))
     assert 'script' not in page.tags
     assert page.text.count(name) == 7

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
 
-from d4l_ros.values import Image, Label, Lesson, Prediction
+from d4l_ros.values import Grid, Image, Label, Lesson, Maps, Prediction
+from d4l_ros.views.atlas import SIDE, UNFAMILIAR, UNSEEN
 from d4l_ros.views.gallery import MAX_WAITING, Gallery
 from d4l_ros.views.story import MAX_MOMENTS, N_BINS, Moment, Reliability, Story
 
@@ -33,9 +34,9 @@ def test_the_calibration_error_is_blind_to_how_common_slip_is():
 
 
 def test_a_long_run_is_thinned_evenly_from_its_start_to_its_end():
-    story = Story('robot', map_lifetime=120)
+    story = Story('robot')
     for second in range(10_000):
-        story.mark(Moment(*[second] * len(Moment._fields)))
+        story.moments.append(Moment(*[second] * len(Moment._fields)))
     seconds = story.curve('seconds')
     assert MAX_MOMENTS / 2 <= len(seconds) <= MAX_MOMENTS + 1
     assert (seconds[0], seconds[-1]) == (0, 9999)
@@ -54,3 +55,23 @@ def test_the_best_and_worst_images_outlive_those_that_follow():
     winners = [(rank, verdict.slip, exhibit.seconds) for rank, exhibit, verdict in gallery.winners()]
     assert winners == [('Best', True, 3), ('Worst', True, 6), ('Best', False, 9), ('Worst', False, 12)]
     assert [verdict.probability for *_, verdict in gallery.winners()] == pytest.approx([*given.values()])
+
+
+def window(x, slip):
+    """A map 8 m wide, in which one square metre at this x and at y = 0 was seen."""
+    seen = np.full((40, 40), -1, np.int8)
+    seen[20:25, 20:25] = 100
+    grids = [Grid(0, 'odom', (x - 4, -4), 0.2, cells) for cells in (np.where(seen > 0, slip, seen), seen)]
+    return Maps(*grids, *grids)
+
+
+def test_the_map_of_a_long_run_keeps_its_size_and_its_places():
+    story = Story('robot')
+    for x in range(400):
+        story.add(window(x, 100 if 100 <= x < 110 else -1 if 300 <= x < 310 else 0), x)
+    atlas = story.atlas
+    columns, rows = ((np.array([(5, 0.5), (105, 0.5), (305, 0.5), (105, 9)]) - atlas.origin) // atlas.resolution).T
+    assert atlas.cells[rows.astype(int), columns.astype(int)].tolist() == [0, 100, UNFAMILIAR, UNSEEN]
+    assert atlas.cells.shape == (SIDE, SIDE)
+    story.add(window(0, 50), 400)  # the odometry was reset
+    assert np.unique(story.atlas.cells).tolist() == [UNSEEN, 50]
