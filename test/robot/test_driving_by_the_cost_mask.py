@@ -1,0 +1,82 @@
+"""A grid planner on the learner's cost mask keeps a simulated robot off ground that only a teammate has slipped on."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.ndimage import maximum_filter
+from skimage.graph import route_through_array
+
+from d4l_ros.offline.replay import Replay
+from d4l_ros.parameters import Parameters
+from d4l_ros.perception.pose import Pose
+from d4l_ros.robot.learner import Learner
+from d4l_ros.sim.chassis import WHEELS
+from d4l_ros.sim.grounds import sample_grounds
+from d4l_ros.sim.robot import SimulatedRobot
+from d4l_ros.sim.routes import Follow
+from d4l_ros.sim.scenario import Scenario
+from d4l_ros.sim.world import World
+
+_, BRICK, SAND, _, GRASS = sample_grounds()
+GOAL = (12.0, 0.0)
+CLEARANCE = 0.5  # m; half the robot's diagonal
+PATIENCE = 50  # s
+
+
+@pytest.fixture(scope='module')
+def model():
+    """Of a robot that has driven nothing but sand, while its teammate drove brick and wet grass."""
+    scenario = Scenario(2, grounds=[BRICK, SAND, GRASS])
+    assert scenario.driven['a200_0002'] == (SAND,)
+    replay = Replay(scenario.recordings(30))
+    for _ in replay.run():
+        pass
+    return replay.learners['a200_0002'].model
+
+
+def bricks_with_patches_of_grass(seed):
+    rng = np.random.default_rng(seed)
+    discs = [(x + rng.uniform(-0.5, 0.5), rng.uniform(-0.6, 0.6), rng.uniform(0.7, 1.1)) for x in (4, 8.5)]
+    return World([BRICK, GRASS], lambda xs, ys: np.any([np.hypot(xs - x, ys - y) < r for x, y, r in discs], axis=0))
+
+
+def plan(mask, robot):
+    """The cheapest world path to the goal. The robot is localised, so only the mask suffers the odometry's drift."""
+    true, odometry = Pose(*robot.pose), Pose(*robot.chassis.odometry)
+    ends = odometry.to_world(true.to_local(np.array([true[:2], GOAL])))
+    start, end = ((ends - mask.origin) // mask.resolution).astype(int)
+    cost = maximum_filter(mask.cells.clip(0), 2 * round(CLEARANCE / mask.resolution) + 1)
+    path, _ = route_through_array(1 + cost.T / 5, start, end)
+    return true.to_world(odometry.to_local((np.array(path) + 0.5) * mask.resolution + mask.origin)).tolist()
+
+
+def metres_on_slippery_ground(world, model, *, use_mask):
+    route = Follow([GOAL], speed=0.6)
+    robot = SimulatedRobot('a200_0002', world, route)
+    learner = Learner(robot.name, Parameters())
+    learner.start_from(model)
+    learner.paused = True  # or it would learn the grass for itself
+    metres, period = 0.0, 0.1
+    for tick in range(round(PATIENCE / period)):
+        before = robot.pose
+        for reading in robot.run(period):
+            learner.receive(reading)
+        metres += math.dist(before[:2], robot.pose[:2]) * world.slippery(*robot.pose.place(*WHEELS)).mean()
+        if math.dist(robot.pose[:2], GOAL) < 1:
+            return metres
+        if tick % 10 == 1:
+            mask = learner.maps().cost
+            if not use_mask:
+                mask.cells[:] = -1
+            route.waypoints = plan(mask, robot)
+    pytest.fail('the robot did not reach its goal')
+
+
+@pytest.mark.parametrize('seed', range(2))
+def test_the_mask_halves_the_distance_on_ground_that_only_a_teammate_drove(model, seed):
+    world = bricks_with_patches_of_grass(seed)
+    blind, guided = (metres_on_slippery_ground(world, model, use_mask=use_mask) for use_mask in (False, True))
+    print(f'{guided:.2f} m on slippery ground with the mask, {blind:.2f} m without')
+    assert blind > 1
+    assert guided <= blind / 2
