@@ -74,6 +74,7 @@ def read_yaml(path: Path) -> object:
         raise InputError(f'{path} is not UTF-8 text; save it as UTF-8.') from None
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f'{path} is past the limit of {MAX_FILE_BYTES // 1024} KiB; check that it is the right file.')
+    text = text.replace('\N{NO-BREAK SPACE}', ' ')  # as pasted from a web page
     try:
         _check_entries(path, yaml.compose(text, yaml.SafeLoader))
         return yaml.safe_load(text)
@@ -123,8 +124,11 @@ def _our_sections(document: object) -> dict[str, dict[str, object]]:
         if name in values:
             raise InputError(f'Parameter {name} is set twice under {pattern}; keep one.')
         # A heading is left empty when all below it is commented out.
-        if group not in _ROS_OWN and not (value is None and name in ('', *_GROUPS)):
-            values[name] = value
+        if group in _ROS_OWN or (value is None and name in ('', *_GROUPS)):
+            continue
+        if value is None:
+            raise InputError(f'{name} has no value; give it one, or remove the line.')
+        values[name] = value
     if foreign and not sections:
         raise InputError(f'There is no section for our nodes, only for {foreign[0]}; name the node /** or d4l.')
     return sections

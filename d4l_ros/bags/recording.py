@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import heapq
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,18 +13,17 @@ from pathlib import Path
 from d4l_ros.bags.bag import Bag, open_bags
 from d4l_ros.bags.robots import Robot, find_team
 from d4l_ros.errors import InputError
-from d4l_ros.messages.convert import to_readings
+from d4l_ros.messages.convert import header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
 from d4l_ros.parameters import Parameters, TopicParameters
 from d4l_ros.values import SECOND, Reading, Transform
 
+_SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
 _PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
 _TF_WINDOW_NS = 3 * SECOND
 _TRIES = 30  # a topic whose first so many messages are all bad is unusable
-
-_log = logging.getLogger(__name__)
 
 
 def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parameters]) -> list[Recording]:
@@ -40,14 +38,12 @@ class Recording:
         self.name = robot.name  # safe as a folder's name
         self.namespace = robot.namespace
         self._bags = robot.bags
-        self._skipped: dict[str, str] = {}
+        self._complaints: dict[str, str] = {}
         self.choice = self._choose(parameters)
         self._starts = {bag: self._first_time(bag) for bag in self._bags}
         self._shifts = self._arrange()
         self.start_ns = min(self._starts[bag] + shift for bag, shift in self._shifts.items())
         self.end_ns = max(bag.end_ns + shift for bag, shift in self._shifts.items())
-        for source in self.choice.sources:
-            _log.debug('%s: %s from %s', self.name, source.role.value, source.topic)
 
     @property
     def warnings(self) -> list[str]:
@@ -58,7 +54,7 @@ class Recording:
             for bag, shift in self._shifts.items()
             if shift
         ]
-        return [*(warning for bag in self._bags for warning in bag.warnings), *moved, *self._skipped.values()]
+        return [*(warning for bag in self._bags for warning in bag.warnings), *moved, *self._complaints.values()]
 
     def require(self, *roles: Role) -> None:
         """Raise `InputError` unless each of these roles has a topic with messages that can be read."""
@@ -77,8 +73,8 @@ class Recording:
         """Stream the readings of these roles, or of all, by `received_ns`. Bad messages go into `warnings`."""
         sources = {source.topic: source for source in self.choice.sources if roles is None or source.role in roles}
         skipped: Counter[str] = Counter()
-        with_rig = roles is None or Role.TF_STATIC in roles
-        streams = [self._stream(bag, sources, skipped, with_rig) for bag in self._shifts]
+        mounts = roles is None or Role.TF_STATIC in roles
+        streams = [self._stream(bag, sources, skipped, mounts) for bag in self._shifts]
         return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=lambda reading: reading.received_ns)
 
     def _stream(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str], mounts: bool) -> Iterator[Reading]:
@@ -87,7 +83,7 @@ class Recording:
         early: list[Reading] = [*self._mounts(bag)] if mounts else []
         for source in sources.values():
             if source.role is Role.CAMERA_INFO:
-                early += islice(self._read(bag, {source.topic: source}, Counter()), 1)
+                early += islice(self._read(bag, {source.topic: source}), 1)
         for reading in early:
             yield dataclasses.replace(reading, stamp_ns=start_ns + shift, received_ns=start_ns + shift)
         for reading in self._read(bag, sources, skipped):
@@ -98,17 +94,24 @@ class Recording:
                 reading = dataclasses.replace(reading, **times)
             yield reading
 
-    def _read(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str]) -> Iterator[Reading]:
+    def _read(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str] | None = None) -> Iterator[Reading]:
         for file, record in bag.records(sources):
             source = sources[record.topic]
             if record.type != source.type:
                 continue
             try:
-                yield from to_readings(source, file.deserialise(record), record.time_ns)
+                message = file.deserialise(record)
+                yield from to_readings(source, message, record.time_ns)
             except InputError as error:
-                skipped[record.topic] += 1
-                self._skipped[record.topic] = (
-                    f'Skipped {skipped[record.topic]} of the messages on {record.topic}: {error}'
+                if skipped is not None:
+                    skipped[source.topic] += 1
+                    count = skipped[source.topic]
+                    self._complaints[source.topic] = f'Skipped {count} of the messages on {source.topic}: {error}'
+                continue
+            if source.role in _SENSORS and not header_stamp(message):
+                self._complaints.setdefault(
+                    source.topic,
+                    f'Messages on {source.topic} have no stamp, so their log time is used; fix the driver.',
                 )
 
     def _mounts(self, bag: Bag) -> list[Transform]:
@@ -116,7 +119,7 @@ class Recording:
 
         def transforms(topics: list[str]) -> Iterator[Transform]:
             sources = {topic: Source(Role.TF_STATIC, topic, 'tf2_msgs/msg/TFMessage') for topic in topics}
-            return (reading for reading in self._read(bag, sources, Counter()) if isinstance(reading, Transform))
+            return (reading for reading in self._read(bag, sources) if isinstance(reading, Transform))
 
         mounts: dict[str, Transform] = {}
         # Before tf_static was common, ROS 1 repeated fixed transforms on tf. Odometry frames only look fixed at rest.

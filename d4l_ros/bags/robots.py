@@ -13,7 +13,7 @@ from d4l_ros.values import MAX_TEAM_SIZE, SECOND
 
 MAX_NAME_LENGTH = 64
 
-_SPLIT_NS = 2 * SECOND  # the most between the end of a split bag's part and the start of the next
+_SPLIT_NS = (-SECOND // 2, 2 * SECOND)  # from the end of a split bag's part to the start of the next
 _PART_NUMBER = re.compile(r'_\d+$')
 
 
@@ -50,7 +50,7 @@ def _belongs(bag: Bag, robot: Robot) -> bool:
 def _continues(bag: Bag, earlier: Bag) -> bool:
     """Tell `run_0.bag` and `run_1.bag`, which follow without a break, from two robots' `husky_0` and `husky_1`."""
     same_stem = _PART_NUMBER.sub('', bag.name) == _PART_NUMBER.sub('', earlier.name)
-    return same_stem and bag.start_ns > earlier.start_ns and abs(bag.start_ns - earlier.end_ns) < _SPLIT_NS
+    return same_stem and _SPLIT_NS[0] < bag.start_ns - earlier.end_ns < _SPLIT_NS[1]
 
 
 def _complements(bag: Bag, earlier: Bag) -> bool:

@@ -1,7 +1,7 @@
-"""Reads what is left of a bag file that was never closed.
+"""Reads a bag file that `rosbags` cannot, most often because it was never closed.
 
-`rosbags` needs the index that a recorder writes last. These readers go from the front instead, and stop at the first
-record that is not whole.
+`rosbags` needs the index that a recorder writes last. These scanners go from the front instead, and raise one of
+`DAMAGE` where the file ends too soon or stops making sense.
 """
 
 from __future__ import annotations
@@ -11,19 +11,20 @@ import io
 import sqlite3
 import struct
 import sys
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import lz4.frame
 
+from d4l_ros.bags.sqlite_pages import message_rows
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
-
-__all__ = ['MCAP_MAGIC', 'ROS1_MAGIC', 'SQLITE_MAGIC', 'Record', 'scan_mcap', 'scan_ros1', 'scan_sqlite', 'zstd']
 
 MCAP_MAGIC = b'\x89MCAP0\r\n'
 ROS1_MAGIC = b'#ROSBAG V2.0\n'
@@ -36,7 +37,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[], bz2.BZ2Decompressor | zstd.ZstdDecompre
     b'zstd': zstd.ZstdDecompressor,
 }
 # What parsing or decompressing arbitrary bytes can raise.
-_DAMAGE = (EOFError, KeyError, ValueError, OSError, RuntimeError, struct.error, zstd.ZstdError)
+DAMAGE = (EOFError, KeyError, ValueError, OSError, RuntimeError, sqlite3.Error, struct.error, zstd.ZstdError)
 
 
 class Record(NamedTuple):
@@ -52,7 +53,7 @@ def scan_mcap(path: Path) -> Iterator[Record]:
     schema, channel, message, data_end = 3, 4, 5, 15
     types: dict[int, str] = {0: ''}
     channels: dict[int, tuple[str, str]] = {}
-    with path.open('rb') as file, suppress(*_DAMAGE):
+    with path.open('rb') as file:
         file.seek(len(MCAP_MAGIC))
         for opcode, body in _mcap_records(file):
             if opcode == schema:
@@ -65,8 +66,11 @@ def scan_mcap(path: Path) -> Iterator[Record]:
             elif opcode == message:
                 channel_id, _, time_ns, _ = _unpack('<HIQQ', body)
                 yield Record(time_ns, *channels[channel_id], body.read())
-            elif opcode in (0, data_end):  # a power cut can leave zeros
+            elif opcode == data_end:
                 return
+            elif opcode == 0:  # a power cut can leave zeros
+                break
+    raise EOFError
 
 
 def _mcap_records(stream: BinaryIO, *, in_chunk: bool = False) -> Iterator[tuple[int, BinaryIO]]:
@@ -77,16 +81,19 @@ def _mcap_records(stream: BinaryIO, *, in_chunk: bool = False) -> Iterator[tuple
             yield opcode, io.BytesIO(_exactly(stream, size))
             continue
         body = io.BytesIO(stream.read(min(size, MAX_RECORD_BYTES)))
-        _unpack('<QQQI', body)  # times, size and checksum
+        _, _, whole_size, checksum = _unpack('<QQQI', body)
         compression = _sized(body)
         (length,) = _unpack('<Q', body)
-        yield from _mcap_records(_inflate(compression, body.read(min(length, MAX_RECORD_BYTES))), in_chunk=True)
+        records = _inflate(compression, body.read(min(length, MAX_RECORD_BYTES)))
+        if checksum and len(records) == whole_size and zlib.crc32(records) != checksum:
+            raise ValueError('wrong checksum')
+        yield from _mcap_records(io.BytesIO(records), in_chunk=True)
 
 
 def scan_ros1(path: Path) -> Iterator[Record]:
-    message, connection = b'\x02', b'\x07'
+    message, chunk_info, connection = b'\x02', b'\x06', b'\x07'
     connections: dict[bytes, tuple[str, str]] = {}
-    with path.open('rb') as file, suppress(*_DAMAGE):
+    with path.open('rb') as file:
         file.seek(len(ROS1_MAGIC))
         for header, data in _ros1_records(file):
             if header[b'op'] == connection:
@@ -95,6 +102,9 @@ def scan_ros1(path: Path) -> Iterator[Record]:
             elif header[b'op'] == message:
                 seconds, nanoseconds = struct.unpack('<II', header[b'time'])
                 yield Record(seconds * 10**9 + nanoseconds, *connections[header[b'conn']], data)
+            elif header[b'op'] == chunk_info:
+                return
+    raise EOFError
 
 
 def _ros1_records(stream: BinaryIO, *, in_chunk: bool = False) -> Iterator[tuple[dict[bytes, bytes], bytes]]:
@@ -107,7 +117,7 @@ def _ros1_records(stream: BinaryIO, *, in_chunk: bool = False) -> Iterator[tuple
             continue
         # The recorder fills in a chunk's size when it closes the chunk, so the last one may say zero.
         data = stream.read(min(size or MAX_RECORD_BYTES, MAX_RECORD_BYTES))
-        yield from _ros1_records(_inflate(header[b'compression'], data), in_chunk=True)
+        yield from _ros1_records(io.BytesIO(_inflate(header[b'compression'], data)), in_chunk=True)
 
 
 def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
@@ -121,12 +131,23 @@ def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
 def scan_sqlite(path: Path) -> Iterator[Record]:
     # Messages may still be in the write-ahead log, which an immutable database ignores.
     mode = 'mode=ro' if has_write_ahead_log(path) else 'immutable=1'
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f'{path.resolve().as_uri()}?{mode}', uri=True)) as database:
+    with closing(sqlite3.connect(f'{path.resolve().as_uri()}?{mode}', uri=True)) as database:
         database.execute('PRAGMA writable_schema = ON')  # lets SQLite open a file shorter than its header says
         topics = {key: (name, kind) for key, name, kind in database.execute('SELECT id, name, type FROM topics')}
-        for key, time_ns, data in database.execute('SELECT topic_id, timestamp, data FROM messages ORDER BY id'):
+        for _, key, time_ns, data in _sqlite_messages(database, path):
             if key in topics and isinstance(time_ns, int) and isinstance(data, bytes):
                 yield Record(time_ns, *topics[key], data)
+
+
+def _sqlite_messages(database: sqlite3.Connection, path: Path) -> Iterator[tuple[int, int, int, bytes]]:
+    last_id = 0
+    try:
+        for row in database.execute('SELECT id, topic_id, timestamp, data FROM messages ORDER BY id'):
+            last_id = row[0]
+            yield row
+    except sqlite3.DatabaseError:
+        yield from (row for row in message_rows(path) if row[0] > last_id)
+        raise
 
 
 def has_write_ahead_log(path: Path) -> bool:
@@ -134,11 +155,11 @@ def has_write_ahead_log(path: Path) -> bool:
     return log.is_file() and log.stat().st_size > 0
 
 
-def _inflate(compression: bytes, data: bytes) -> BinaryIO:
+def _inflate(compression: bytes, data: bytes) -> bytes:
     """Decompress as much of a chunk as there is."""
-    if compression not in (b'', b'none'):
-        data = _DECOMPRESSORS[compression]().decompress(data, MAX_RECORD_BYTES)
-    return io.BytesIO(data)
+    if compression in (b'', b'none'):
+        return data
+    return _DECOMPRESSORS[compression]().decompress(data, MAX_RECORD_BYTES)
 
 
 def _exactly(stream: BinaryIO, size: int) -> bytes:

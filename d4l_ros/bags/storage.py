@@ -9,6 +9,7 @@ import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _SCANNERS = {
 }
 _TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
 _REORDER_BYTES = 32 * 2**20
+_REORDER_COUNT = 1000
 
 
 class BagFile:
@@ -58,18 +60,17 @@ class BagFile:
         """Yield the messages of these topics by log time, as far as the file can be read."""
         if not any(topic in self.topics for topic in topics):
             return
-        if not self._indexed:
-            yield from _reordered(record for record in self._salvaged() if record.topic in topics)
-            return
-        time_ns = self.start_ns
-        try:
-            with self._reader() as reader:
+        n_read = 0
+        if self._indexed:
+            with suppress(Exception), self._reader() as reader:  # it lets through whatever its decompressors raise
                 wanted = [c for c in reader.connections if absolute(c.topic) in topics]
                 names = {c.id: (absolute(c.topic), _modern(c.msgtype)) for c in wanted}
                 for connection, time_ns, data in reader.messages(wanted):
                     yield Record(time_ns, *names[connection.id], data)
-        except Exception:  # rosbags lets through whatever its decompressors and SQLite raise
-            self._warn('is damaged', time_ns)
+                    n_read += 1
+                return
+        # A scan takes over where rosbags gave up, which it also does on sound files that are not quite in order.
+        yield from _reordered(islice((record for record in self._scanned() if record.topic in topics), n_read, None))
 
     def deserialise(self, record: Record) -> Any:
         store = _typestore(self.is_ros1)
@@ -79,7 +80,7 @@ class BagFile:
             # rosbag2 can also compress message by message; a plain one starts with a zero.
             data = zstd.decompress(record.data) if record.data.startswith(_ZSTD_MAGIC) else record.data
             return store.deserialize_cdr(data, record.type)
-        except Exception:  # likewise, from generated code
+        except Exception:  # its generated code raises many kinds
             raise InputError(f'A message is not a valid {record.type}; check the disk and the recorder.') from None
 
     def _reader(self) -> rosbag1.Reader | rosbag2.Reader:
@@ -97,22 +98,22 @@ class BagFile:
         return True
 
     def _survey(self) -> None:
-        for record in self._salvaged():
+        for record in self._scanned():
             if not self.topics:
                 self.start_ns = self.end_ns = record.time_ns
             self.topics[record.topic] = record.type
             self.start_ns, self.end_ns = min(self.start_ns, record.time_ns), max(self.end_ns, record.time_ns)
-        self._warn('was cut short or not closed', self.end_ns)
 
-    def _salvaged(self) -> Iterator[Record]:
-        for time_ns, topic, kind, data in self._scan(self._plain):
-            yield Record(time_ns, absolute(topic), _modern(kind), data)
-
-    def _warn(self, what: str, last_ns: int) -> None:
-        self.warning = (
-            f'{self.path} {what}, and is read as far as it goes ({(last_ns - self.start_ns) / SECOND:.1f} s); '
-            'stop the recorder before the power, and check that the file was copied whole.'
-        )
+    def _scanned(self) -> Iterator[Record]:
+        time_ns = self.start_ns
+        try:
+            for time_ns, topic, kind, data in self._scan(self._plain):
+                yield Record(time_ns, absolute(topic), _modern(kind), data)
+        except salvage.DAMAGE:
+            self.warning = (
+                f'{self.path} was cut short or damaged, and is read as far as it goes '
+                f'({(time_ns - self.start_ns) / SECOND:.1f} s); stop the recorder before the power, and copy it whole.'
+            )
 
     def _unpack(self) -> Path:
         """Decompress into a folder that lasts as long as this object: the readers need to seek."""
@@ -144,7 +145,7 @@ def _reordered(records: Iterable[Record]) -> Iterator[Record]:
     for count, record in enumerate(records):
         heapq.heappush(window, (record.time_ns, count, record))
         size += len(record.data)
-        while size > _REORDER_BYTES or len(window) > 1000:
+        while size > _REORDER_BYTES or len(window) > _REORDER_COUNT:
             oldest = heapq.heappop(window)[-1]
             size -= len(oldest.data)
             yield oldest

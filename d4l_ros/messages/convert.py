@@ -16,7 +16,7 @@ from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, I
 def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]:
     """Convert one message of a chosen topic. An unusable image raises `InputError`."""
     header = getattr(message, 'header', None)
-    times = (header.stamp.sec * SECOND + header.stamp.nanosec if header else 0) or received_ns, received_ns
+    times = header_stamp(message) or received_ns, received_ns
     frame = _frame(header.frame_id) if header else ''
     match source.role:
         case Role.IMU:
@@ -37,6 +37,12 @@ def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]
             return [_calibration(times, frame, message, source.rectified)]
         case Role.TF_STATIC:
             return [_transform(times, stamped) for stamped in message.transforms]
+
+
+def header_stamp(message: Any) -> int:
+    """The stamp in nanoseconds, or zero if the message has none."""
+    header = getattr(message, 'header', None)
+    return header.stamp.sec * SECOND + header.stamp.nanosec if header else 0
 
 
 def _calibration(times: tuple[int, int], frame: str, info: Any, rectified: bool) -> Calibration:

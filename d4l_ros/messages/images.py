@@ -86,7 +86,7 @@ def decode_compressed(message: Any) -> Array:
     if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
         raise _damaged()
     if pixels.dtype == np.uint16:
-        pixels = (pixels >> 8).astype(np.uint8)
+        pixels = (pixels // 256).astype(np.uint8)
     if pixels.ndim == 3:
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)  # this drops an alpha channel too
     mosaic = _LAYOUTS[original].to_rgb if original.startswith('bayer') and original in _LAYOUTS else None

@@ -23,6 +23,7 @@ HUSKY_LIMITS = ((1.0, 1.0), (2.0, 4.0), (2.0, 6.0))  # yaw rate and acceleration
 # Firm grounds differ from each other, which a drive on one of them cannot show.
 MARGIN = 0.25  # of the yaw rate
 MIN_GAMMA = 0.05  # rad/s
+LOW_GAIN = 0.65
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,18 @@ def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estim
     names += [n for n in ('max_yaw_rate', 'max_yaw_acceleration') if getattr(fitted, n) != getattr(parameters.drive, n)]
     values = {f'drive.{name}': round(float(getattr(fitted, name)), 2) for name in names}
     errors, rates = _errors(readings, override(parameters, values))
-    astray = np.mean(errors > np.maximum(MARGIN * rates, MIN_GAMMA)) if len(errors) else 1.0
-    if astray > 2 / 3:
+    astray = np.sign(errors) * (np.abs(errors) > np.maximum(MARGIN * rates, MIN_GAMMA))
+    if not len(astray) or np.abs(astray).mean() > 2 / 3:
         return Estimate({}, 'No estimates: the turns are too short or too unlike; hold each for 3 s, on firm ground.')
 
     sentence = f'Estimated from {seconds:.0f} s of turns'
-    if astray > 0.15:
-        sentence += f', of which {astray:.0%} look like slip and are left out; for γ, drive on firm ground only.'
+    if fitted.turning_gain < LOW_GAIN:
+        sentence += ' (a gain this low is odd for a Husky, and is what slippery ground would give)'
+    # Shaking errs both ways, and slip one way.
+    if (slipping := abs(astray.mean())) > 0.1:
+        sentence += f', of which {slipping:.0%} look like slip and are left out; for γ, drive on firm ground only.'
         return Estimate(values, sentence)
-    gamma = max(1.5 * np.quantile(errors, 0.9), MARGIN * np.median(rates), MIN_GAMMA)
+    gamma = max(1.5 * np.quantile(np.abs(errors), 0.9), MARGIN * np.median(rates), MIN_GAMMA)
     values['labels.gamma'] = round(float(gamma), 2)
     sentence += ', on the assumption that the ground was firm'
     return Estimate(values, sentence + ('.' if drive.shows_lag else '; for the lag, turn both left and right.'))
@@ -121,9 +125,10 @@ def _samples(readings: Iterable[Reading], parameters: Parameters) -> list[Sample
 
 
 def _errors(readings: Iterable[Reading], parameters: Parameters) -> tuple[Array, Array]:
-    """The sizes of the errors that the labeller would compare with γ, and of the yaw rates that it expected."""
+    """By how much the robot turned faster than the labeller expected, and how fast that was, at each verdict."""
     verdicts = filter(None, map(Labeller(parameters.labels).receive, _samples(readings, parameters)))
-    return tuple(np.abs([(v.measured - v.expected, v.expected) for v in verdicts]).reshape(-1, 2).T)
+    measured, expected = np.reshape([(verdict.measured, verdict.expected) for verdict in verdicts], (-1, 2)).T
+    return (measured - expected) * np.sign(expected), np.abs(expected)
 
 
 def _smooth(values: Array) -> Array:
@@ -132,7 +137,8 @@ def _smooth(values: Array) -> Array:
 
 
 def _mode(values: Array) -> float:
-    """The middle of the densest third. Firm ground gives much the same ratio every time, and slippery ground not."""
+    """The median around the densest third: firm ground repeats its ratio, and slippery ground does not."""
     ordered, count = np.sort(values), len(values) // 3
     first = np.argmin(ordered[count:] - ordered[: len(values) - count])
-    return float(ordered[first + count // 2])
+    peak = ordered[first + count // 2]
+    return float(np.median(values[np.abs(values - peak) <= MARGIN / 2 * abs(peak)]))

@@ -77,14 +77,17 @@ class Health:
         """
         elapsed_ns = self._elapsed_ns + (0 if self._received_ns is None else max(0, now_ns - self._received_ns))
         since_ns = -math.inf if ever else elapsed_ns - RECENT_NS
+        gyro_faults = self.gyro.findings()
         found = [
             *self._silences(elapsed_ns, since_ns),
             *self._camera_faults(since_ns),
-            *self.gyro.findings(),
+            *gyro_faults,
             *self._clock_faults(since_ns),
             *self._spike_faults(since_ns),
         ]
-        if self.streams[Command].count and (self.streams[Imu].count or self.streams[Odometry].count):
+        # A faulty gyro would also show as bad driving, with the wrong cure.
+        measurable = self.streams[Imu].count or self.streams[Odometry].count
+        if self.streams[Command].count and measurable and all(f.severity < Severity.ERROR for f in gyro_faults):
             found += self._driving.findings(ever=ever)
         return sorted(found, key=lambda finding: -finding.severity)
 

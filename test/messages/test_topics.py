@@ -1,0 +1,131 @@
+import pytest
+
+from d4l_ros.messages.namespaces import find_robots
+from d4l_ros.messages.topics import Role, choose_topics
+from d4l_ros.parameters import TopicParameters
+from d4l_ros.values import Severity
+
+TYPES = {
+    'camera_info': 'sensor_msgs/msg/CameraInfo',
+    'compressed': 'sensor_msgs/msg/CompressedImage',
+    'image': 'sensor_msgs/msg/Image',
+    'overlay': 'sensor_msgs/msg/Image',
+    'vel': 'geometry_msgs/msg/TwistStamped',
+    'stop': 'std_msgs/msg/Bool',
+    'odom': 'nav_msgs/msg/Odometry',
+    'imu': 'sensor_msgs/msg/Imu',
+    'tf': 'tf2_msgs/msg/TFMessage',
+}
+HUSKY = 'platform/cmd_vel platform/odom sensors/imu_0/data sensors/camera_0/color/image'
+
+
+def graph(names, namespace=''):
+    def type_of(name):
+        return next(kind for part in reversed(name.split('/')) for word, kind in TYPES.items() if word in part)
+
+    return {f'{namespace}/{name}': type_of(name) for name in names.split()}
+
+
+def chosen(role, available, namespace='', **parameters):
+    source = choose_topics(available, namespace, TopicParameters(**parameters)).source(role)
+    return source and source.topic
+
+
+def findings(available, namespace='', **parameters):
+    return {f.name: f for f in choose_topics(available, namespace, TopicParameters(**parameters)).findings}
+
+
+@pytest.mark.parametrize(
+    ('role', 'best_first', 'never'),
+    [
+        (
+            Role.COMMAND,
+            'platform_velocity_controller/cmd_vel_out platform/cmd_vel cmd_vel joy_teleop/cmd_vel',
+            'gps/vel',
+        ),
+        (Role.COMMAND, 'platform/cmd_vel_out platform/cmd_vel_unstamped cmd_vel', ''),
+        (Role.COMMAND, 'husky_velocity_controller/cmd_vel_out husky_velocity_controller/cmd_vel cmd_vel', ''),
+        (Role.ODOMETRY, 'platform/odom/filtered platform/odom zed/odom', 'odometry/gps'),
+        (Role.ODOMETRY, 'odometry/filtered husky_velocity_controller/odom', 'odometry/global'),
+        (Role.IMU, 'sensors/imu_0/data sensors/imu_0/data_raw sensors/camera_0/imu/data_raw', ''),
+        (Role.IMU, 'imu/data imu/data_raw camera/imu', ''),
+        (Role.EMERGENCY_STOP, 'platform/emergency_stop e_stop', 'platform/safety_stop'),
+        (
+            Role.IMAGE,
+            'cam/color/image cam/color/compressed side/image_raw cam/infra1/image_rect_raw',
+            'cam/depth/image cam/aligned_depth_to_color/image_raw cam/color/image/compressedDepth slip/overlay',
+        ),
+    ],
+)
+def test_the_order_of_preference(role, best_first, never):
+    names = best_first.split()
+    for first in range(len(names) + 1):
+        available = graph(' '.join([never, *reversed(names[first:])]), '/depth_bot')
+        assert chosen(role, available, 'depth_bot') == next((f'/depth_bot/{name}' for name in names[first:]), None)
+        assert f'several_{role.value}' not in findings(available, 'depth_bot')
+
+
+@pytest.mark.parametrize(('name', 'limited'), [('platform/cmd_vel_out', True), ('twist_mux/cmd_vel_out', False)])
+def test_only_the_controllers_output_counts_as_limited(name, limited):
+    assert choose_topics(graph(name), '', TopicParameters()).source(Role.COMMAND).limited is limited
+
+
+@pytest.mark.parametrize('image', ['image_raw', 'compressed', 'image_raw/compressed', 'image_rect_color'])
+def test_a_calibrated_stream_wins_and_brings_its_own_calibration(image):
+    available = graph(f'a/color/image b/{image} b/camera_info b/depth/camera_info')
+    choice = choose_topics(available, '', TopicParameters())
+    assert choice.source(Role.IMAGE).topic == f'/b/{image}'
+    assert choice.source(Role.CAMERA_INFO).topic == '/b/camera_info'
+    assert choice.source(Role.CAMERA_INFO).rectified is ('rect' in image)
+
+
+def test_two_cameras_are_a_tie_that_a_parameter_settles():
+    available = graph('front/image front/image/compressed front/camera_info rear/image rear/camera_info', '/r')
+    assert '/r/front/image, /r/rear/image fit' in findings(available, '/r')['several_image'].sentence
+    for name in ('rear/image', '/r/rear/image'):
+        assert chosen(Role.CAMERA_INFO, available, '/r', image=name) == '/r/rear/camera_info'
+        assert 'several_image' not in findings(available, '/r', image=name)
+
+
+def test_a_named_topic_that_is_absent_is_not_replaced():
+    assert chosen(Role.IMU, graph(HUSKY), imu='imu/dta') is None
+    finding = findings(graph(HUSKY), imu='imu/dta')['no_imu']
+    assert finding.severity is Severity.ERROR
+    assert '/sensors/imu_0/data' in finding.sentence
+
+
+def test_an_imu_can_be_declined():
+    assert chosen(Role.IMU, graph(HUSKY), imu='none') is None
+    assert findings(graph(HUSKY), imu='none') == {}
+
+
+def test_global_and_own_static_transforms_are_merged():
+    available = graph('tf_static tf a/tf_static b/tf_static')
+    assert [s.topic for s in choose_topics(available, '/a', TopicParameters()).sources] == [
+        '/tf_static',
+        '/a/tf_static',
+    ]
+
+
+def test_a_camera_outside_the_namespace_is_borrowed_only_by_a_lone_robot():
+    available = graph('platform/cmd_vel', '/a') | graph('camera/image')
+    assert chosen(Role.IMAGE, available, '/a') == '/camera/image'
+    assert chosen(Role.IMAGE, available | graph(HUSKY, '/ab'), '/a') is None
+
+
+def test_a_forgotten_namespace_is_suggested():
+    assert 'there is /a200_0001' in findings(graph(HUSKY, '/a200_0001'))['no_image'].sentence
+
+
+@pytest.mark.parametrize(
+    ('names', 'robots'),
+    [
+        ('a/platform/odom a/joy_teleop/cmd_vel b/sensors/camera_0/color/image', ['/a', '/b']),
+        ('husky_velocity_controller/odom joy_teleop/cmd_vel move_base/cmd_vel zed/odom camera/image', ['']),
+        ('cmd_vel r1/cmd_vel r1/camera/image r2/diff_controller/cmd_vel r2/camera/image', ['/r1', '/r2']),
+        ('cmd_vel camera/image base/cmd_vel base/odom', ['']),
+        ('camera/image', []),
+    ],
+)
+def test_robots_are_told_from_other_namespaces(names, robots):
+    assert find_robots(graph(names)) == robots
