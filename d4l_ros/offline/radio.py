@@ -52,7 +52,7 @@ class SimulatedRadio:
         return self._bridges[name].health()
 
     def findings(self, name: str) -> list[Finding]:
-        return self._bridges[name].findings()
+        return [finding for other in self._team.neighbours[name] for finding in self._bridges[name].findings(other)]
 
     def restart(self, name: str) -> None:
         """Give this robot a new bridge, which remembers nothing."""

@@ -10,12 +10,11 @@ import math
 from d4l_ros.radio.packet import HELLO_BYTES, BadPacket, Hello
 from d4l_ros.radio.session import Session, Unconfirmed
 from d4l_ros.radio.traffic import Allowance, Meter
-from d4l_ros.values import Block, LinkHealth
+from d4l_ros.values import Block, Finding, LinkHealth, Severity
 
 _RETRY_S = 0.25
 _ATTEMPTS = 6
 _TRUST_S = 1.0  # so soon after a fresh packet, a bad one is no reason for a handshake
-_COMPLAIN_S = 3.0  # a bad packet is a problem only if there has been no fresh one for this long
 
 # Bad packets provoke hellos. These two bound what a stream of them can take from a neighbour's share of the budget.
 _HELLO_SHARE = 0.25
@@ -29,6 +28,10 @@ _MIN_IDLE_S = 2.0
 _CALLING_SHARE = 0.9
 _MIN_CALLING_S = 1.0
 
+# Silence, and the bad packets that come during it, are reported once it is longer than loss and handshakes explain.
+_PATIENCE_BYTES = 1000  # of the neighbour's share
+_MIN_PATIENCE_S = 5.0
+
 
 class Peer:
     def __init__(self, name: str, session: Session, bytes_per_second: float) -> None:
@@ -40,12 +43,13 @@ class Peer:
         self._hellos = Allowance(_HELLO_SHARE * bytes_per_second, burst, saved=burst)
         self._idle_s = max(_MIN_IDLE_S, HELLO_BYTES / (_IDLE_SHARE * bytes_per_second))
         self._calling_s = max(_MIN_CALLING_S, HELLO_BYTES / (_CALLING_SHARE * bytes_per_second))
+        self._patience_s = max(_MIN_PATIENCE_S, _PATIENCE_BYTES / bytes_per_second)
         self._attempts = _ATTEMPTS  # hellos still to send unless a fresh packet comes
         self._owes_hello = False
         self._sent_at = 0.0
         self._heard_at = -math.inf
         self._refused = 0
-        self._complaint = ''
+        self._complaint, self._complained_at = '', -math.inf
         self._sent, self._received = Meter(), Meter()
 
     @property
@@ -58,11 +62,10 @@ class Peer:
             content = self._session.read(packet, signature)
         except BadPacket as error:
             self._refused += not isinstance(error, Unconfirmed)
-            if now - self._heard_at > _COMPLAIN_S:
-                self._complaint = f'Packets from {self.name} {error}.'
+            self._complaint, self._complained_at = f'Packets from {self.name} {error}.', now
             self._attempts = _ATTEMPTS
             return None
-        self._heard_at, self._attempts, self._complaint = now, 0, ''
+        self._heard_at, self._attempts = now, 0
         self._received.add(len(packet), now)
         if isinstance(content, Hello):
             self._owes_hello |= content.asks
@@ -73,8 +76,8 @@ class Peer:
         return content
 
     def announce(self) -> None:
-        """Say hello soon, because our signature is new."""
-        self._owes_hello = True
+        """Say hello ahead of the next block, because our signature is new."""
+        self._owes_hello, self.greeted_at = True, -math.inf
 
     def wants_hello(self, now: float) -> bool:
         if self._is_quiet(now):
@@ -95,15 +98,27 @@ class Peer:
         return self._counted(self._session.write_block(block), now)
 
     def health(self, signature: int | None, now: float) -> LinkHealth:
-        problem = self._complaint
-        if self._differs_from(signature):
-            problem = (
-                f'{self.name} has another model shape or site and is ignored; '
-                'give every robot the same `model` parameters.'
-            )
         silent_s = now - self._heard_at if math.isfinite(self._heard_at) else None
         rates = self._sent.rate(now), self._received.rate(now)
-        return LinkHealth(silent_s, self._session.loss, *rates, self._refused, problem)
+        return LinkHealth(silent_s, self._session.loss, *rates, self._refused, self._problem(signature, now))
+
+    def findings(self, signature: int | None, now: float) -> list[Finding]:
+        if problem := self._problem(signature, now):
+            return [Finding('neighbour_refused', Severity.ERROR, problem)]
+        if self._is_lost(now):
+            sentence = f'{self.name} is not heard; check that it is running and in range.'
+            return [Finding('neighbour_silent', Severity.WARNING, sentence)]
+        return []
+
+    def _problem(self, signature: int | None, now: float) -> str:
+        if self._is_lost(now):
+            return self._complaint if now - self._complained_at < self._patience_s else ''
+        if self._differs_from(signature):
+            return f'{self.name} has another model shape or site and is ignored; give it the same `model` parameters.'
+        return ''
+
+    def _is_lost(self, now: float) -> bool:
+        return now - max(self._heard_at, 0.0) > self._patience_s
 
     def _is_quiet(self, now: float) -> bool:
         return now - self._sent_at >= (self._idle_s if self.can_send else self._calling_s)

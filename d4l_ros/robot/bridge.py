@@ -17,7 +17,7 @@ from d4l_ros.radio.packet import HELLO_BYTES, claimed_sender
 from d4l_ros.radio.peer import Peer
 from d4l_ros.radio.session import Session
 from d4l_ros.radio.traffic import Allowance
-from d4l_ros.values import BLOCK_VERSION, MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Finding, LinkHealth, Severity, Team
+from d4l_ros.values import BLOCK_VERSION, MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Finding, LinkHealth, Team
 
 # The bridge saves up, and keeps waiting, at most this much of its budget, or this many packets if that is more.
 _BURST_S = 1.0
@@ -95,9 +95,8 @@ class Bridge:
     def health(self) -> dict[str, LinkHealth]:
         return {name: peer.health(self._signature, self._now) for name, peer in self._peers.items()}
 
-    def findings(self) -> list[Finding]:
-        problems = [link.problem for link in self.health().values() if link.problem]
-        return [Finding('link_problem', Severity.ERROR, problem) for problem in problems]
+    def findings(self, neighbour: str) -> list[Finding]:
+        return self._peers[neighbour].findings(self._signature, self._now)
 
     def _pay(self, n_bytes: int) -> bool:
         if not self._budget.covers(n_bytes, self._now):
