@@ -21,7 +21,7 @@ class SceneParameters:
     resolution: float = parameter(0.05, 'Side of a cell of the top-down view.', unit='m', limits=(0.01, 0.5))
     fraction: float = parameter(1.0, 'Share of the cells, drawn anew, that each image shows.', limits=(0.01, 1))
     min_contrast: float = parameter(
-        25.0,
+        30.0,
         'The weakest anomaly. The threshold rises above this where the view is hard to predict.',
         unit='grey levels',
         limits=(1, 255),

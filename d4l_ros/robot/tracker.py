@@ -74,7 +74,7 @@ class Tracker:
 
     def _ground(self, sample: Sample) -> Ground:
         grid, pose = self._map, self._motion.odometry_at(sample.stamp_ns)
-        if grid is None or pose is None or grid.frame.lstrip('/') != self._motion.frame:
+        if grid is None or pose is None or not grid.resolution > 0 or grid.frame.lstrip('/') != self._motion.frame:
             return Ground()
         if abs(sample.stamp_ns - grid.stamp_ns) > MAP_LIFETIME:
             return Ground()

@@ -28,6 +28,7 @@ ROUND = 2 * PERIOD  # s of samples that make one lesson
 LAGS = (0.1, 0.15, 0.3, 1.0)  # s, one after the other
 N_FEATURES = len(LAGS) + 2
 IDLE = 0.01  # rad/s; smaller features teach nothing, so nothing is forgotten meanwhile either
+SHOVE = 0.6  # rad/s beyond twice the command; such a turn is not the robot's own
 ERROR_MEMORY = 0.3  # s over which the recent error is taken
 ERROR_LIFE = 2.8  # s in which it is expected to fade
 
@@ -118,7 +119,7 @@ class TractionTracker:
         return float(now.theta @ self._lags.held(self._horizon) + now.offset)
 
     def _learn(self, features: Array, measured: float, earlier: _Belief, slip: float) -> None:
-        if math.isnan(measured):
+        if not abs(measured) < 2 * np.abs(features).max() + SHOVE:  # also true of NaN
             self._errors = (1 - ROUND / ERROR_MEMORY) * self._errors
             return
         if (power := features @ features) > IDLE**2:

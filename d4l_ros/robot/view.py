@@ -21,9 +21,9 @@ from d4l_ros.values import Array
 STILL = np.eye(2, 3)
 MEMORY = 0.15  # s in which the estimate forgets; with none, a fast camera would see slow things as still
 WINDOW = 5  # cells across the smallest anomaly
-MARGIN = 4.0  # an anomaly is at least this many times the usual highest contrast
+MARGIN = 7.0  # median deviations by which an anomaly exceeds the usual highest contrast
 MAX_ANOMALIES = 20
-_SETTLING = 3  # pictures that show how high the contrast usually is
+_SETTLING = 5  # pictures that show how high the contrast usually is
 
 
 class Spot(NamedTuple):
@@ -131,7 +131,9 @@ class ViewTracker:
     def _threshold(self) -> float:
         if len(self._contrasts) < _SETTLING:
             return math.inf
-        return max(self._parameters.min_contrast, MARGIN * statistics.median(self._contrasts))
+        usual = statistics.median(self._contrasts)
+        spread = statistics.median([abs(contrast - usual) for contrast in self._contrasts])
+        return max(self._parameters.min_contrast, usual + MARGIN * spread)
 
 
 def _warp(picture: Array, motion: Array, interpolation: int, border: int) -> Array:

@@ -1,57 +1,21 @@
-"""What a report shows of one robot's tracker."""
+"""What a report shows of one robot's tracker. Margins are fixed, as a layout engine draws everything twice."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from d4l_ros.robot.scene import MOTIONS, Scene
 from d4l_ros.robot.traction import Traction
-from d4l_ros.values import SECOND, Array
+from d4l_ros.values import SECOND
+from d4l_ros.views.curves import Curves, finish, rounded
 
 CLOSE_UP = 600  # samples of traction that are drawn one by one
-
-
-class Curves:
-    """Columns of numbers over a run of any length, kept as at most `n_bins` means. NaN is left out."""
-
-    def __init__(self, n_columns: int, n_bins: int = 1200) -> None:
-        self.n_rows = 0
-        self._rows_per_bin = 1
-        self._bins = np.zeros((n_bins, 2, n_columns))  # sums and counts
-
-    def add(self, row: Sequence[float]) -> None:
-        bins = self._bins
-        if self.n_rows == len(bins) * self._rows_per_bin:
-            merged = bins[::2] + bins[1::2]
-            bins[: len(merged)], bins[len(merged) :] = merged, 0
-            self._rows_per_bin *= 2
-        present = np.isfinite(row)
-        bins[self.n_rows // self._rows_per_bin] += np.where(present, row, 0), present
-        self.n_rows += 1
-
-    def columns(self) -> Array:
-        """(n_columns, bins in use)."""
-        return _means(self._bins[: math.ceil(self.n_rows / self._rows_per_bin)]).T
-
-    def means(self) -> Array:
-        """(n_columns,) over the whole run."""
-        return _means(self._bins.sum(axis=0))
-
-
-def _means(bins: Array) -> Array:
-    sums, counts = np.moveaxis(bins, -2, 0)
-    return sums / np.where(counts > 0, counts, np.nan)
-
-
-def rounded(value: float) -> float | None:
-    """A number as JSON can hold it."""
-    return float(f'{value:.4g}') if math.isfinite(value) else None
 
 
 class TrackerLog:
@@ -62,10 +26,10 @@ class TrackerLog:
         self._traction = Curves(5, n_bins=240)  # seconds, gain, the forecast's and the command's loss, map weight
         self._latest: deque[tuple[float, ...]] = deque(maxlen=CLOSE_UP)
         self._close_up: list[tuple[float, ...]] = []
-        self._scene = Curves(5)  # seconds, the mixture's and COMD's squared error, contrast, threshold
-        self._weights = Curves(len(MOTIONS))
-        self._example: Scene | None = None
+        self._scene = Curves(3 + len(MOTIONS))  # seconds, the mixture's and COMD's squared error, weights
+        self._anomalous: deque[float] = deque(maxlen=1000)  # seconds
         self._n_anomalies = 0
+        self._example: Scene | None = None
 
     def add(self, output: object) -> None:
         """Take any output; only the tracker's count."""
@@ -85,96 +49,70 @@ class TrackerLog:
                 'mean_turning_gain': rounded(gain),
             }
         if self._scene.n_rows:
-            _, loss, comd_loss, *_ = self._scene.means()
+            _, loss, comd_loss, *weights = self._scene.means()
             summary['scene'] = {
                 'images': self._scene.n_rows,
                 'prediction_error': rounded(math.sqrt(loss)),
                 'comd_error': rounded(math.sqrt(comd_loss)),
                 'anomalies': self._n_anomalies,
+                'mean_weights': dict(zip(MOTIONS, map(rounded, weights), strict=True)),
             }
         return summary
 
     def figures(self) -> list[tuple[str, Figure]]:
         """Captions and figures, for the jobs that ran."""
-        figures = []
-        if self._traction.n_rows:
-            figures.append(self._traction_figure())
+        summary, figures = self.summary(), []
+        if traction := summary.get('traction'):
+            caption = 'Traction. The yaw rate in a busy stretch, as forecast from commands and earlier measurements.'
+            if traction['forecast_error'] is not None:
+                caption += (
+                    ' Over the whole run the forecast is off by {forecast_error:.3f} rad/s RMS, '
+                    'and the command by {command_error:.3f}.'
+                ).format(**traction)
+            figures.append((caption, self._traction_figure()))
         if self._example:
-            figures.append(self._scene_figure(self._example))
+            caption = 'Scene. The least expected image, from above; red is brighter than predicted, and blue darker.'
+            if summary['scene']['prediction_error'] is not None:
+                caption += (
+                    " With the robot's motion the prediction is off by {prediction_error:.1f} grey levels RMS, "
+                    'and without it by {comd_error:.1f}. Anomalies: {anomalies}.'
+                ).format(**summary['scene'])
+            figures.append((caption, self._scene_figure(self._example)))
         return figures
 
-    def draw_traction(self, figure: Any) -> None:
-        """Fill a figure, or a part of one."""
-        axes = figure.subplot_mosaic([['rates', 'rates'], ['gain', 'error']])
+    def _traction_figure(self) -> Figure:
+        figure, upper, lower = _two_rows(1)
         seconds, command, predicted, measured = np.transpose(max(self._close_up, [*self._latest], key=_turning))
-        axes['rates'].plot(seconds, command, color='0.7', label='command')
-        axes['rates'].plot(seconds, measured, color='black', linewidth=0.7, label='measured')
-        axes['rates'].plot(seconds, predicted, label='forecast')
-        axes['rates'].set(ylabel='yaw rate (rad/s)')
-        seconds, gain, loss, command_loss, map_weight = self._traction.columns()
-        axes['gain'].plot(seconds, gain, label='turning gain')
+        upper[0].plot(seconds, command, color='0.7', label='command')
+        upper[0].plot(seconds, measured, color='black', linewidth=0.7, label='measured')
+        upper[0].plot(seconds, predicted, label='forecast')
+        finish(upper[0], y_label='yaw rate (rad/s)')
+        seconds, gain, _, _, map_weight = self._traction.columns()
+        lower.plot(seconds, gain, label='turning gain')
+        lower.axhline(0, color='0.7', linewidth=0.5)
         if map_weight.any():
-            axes['gain'].fill_between(seconds, map_weight, color='C1', alpha=0.4, lw=0, label="the slip map's share")
-        axes['gain'].axhline(0, color='0.7', linewidth=0.5)
-        axes['error'].plot(seconds, np.sqrt(command_loss), color='0.7', label='trusting the command')
-        axes['error'].plot(seconds, np.sqrt(loss), label='forecast')
-        axes['error'].set(ylabel='RMS error (rad/s)', ylim=0)
-        for panel in axes.values():
-            finish(panel)
+            lower.fill_between(seconds, map_weight, color='C1', alpha=0.4, lw=0, label="the slip map's share")
+        finish(lower)
+        return figure
 
-    def draw_scene(self, figure: Any) -> None:
-        """Fill a figure, or a part of one."""
-        scene = self._example
-        assert scene is not None
-        axes = figure.subplot_mosaic([['estimate', 'residual', 'weights'], ['error', 'error', 'contrast']])
-        axes['estimate'].imshow(scene.view.estimate, cmap='gray', vmin=0, vmax=255, extent=scene.extent)
-        axes['residual'].imshow(scene.view.residual, cmap='RdBu_r', vmin=-64, vmax=64, extent=scene.extent)
+    def _scene_figure(self, scene: Scene) -> Figure:
+        figure, upper, lower = _two_rows(2)
+        upper[0].imshow(scene.view.estimate, cmap='gray', vmin=0, vmax=255, extent=scene.extent)
+        upper[1].imshow(scene.view.residual, cmap='RdBu_r', vmin=-64, vmax=64, extent=scene.extent)
         for anomaly in scene.anomalies:
-            axes['residual'].plot(anomaly.y, anomaly.x, 'o', color='black', fillstyle='none', markersize=18)
-        for name in ('estimate', 'residual'):
-            axes[name].set(xlabel='left (m)', ylabel='ahead (m)', facecolor='0.9')
-            axes[name].set_title(f'{name} at {self._seconds(scene.stamp_ns):.1f} s', fontsize='medium')
-        axes['weights'].barh(MOTIONS, self._weights.means())
-        axes['weights'].set(xlabel='mean weight', xlim=(0, 1), yticks=[])
-        for row, motion in enumerate(MOTIONS):
-            axes['weights'].text(0.03, row, motion, verticalalignment='center', fontsize='small')
-        axes['weights'].patches[0].set_alpha(0.4)
-        axes['weights'].invert_yaxis()
-        seconds, loss, comd_loss, contrast, threshold = self._scene.columns()
-        axes['error'].plot(seconds, np.sqrt(comd_loss), color='0.7', label='without motion (COMD)')
-        axes['error'].plot(seconds, np.sqrt(loss), label='with motion (DFS)')
-        axes['error'].set(ylabel='RMS error (grey levels)', ylim=0)
-        axes['contrast'].plot(seconds, contrast, label='unexplained')
-        axes['contrast'].plot(seconds, threshold, color='C3', label='anomaly')
-        axes['contrast'].set(ylabel='contrast (grey levels)', ylim=0)
-        finish(axes['error'])
-        finish(axes['contrast'])
-
-    def _traction_figure(self) -> tuple[str, Figure]:
-        figure = Figure(figsize=(9, 4.8), layout='constrained')
-        self.draw_traction(figure)
-        errors = self.summary()['traction']
-        caption = (
-            'Traction: the yaw rate as forecast from the commands and from earlier measurements, in a busy stretch.'
-        )
-        if errors['forecast_error'] is not None:
-            caption += (
-                f' Over the whole run the forecast is off by {errors["forecast_error"]:.3f} rad/s RMS, and the '
-                f'command by {errors["command_error"]:.3f}.'
-            )
-        return caption, figure
-
-    def _scene_figure(self, scene: Scene) -> tuple[str, Figure]:
-        figure = Figure(figsize=(9, 4.8), layout='constrained')
-        self.draw_scene(figure)
-        errors = self.summary()['scene']
-        caption = 'Scene: the ground from above in the least expected image; red is brighter than predicted.'
-        if errors['prediction_error'] is not None:
-            caption += (
-                f" With the robot's motion the prediction is off by {errors['prediction_error']:.1f} grey levels "
-                f'RMS, and without it by {errors["comd_error"]:.1f}. Anomalies: {errors["anomalies"]}.'
-            )
-        return caption, figure
+            upper[1].plot(anomaly.y, anomaly.x, 'o', color='black', fillstyle='none', markersize=18)
+        for axes, name in zip(upper, ('estimate', 'residual'), strict=True):
+            title = f'{name} at {self._seconds(scene.stamp_ns):.1f} s'
+            axes.set(xlabel='left (m)', ylabel='ahead (m)', facecolor='0.9')
+            axes.set_title(title, fontsize='medium', y=1)
+        seconds, loss, comd_loss, *_ = self._scene.columns()
+        lower.plot(seconds, np.sqrt(comd_loss), color='0.7', label='without motion (COMD)')
+        lower.plot(seconds, np.sqrt(loss), label='with motion (DFS)')
+        if self._anomalous:
+            lower.plot(self._anomalous, np.zeros(len(self._anomalous)), '^', color='C3', clip_on=False, label='anomaly')
+        lower.set_ylim(0)
+        finish(lower, y_label='error (grey levels)')
+        return figure
 
     def _add_traction(self, traction: Traction) -> None:
         seconds, command_loss = self._seconds(traction.stamp_ns), (traction.command - traction.measured) ** 2
@@ -184,11 +122,11 @@ class TrackerLog:
             self._close_up = max(self._close_up, [*self._latest], key=_turning)
 
     def _add_scene(self, scene: Scene) -> None:
-        view = scene.view
-        seconds = self._seconds(scene.stamp_ns)
-        self._scene.add((seconds, view.error**2, view.errors[-1] ** 2, view.contrast, view.threshold))
-        self._weights.add(view.weights.tolist())
-        self._n_anomalies += len(scene.anomalies)
+        view, seconds = scene.view, self._seconds(scene.stamp_ns)
+        self._scene.add((seconds, view.error**2, view.errors[-1] ** 2, *view.weights))
+        if scene.anomalies:
+            self._n_anomalies += len(scene.anomalies)
+            self._anomalous.append(seconds)
         if self._example is None or view.contrast >= self._example.view.contrast:
             self._example = scene
 
@@ -198,12 +136,10 @@ class TrackerLog:
         return (stamp_ns - self._start_ns) / SECOND
 
 
-def finish(axes: Any, xlabel: str = 'time (s)') -> None:
-    """Label a plot of curves, with the legend above it where it hides nothing."""
-    axes.set_xlabel(xlabel)
-    axes.margins(x=0)
-    axes.spines[['top', 'right']].set_visible(False)
-    axes.legend(loc='lower left', bbox_to_anchor=(0, 1), ncol=6, frameon=False, fontsize='small', borderaxespad=0)
+def _two_rows(n_upper: int) -> tuple[Figure, list[Axes], Axes]:
+    figure = Figure(figsize=(7, 4.6))
+    grid = figure.add_gridspec(2, n_upper, left=0.1, right=0.98, bottom=0.1, top=0.94, hspace=0.55)
+    return figure, [figure.add_subplot(grid[0, column]) for column in range(n_upper)], figure.add_subplot(grid[1, :])
 
 
 def _turning(stretch: list[tuple[float, ...]]) -> float:

@@ -1,0 +1,111 @@
+"""Tracks the columns of a table, with one row to a round."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from d4l_ros.offline.track.results import Results
+from d4l_ros.offline.track.table import Table
+from d4l_ros.tracking import DynamicFixedShare, DynamicMirrorDescent
+from d4l_ros.values import Array
+from d4l_ros.views.curves import finish, rounded
+
+EXPERTS = ((0.03, 0.0), (0.3, 0.0), (1.0, 0.0), (0.3, 0.95), (0.9, 0.95))  # a step, and how much of a trend goes on
+SURPRISE = 5.0  # times a column's usual, RMS error
+WILD = 20.0  # a greater surprise counts as only this towards what is usual, or it would hide those that follow
+SETTLING = 10  # errors that show what is usual
+MEMORY = 200  # rows
+MAX_PLOTTED = 4  # columns
+
+
+def track(table: Table, results: Results) -> None:
+    rounds = tqdm(predictions(table.values), 'Tracking', len(table.values), leave=False, unit=' rows', disable=None)
+    predicted, surprise = np.empty((2, *table.values.shape))
+    for row, outcome in enumerate(rounds):
+        predicted[row], surprise[row] = outcome
+    scored = np.isfinite(surprise).sum(axis=1)
+    loss = np.nansum(surprise**2, axis=1) / np.where(scored, scored, np.nan)
+    anomalous = np.abs(surprise) > SURPRISE
+    anomalous &= np.cumsum(np.isfinite(surprise), axis=0) > SETTLING
+    anomalous[1:] &= ~anomalous[:-1]  # the rows after a jump are the same event
+
+    losses = results.table('losses.csv', ('row', 'label', 'loss'))
+    for row in np.flatnonzero(scored).tolist():
+        losses(row, table.labels[row], loss[row])
+    anomalies = results.table('anomalies.csv', ('row', 'label', 'column', 'value', 'predicted', 'surprise'))
+    for row, column in np.argwhere(anomalous).tolist():
+        numbers = (array[row, column] for array in (table.values, predicted, surprise))
+        anomalies(row, table.labels[row], table.names[column], *numbers)
+    with warnings.catch_warnings():
+        # A column may have too few values for a mean, and its name may have letters that the font lacks.
+        warnings.simplefilter('ignore')
+        errors = np.sqrt(np.nanmean((table.values - predicted) ** 2, axis=0))
+        results.plot([_figure(table, predicted, loss, anomalous)])
+    results.summarise(
+        {
+            'input': 'table',
+            'rows': len(table.values),
+            'prediction_errors': dict(zip(table.names, map(rounded, errors), strict=True)),
+            'anomalies': int(anomalous.sum()),
+        }
+    )
+
+
+def predictions(values: Array) -> Iterator[tuple[Array, Array]]:
+    """For each row of (n, k) values, yield its prediction from the rows above, and the errors in usual errors."""
+    present = np.isfinite(values)
+    first_rows = present.argmax(axis=0)
+    first = np.nan_to_num(values[first_rows, np.arange(values.shape[1])])
+    # θ is this row and the one before it.
+    experts = [DynamicMirrorDescent([first, first], step, partial(_carry_on, trend)) for step, trend in EXPERTS]
+    tracker = DynamicFixedShare(experts, rate=0.3, share=0.005)
+    usual, counts = np.zeros(len(first)), np.zeros(len(first))
+    for index, row in enumerate(values):
+        predicted = np.where(index > first_rows, tracker.predict()[0], np.nan)
+        errors = row - predicted
+        scored = np.isfinite(errors)
+        sizes = np.where(scored, np.abs(errors), 0)
+        counts = np.minimum(counts + scored, MEMORY)
+        # A column's first change is measured against itself, spread over the rows so far.
+        unit = np.where(usual > 0, usual, sizes / np.sqrt(np.maximum(counts, 1)))
+        unit = np.maximum(unit, 1e-12 * np.nan_to_num(np.abs(row)) + 1e-150)  # rounding is no surprise
+        tracker.update(partial(_loss, row, scored, unit) if scored.any() else None)
+        tamed = np.where(counts > SETTLING, np.minimum(sizes, WILD * unit), sizes)
+        usual = np.sqrt(usual**2 + scored * (tamed**2 - usual**2) / np.maximum(counts, 1))
+        yield predicted, errors / unit
+
+
+def _carry_on(trend: float, theta: Array) -> Array:
+    now, before = theta
+    return np.array([now + trend * (now - before), now])
+
+
+def _loss(row: Array, scored: Array, unit: Array, theta: Array) -> tuple[float, Array]:
+    """Experts step in the columns' own units, and are judged in usual errors, with little weight on outliers."""
+    gradient = np.zeros(theta.shape)
+    gradient[0] = np.where(scored, theta[0] - row, 0)
+    return float(np.log1p((gradient[0] / unit) ** 2).sum() / math.sqrt(scored.sum())), gradient
+
+
+def _figure(table: Table, predicted: Array, loss: Array, anomalous: Array) -> Figure:
+    shown = np.sort(np.argsort(-anomalous.sum(axis=0), kind='stable')[:MAX_PLOTTED])
+    figure = Figure(figsize=(9, 2 + 1.6 * len(shown)), layout='constrained')
+    *upper, lower = figure.subplots(len(shown) + 1, sharex=True, squeeze=False)[:, 0]
+    for axes, column in zip(upper, shown, strict=True):
+        values, odd = table.values[:, column], np.flatnonzero(anomalous[:, column])
+        axes.plot(values, '.', color='black', markersize=2, label='value')
+        axes.plot(predicted[:, column], linewidth=0.8, label='prediction')
+        axes.plot(odd, values[odd], 'o', color='C3', fillstyle='none', label='anomaly')
+        finish(axes, '', table.names[column][:22].replace('$', r'\$'))
+        axes.get_legend().set_visible(axes is upper[0])
+    lower.plot(loss, linewidth=0.8)
+    lower.set_yscale('symlog')
+    finish(lower, 'row', 'loss')
+    return figure
