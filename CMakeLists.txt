@@ -27,7 +27,7 @@ endfunction()
 
 install_executable(d4l cli.main bin)
 install_executable(d4l_node nodes.d4l lib/${PROJECT_NAME})
-foreach(name dmd_tracker monitor radio_bridge simulator)
+foreach(name dmd_tracker monitor radio_bridge recorder simulator)
   install_executable(${name} nodes.${name} lib/${PROJECT_NAME})
 endforeach()
 

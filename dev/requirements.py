@@ -10,7 +10,8 @@ from pathlib import Path
 
 setup = configparser.ConfigParser()
 setup.read(Path(__file__).resolve().parents[1] / 'setup.cfg')
-requirements = setup['options']['install_requires'].split() + setup['options.extras_require']['xbee'].split()
+extras = setup['options.extras_require']
+requirements = (setup['options']['install_requires'] + extras['xbee'] + extras['solar']).strip().splitlines()
 if importlib.util.find_spec('numpy'):
     requirements.append(f'numpy=={importlib.metadata.version("numpy")}')
 if importlib.util.find_spec('cv2'):  # Ubuntu's OpenCV is unknown to pip

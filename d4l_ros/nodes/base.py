@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import signal
 import sys
 import time
@@ -20,7 +21,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from d4l_ros.errors import InputError
-from d4l_ros.launch_plan import robot_name
 from d4l_ros.parameters import Parameters, override, walk
 
 TICK = 0.02  # s
@@ -132,7 +132,7 @@ class RobotNode(TickingNode):
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
         self.parameters = self._declare_parameters()
-        self.robot = robot_name(self.get_namespace(), self.parameters)
+        self.robot = self.parameters.node.robot_name(self.get_namespace())
 
     def _declare_parameters(self) -> Parameters:
         # rclpy has no public view of the overrides. It would ignore a misspelt one, and refuse `1` for `1.0`.
@@ -184,6 +184,7 @@ def run(make_node: Callable[..., TickingNode]) -> int:
     try:
         with spinning(make_node, sys.argv) as (node, executor):
             started = True
+            gc.freeze()  # or each full collection walks all that was imported, and stalls an image
             while not stopping:
                 executor.spin_once()
             node.close()

@@ -11,6 +11,8 @@ from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import header
 from d4l_ros.values import Finding, Severity
 
+SILENCE = 10.0  # s, after which a robot or a link is shown as lost
+
 
 @dataclass(frozen=True)
 class Report:

@@ -5,26 +5,107 @@ from __future__ import annotations
 import importlib
 import time
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from d4l_ros.errors import InputError
 from d4l_ros.messages.convert import to_readings
+from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
 from d4l_ros.nodes.base import Inbox, TickingNode
-from d4l_ros.parameters.inputs import TopicParameters
+from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Finding, Reading, Severity
 
 _DISCOVERY_PERIOD = 0.5  # s
 _COMPLAINT_LIFETIME = 10.0  # s
 _DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1}  # only the newest matters
-_MOTION_DEPTH = 1000  # seconds of the fastest IMU
+_MOTION_DEPTH = 1000  # seconds' worth of the fastest IMU
 _LATCHABLE = (Role.TF_STATIC, Role.CAMERA_INFO, Role.EMERGENCY_STOP)
 
 
-class Inputs:
-    """Hands `receive` the readings of these roles at every tick, in order of arrival."""
+class Arrival(NamedTuple):
+    source: Source
+    message: Any
+    received_ns: int
+
+
+class Subscriptions:
+    """Hands `deliver` the messages of the chosen topics in order of arrival: an image at once, the rest by the tick."""
+
+    def __init__(
+        self,
+        node: TickingNode,
+        topics: TopicParameters,
+        deliver: Callable[[list[Arrival]], None],
+        roles: Collection[Role] = tuple(Role),
+    ) -> None:
+        self._node = node
+        self._topics = topics
+        self._deliver = deliver
+        self._roles = roles
+        self._seen: dict[str, str] = {}  # never forgets, so that a driver's restart changes no choice
+        self._holds_depth: dict[str, bool] = {}
+        self._subscriptions: dict[Source, Any] = {}
+        self.choice: Choice = choose_topics(self._seen, node.get_namespace(), topics)
+        node.every(_DISCOVERY_PERIOD, self._discover)
+        node.each_tick(lambda: deliver(self._waiting()))
+
+    def _namespace(self, available: dict[str, str]) -> str:
+        return self._node.get_namespace()
+
+    def _discover(self) -> None:
+        node = self._node
+        for topic, types in node.get_topic_names_and_types():
+            # The graph also lists topics that have only subscribers, and under the types that those expect.
+            if types != [self._seen.get(topic)] and (publishers := node.get_publishers_info_by_topic(topic)):
+                self._seen[topic] = publishers[0].topic_type
+        usable = {topic: kind for topic, kind in self._seen.items() if not self._holds_depth.get(topic)}
+        self.choice = choose_topics(usable, self._namespace(usable), self._topics)
+        wanted = [source for source in self.choice.sources if source.role in self._roles]
+        for source in self._subscriptions.keys() - wanted:
+            node.destroy_subscription(self._subscriptions.pop(source))
+        for source in wanted:
+            if publishers := node.get_publishers_info_by_topic(source.topic):
+                self._subscribe(source, _matching_qos(source.role, [info.qos_profile for info in publishers]))
+
+    def _subscribe(self, source: Source, qos: QoSProfile) -> None:
+        node = self._node
+        if source not in self._subscriptions:
+            node.get_logger().info(f'Taking {source.role.value} from {source.topic}.')
+        elif self._subscriptions[source].qos_profile == qos:
+            return
+        else:
+            node.destroy_subscription(self._subscriptions[source])
+        package, _, name = source.type.split('/')
+        message_type = getattr(importlib.import_module(f'{package}.msg'), name)
+        if source.role is Role.IMAGE:
+            self._subscriptions[source] = node.create_subscription(
+                message_type, source.topic, lambda message: self._on_image(source, message), qos
+            )
+        else:
+            self._subscriptions[source] = node.inbox(message_type, source.topic, qos).subscription
+
+    def _on_image(self, source: Source, message: Any) -> None:
+        if source.topic not in self._holds_depth:
+            # A stream that the user named stays chosen, and its images are complained of.
+            self._holds_depth[source.topic] = not self._topics.image and _is_depth(source, message)
+        if not self._holds_depth[source.topic]:
+            self._deliver([*self._waiting(), Arrival(source, message, self._node.now_ns())])
+
+    def _waiting(self) -> list[Arrival]:
+        taken = [
+            (system_ns, source, message)
+            for source, subscription in self._subscriptions.items()
+            if source.role is not Role.IMAGE
+            for message, system_ns in Inbox(subscription).take()
+        ]
+        taken.sort(key=lambda entry: entry[0])
+        return [Arrival(source, message, self._node.arrival_ns(system_ns)) for system_ns, source, message in taken]
+
+
+class Inputs(Subscriptions):
+    """Hands `receive` the readings of these roles."""
 
     def __init__(
         self,
@@ -33,76 +114,37 @@ class Inputs:
         receive: Callable[[Reading], None],
         roles: Collection[Role] = tuple(Role),
     ) -> None:
-        self._node = node
-        self._topics = topics
+        super().__init__(node, topics, self._convert, roles)
         self._receive = receive
-        self._roles = roles
-        self._seen: dict[str, str] = {}  # never forgets, so that a driver's restart changes no choice
-        self._inboxes: dict[Source, Inbox] = {}
         self._complaints: dict[Role, tuple[float, str]] = {}
-        self.choice: Choice = choose_topics(self._seen, node.get_namespace(), topics)
-        node.every(_DISCOVERY_PERIOD, self._discover)
-        node.each_tick(self._deliver)
 
     def findings(self) -> list[Finding]:
         """What is missing or ambiguous among the topics, and which of them sent a bad message lately."""
         recent = time.monotonic() - _COMPLAINT_LIFETIME
         complaints = [
-            Finding(f'bad_{role.name.lower()}', Severity.WARNING, sentence)
+            Finding(f'bad_{role.value}', Severity.WARNING, sentence)
             for role, (when, sentence) in self._complaints.items()
             if when > recent
         ]
         return [*self.choice.findings, *complaints]
 
-    def _discover(self) -> None:
-        node = self._node
-        for topic, types in node.get_topic_names_and_types():
-            if types == [self._seen.get(topic)]:
+    def _convert(self, arrivals: list[Arrival]) -> None:
+        for source, message, received_ns in arrivals:
+            try:
+                readings = to_readings(source, message, received_ns)
+            except InputError as error:
+                self._complaints[source.role] = time.monotonic(), f'Skipping a message on {source.topic}: {error}'
                 continue
-            # The graph also lists topics that have only subscribers, and under the types that those expect.
-            if publishers := node.get_publishers_info_by_topic(topic):
-                self._seen[topic] = publishers[0].topic_type
-        self.choice = choose_topics(self._seen, node.get_namespace(), self._topics)
-        wanted = [source for source in self.choice.sources if source.role in self._roles]
-        for source in [source for source in self._inboxes if source not in wanted]:
-            self._unsubscribe(source)
-        for source in wanted:
-            self._subscribe(source)
+            for reading in readings:
+                self._receive(reading)
 
-    def _subscribe(self, source: Source) -> None:
-        publishers = self._node.get_publishers_info_by_topic(source.topic)
-        if not publishers:
-            return
-        qos = _matching_qos(source.role, [publisher.qos_profile for publisher in publishers])
-        if source not in self._inboxes:
-            self._node.get_logger().info(f'Taking {source.role.name.lower()} from {source.topic}.')
-        elif self._inboxes[source].subscription.qos_profile == qos:
-            return
-        else:
-            self._unsubscribe(source)
-        package, _, name = source.type.split('/')
-        message_type = getattr(importlib.import_module(f'{package}.msg'), name)
-        self._inboxes[source] = self._node.inbox(message_type, source.topic, qos)
 
-    def _unsubscribe(self, source: Source) -> None:
-        self._node.destroy_subscription(self._inboxes.pop(source).subscription)
-
-    def _deliver(self) -> None:
-        readings = [
-            reading
-            for source, inbox in self._inboxes.items()
-            for message, system_ns in inbox.take()
-            for reading in self._convert(source, message, self._node.arrival_ns(system_ns))
-        ]
-        for reading in sorted(readings, key=lambda reading: (reading.received_ns, reading.stamp_ns)):
-            self._receive(reading)
-
-    def _convert(self, source: Source, message: Any, received_ns: int) -> list[Reading]:
-        try:
-            return to_readings(source, message, received_ns)
-        except InputError as error:
-            self._complaints[source.role] = (time.monotonic(), str(error))
-            return []
+def _is_depth(source: Source, message: Any) -> bool:
+    try:
+        to_readings(source, message, 0)
+    except InputError as error:
+        return isinstance(error, DepthImageError)
+    return False
 
 
 def _matching_qos(role: Role, offered: list[QoSProfile]) -> QoSProfile:

@@ -1,4 +1,4 @@
-"""Starts planned nodes without `ros2 launch`, for the demo, the tests and the benchmarks."""
+"""Prepares a plan, and starts its nodes without `ros2 launch` for the demo, the tests and the benchmarks."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from ament_index_python.packages import get_package_prefix
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
 
 from d4l_ros.errors import InputError
-from d4l_ros.launch_plan import NodePlan, private_environment
+from d4l_ros.launch_plan import Host, NodePlan, Plan, private_environment
 
 _DOMAINS = range(80, 102)  # higher ones collide with Linux's ephemeral ports
 
@@ -40,6 +42,22 @@ def _claim_domain(claim: socket.socket, present: str) -> int:
                 claim.bind(f'\0d4l-domain-{domain}')  # an abstract name is freed however its holder dies
                 return domain
     raise InputError('Every private ROS domain is in use; stop another demo or test run.')
+
+
+def this_host() -> Host:
+    config = Path(get_package_share_directory('d4l_ros'), 'config')
+    return Host(dict(os.environ), config, Path(tempfile.gettempdir(), f'd4l-{uuid.uuid4().hex[:12]}'))
+
+
+def prepare(plan: Plan) -> None:
+    """Write the plan's files and, as a player does not wait for a node's first start, compile for it."""
+    for path, text in plan.files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding='utf-8')
+    if plan.player:
+        from d4l_ros.robot.learner import compile_kernels  # here, to keep numba out of a robot's launch process
+
+        compile_kernels(lambda: print('Compiling the sparse coder, which happens once.', flush=True))
 
 
 class NodeProcess:

@@ -1,6 +1,8 @@
 """What only the live nodes need."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from d4l_ros.parameters.definition import parameter
 
@@ -20,3 +22,11 @@ class NodeParameters:
     )
     compressed_overlay_rate: float = parameter(2.0, 'Of the overlay meant for Wi-Fi.', unit='Hz', limits=(0.01, 60))
     log_period: float = parameter(10.0, 'Time between status lines in the log.', unit='s', limits=(1, 86400))
+    recording_folder: str = parameter('~/d4l-bags', 'Where `record:=true` makes a bag at each start.')
+    recorded_image_rate: float = parameter(10.0, 'Of the images that `record:=true` keeps.', unit='Hz', limits=(1, 120))
+
+    def robot_name(self, namespace: str) -> str:
+        return self.robot or namespace.strip('/') or 'robot'
+
+    def checkpoint_root(self, environment: Mapping[str, str]) -> Path:
+        return Path(self.checkpoint_folder or Path(environment.get('ROS_HOME') or '~/.ros', 'd4l')).expanduser()

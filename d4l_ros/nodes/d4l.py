@@ -1,0 +1,134 @@
+"""The `d4l` node: learns from one robot's drivers and its team, and publishes what it knows."""
+
+from __future__ import annotations
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from d4l_ros.errors import InputError
+from d4l_ros.nodes.base import RobotNode, run
+from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
+from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, Report
+from d4l_ros.nodes.inputs import Inputs
+from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
+from d4l_ros.nodes.persistence import Persistence
+from d4l_ros.robot.health import Health
+from d4l_ros.robot.learner import Learner, compile_kernels
+from d4l_ros.team_file import load_team, require_member
+from d4l_ros.values import Agreement, Finding, LearnerStatus, Lesson, Odometry, Prediction, Reading, Severity
+
+RADIO_DEPTH = 500
+
+
+class D4lNode(RobotNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__('d4l', **options)
+        settings = self.parameters.node
+        team = load_team(Path(settings.team_file).expanduser()) if settings.team_file else None
+        if team:
+            require_member(team, self.robot)
+        compile_kernels(lambda: self.get_logger().info('Compiling the sparse coder, which happens once.'))
+        self._learner = Learner(self.robot, self.parameters, team)
+        self._health = Health(self.parameters)
+        self._persistence = Persistence(self, self._learner)
+        self._sim_time = self.get_parameter('use_sim_time').value
+
+        self._radio = self.publisher(msg.Block, 'radio/tx', RADIO_DEPTH)
+        self._status = self.publisher(msg.SlipStatus, 'slip/status', 10)
+        self._diagnostics = Diagnostics(self)
+        self._overlays = OverlayOutputs(self)
+
+        self._inputs = Inputs(self, self.parameters.topics, self._on_reading)
+        self.listen(msg.Block, 'radio/rx', self._on_block, RADIO_DEPTH)
+        self.each_tick(self._advance)
+        self._grids = GridOutputs(self, self._learner)
+        self._debug = DebugOutputs(self, self._learner)
+        self.every(1.0, self._report)
+        self.every(settings.log_period, self._log_status)
+        company = f'in a team of {len(team.members)}' if team else 'alone'
+        self.get_logger().info(f'Ready to learn as {self.robot}, {company}.')
+
+    def close(self) -> None:
+        self._persistence.close()
+
+    def _on_reading(self, reading: Reading) -> None:
+        self._health.receive(reading)
+        if isinstance(reading, Odometry):
+            self._debug.follow(reading)
+        for output in self._learner.receive(reading):
+            if isinstance(output, Prediction):
+                self._overlays.publish(output)
+            elif isinstance(output, Lesson):
+                self._debug.mark(output.label)
+
+    def _on_block(self, message: Any) -> None:
+        if message.recipient != self.robot:  # over plain DDS every robot hears every block
+            return
+        try:
+            self._learner.receive(to_block(message))
+        except InputError as error:
+            self.get_logger().warning(str(error), throttle_duration_sec=60)
+
+    def _advance(self) -> None:
+        # A robot's system clock steps when it first meets NTP or GPS, and the radio's budget must not.
+        for block in self._learner.advance(self.now_ns() if self._sim_time else time.monotonic_ns()):
+            self._radio.publish(block_message(block))
+
+    def _report(self) -> None:
+        status = self._learner.status()
+        self._status.publish(status_message(status, self.robot, self.now_ns()))
+        self._diagnostics.publish(self._reports(status))
+
+    def _log_status(self) -> None:
+        status = self._learner.status()
+        findings = [finding for report in self._reports(status) for finding in report.findings]
+        worst = max(findings, key=lambda finding: finding.severity, default=None)
+        self.get_logger().info(f'{status_line(status)} {worst.sentence if worst else ""}'.strip())
+
+    def _reports(self, status: LearnerStatus) -> list[Report]:
+        topics = {source.topic: source.role.value for source in self._inputs.choice.sources}
+        # Where both speak of one thing, the choice of topics knows more, and the learner less.
+        inputs = _once([*self._inputs.findings(), *self._health.findings(self.now_ns())])
+        if self._sim_time and not self.now_ns():
+            sentence = 'use_sim_time is set but nothing publishes /clock; play the bag with --clock, or unset it.'
+            inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
+        learning = _once([*inputs, *self._learner.findings()])[len(inputs) :]
+        return [
+            Report('inputs', 'The inputs are fit to learn from.', inputs, topics),
+            Report('learning', status_line(status), learning),
+            self._persistence.report(),
+            *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
+        ]
+
+
+def status_line(status: LearnerStatus) -> str:
+    parts = [f'{status.images} images', f'{status.slip_labels} slip and {status.grip_labels} grip labels']
+    parts.append(f'{status.steps} steps')
+    if not math.isnan(status.accuracy):
+        parts.append(f'accuracy {status.accuracy:.2f}')
+    if status.neighbours:
+        heard = sum(
+            agreement.silent_s is not None and agreement.silent_s < SILENCE for agreement in status.neighbours.values()
+        )
+        parts.append(f'hearing {heard} of {len(status.neighbours)} neighbours')
+    return ', '.join([*parts, 'paused'] if status.paused else parts) + '.'
+
+
+def _neighbour_report(name: str, agreement: Agreement) -> Report:
+    values = {'silent_s': agreement.silent_s, 'disagreement': agreement.disagreement}
+    summary = 'Not heard yet.' if agreement.silent_s is None else f'Disagreement {agreement.disagreement:.2f}.'
+    return Report(f'agreement with {name}', agreement.problem or summary, values=values)
+
+
+def _once(findings: list[Finding]) -> list[Finding]:
+    """The first of each name."""
+    by_name: dict[str, Finding] = {}
+    for finding in findings:
+        by_name.setdefault(finding.name, finding)
+    return list(by_name.values())
+
+
+def main() -> int:
+    return run(D4lNode)

@@ -1,0 +1,75 @@
+"""Records what `d4l replay` needs: the very topics that the learner chooses, however late their drivers start."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rclpy.serialization import serialize_message
+
+from d4l_ros.bags.writer import BagWriter
+from d4l_ros.config import dump_parameters
+from d4l_ros.errors import InputError
+from d4l_ros.messages.compose import Topic
+from d4l_ros.messages.topics import Role
+from d4l_ros.nodes.base import RobotNode, run
+from d4l_ros.nodes.inputs import Arrival, Subscriptions
+from d4l_ros.values import SECOND
+
+RESERVE = 10**9  # bytes left free, so that checkpoints can still be written
+
+
+class RecorderNode(RobotNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__('d4l_recorder', **options)
+        settings = self.parameters.node
+        name = f'{self.robot.replace("/", "_")}_{time.strftime("%Y-%m-%d_%H-%M-%S")}'
+        self._path = Path(settings.recording_folder).expanduser() / name
+        self._image_period_ns = round(SECOND / settings.recorded_image_rate)
+        self._image_slot = -1
+        self._open_files = contextlib.ExitStack()
+        with self._disk_errors():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._require_space()
+            self._bag = self._open_files.enter_context(BagWriter(self._path))
+            parameters = dump_parameters(self.parameters, changed_only=True)
+            (self._path / 'parameters.yaml').write_text(parameters, encoding='utf-8')
+        Subscriptions(self, self.parameters.topics, self._write)
+        self.every(1.0, self._require_space)
+        self.get_logger().info(f'Recording to {self._path}.')
+
+    def close(self) -> None:
+        with self._disk_errors():
+            self._open_files.close()
+
+    def _write(self, arrivals: list[Arrival]) -> None:
+        for source, message, received_ns in arrivals:
+            if source.role is Role.IMAGE:
+                slot, self._image_slot = self._image_slot, received_ns // self._image_period_ns
+                if slot == self._image_slot:
+                    continue
+            topic = Topic(source.topic, source.type, latched=source.role is Role.TF_STATIC)
+            with self._disk_errors():
+                self._bag.write(topic, received_ns, serialize_message(message))
+
+    def _require_space(self) -> None:
+        if shutil.disk_usage(self._path.parent).free < RESERVE:
+            self.close()
+            raise InputError(f'Recording stops, as {self._path.parent} has under 1 GB free; free some space.')
+
+    @contextlib.contextmanager
+    def _disk_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f'Cannot record to {self._path} ({error.strerror}); check node.recording_folder.'
+            ) from None
+
+
+def main() -> int:
+    return run(RecorderNode)
