@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from skimage import data
 
 from d4l_ros.errors import InputError
@@ -86,16 +86,19 @@ def _sounds_slippery(name: str) -> bool:
 
 
 def _read_square(path: Path) -> Array:
+    too_large = InputError(f'{path} has over {MAX_PHOTO_PIXELS // 10**6} megapixels; scale it down.')
     try:
-        with Image.open(path) as header:  # gives the size without decoding
-            too_large = header.width * header.height > MAX_PHOTO_PIXELS
+        # Pillow tells the size before decoding, and notices a file cut short. OpenCV scales 16 bits properly.
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_PHOTO_PIXELS:
+                raise too_large
+            image.load()
     except Image.DecompressionBombError:
-        too_large = True
-    except UnidentifiedImageError:
-        too_large = False
-    if too_large:
-        raise InputError(f'{path} has over {MAX_PHOTO_PIXELS // 10**6} megapixels; scale it down.')
-    photo = cv2.imread(str(path), cv2.IMREAD_COLOR)
+        raise too_large from None
+    except (OSError, SyntaxError):  # Pillow's word for a broken PNG
+        photo = None
+    else:
+        photo = cv2.imread(str(path), cv2.IMREAD_COLOR)
     if photo is None:
         raise InputError(f'{path} is not a readable image; save it again as JPEG or PNG, or move it away.')
     side = min(photo.shape[:2])

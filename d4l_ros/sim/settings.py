@@ -11,7 +11,7 @@ SETTINGS = {
     'robots': Definition(3, 'Size of the team.', limits=(1, MAX_TEAM_SIZE)),
     'seed': Definition(0, 'Picks the fields, the routes and the noise.', limits=(0, MAX_SEED)),
     'textures': Definition('', "A folder of top-down photographs of ground, instead of scikit-image's."),
-    'speed': Definition(0.0, 'Publish /clock, this many times faster than real time; 0 uses none.', limits=(0, 100)),
+    'speed': Definition(0.0, 'Publish /clock, this many times faster than real time; 0 uses none.', limits=(0, 10)),
     'duration': Definition(0.0, 'Exit after this much driving; 0 drives for ever.', unit='s', limits=(0, MAX_SECONDS)),
     'wait_for_learners': Definition(False, "Start driving only once every robot's camera has a subscriber."),
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -53,16 +53,7 @@ class World:
         """RGB (h, w, 3) at the world points (h, w), each averaged over the width BLURS[blur]."""
         columns = _mirrored(x) + PHOTO_PIXELS * self.layout(x, y).astype(np.float32)
         rows = _mirrored(y) + PHOTO_PIXELS * blur.astype(np.float32)
-        return cv2.remap(self._atlas, columns, rows, cv2.INTER_LINEAR)
-
-    @cached_property
-    def _atlas(self) -> Array:
-        """A column for each ground and a row for each blur, so that one lookup draws a whole image."""
-        # The Gaussian with the variance of a box of that width.
-        sigmas = BLURS / np.sqrt(12)
-        return np.vstack(
-            [np.hstack([cv2.GaussianBlur(ground.photo, (0, 0), sigma) for ground in self.grounds]) for sigma in sigmas]
-        )
+        return cv2.remap(_atlas(self.grounds), columns, rows, cv2.INTER_LINEAR)
 
 
 def bands(kinds: Sequence[int], *, width: float = 4.0, seed: int = 0) -> Layout:
@@ -76,6 +67,13 @@ def bands(kinds: Sequence[int], *, width: float = 4.0, seed: int = 0) -> Layout:
         return np.take(order, band.astype(np.intp) % len(order))
 
     return layout
+
+
+@lru_cache(maxsize=32)
+def _atlas(grounds: tuple[Ground, ...]) -> Array:
+    """A column for each ground and a row for each blur, so that one lookup draws a whole image."""
+    sigmas = BLURS / np.sqrt(12)  # of the Gaussian with the variance of a box of that width
+    return np.vstack([np.hstack([cv2.GaussianBlur(one.photo, (0, 0), sigma) for one in grounds]) for sigma in sigmas])
 
 
 def _mirrored(metres: Array) -> Array:

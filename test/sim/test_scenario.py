@@ -86,7 +86,11 @@ def test_an_unusable_folder_is_refused(tmp_path, names, slippery, cause):
 
 
 def test_a_damaged_or_huge_photograph_is_named(tmp_path):
-    (photographs(tmp_path, 'road.png') / 'mud.png').write_text('<html>Not found</html>')
+    road = photographs(tmp_path, 'road.jpg', 'mud.png') / 'road.jpg'
+    road.write_bytes(road.read_bytes()[:-10])
+    with pytest.raises(InputError, match=r'road\.jpg is not a readable image'):
+        load_grounds(tmp_path)
+    (photographs(tmp_path, 'road.jpg') / 'mud.png').write_text('<html>Not found</html>')
     with pytest.raises(InputError, match=r'mud\.png is not a readable image'):
         load_grounds(tmp_path)
     cv2.imwrite(str(tmp_path / 'mud.png'), np.zeros((9000, 9000), np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
