@@ -97,6 +97,11 @@ class Peer:
         return shared.values.reshape(shared.shape).copy()
 
     @property
+    def smoothed_regressor(self) -> Array:
+        shared = self._shared[Kind.REGRESSOR]
+        return shared.smoothed.reshape(shared.shape).copy()
+
+    @property
     def steps(self) -> int:
         return int(self._shared[Kind.REGRESSOR].steps.min())
 
@@ -156,7 +161,7 @@ class Peer:
 
     def agreement(self) -> dict[str, Agreement]:
         shared = self._shared[Kind.REGRESSOR]
-        distances = np.linalg.norm(shared.heard - shared.values, axis=1) / max(1e-6, np.linalg.norm(shared.values))
+        distances = np.linalg.norm(shared.heard - shared.smoothed, axis=1) / max(1e-6, np.linalg.norm(shared.values))
         return {
             name: Agreement(None, math.nan, other.problem)
             if other.heard_ns is None

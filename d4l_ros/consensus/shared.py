@@ -19,9 +19,13 @@ from d4l_ros.arrays import checked
 from d4l_ros.consensus.quantise import split
 from d4l_ros.values import MAX_STEP, Array
 
-ANCHOR = 0.03  # how hard an absent teacher holds the vector where it left it
+# An anchor holds the vector where an absent teacher left it, like friction: it is stiff against the slow drift of
+# forgetting, and its force is limited, so that the large gradients of new ground still win.
+ANCHOR = 0.1
+ANCHOR_REACH = 0.3  # the distance at which the force stops growing
 MATURE_STEPS = 600  # an anchor to a younger model is weaker, as that model is less worth keeping
 MAX_MULTIPLIER = 10.0
+SMOOTHING = 40  # steps
 
 
 class Shared:
@@ -45,19 +49,23 @@ class Shared:
         self.multiplier_steps = np.zeros((len(neighbours), len(self.blocks)), np.int64)
         self.heard = np.tile(self.values, (len(neighbours), 1))  # each neighbour's values, as last heard
         self.told = self.values.copy()  # our own, as last sent
+        self.smoothed = self.values.copy()  # without the jitter of single steps
         self._names = list(neighbours)
         self._limit, self._project = limit, project
         # One anchor for each silent neighbour, and a last one for whoever taught the values that we inherited.
         self._anchors = np.tile(self.values, (len(neighbours) + 1, 1))
         self._pulls = np.zeros(len(neighbours) + 1, np.float32)
+        self._lost_gradient = np.zeros_like(self.values)  # of a memory lost in a restart, as its multipliers tell it
 
     def descend(self, gradient: Array, step: float) -> None:
-        force = gradient.ravel() + self.multipliers.sum(axis=0)
+        force = gradient.ravel() + self._lost_gradient + self.multipliers.sum(axis=0)
         if self._pulls.any():
-            # Many anchors at once must not make the step unstable.
-            force += self._pulls @ (self.values - self._anchors) / max(1.0, step * self._pulls.sum())
+            offsets = self.values - self._anchors
+            stiffness = self._pulls / np.maximum(ANCHOR_REACH, np.linalg.norm(offsets, axis=1))
+            force += stiffness @ offsets / max(1.0, step * stiffness.sum())  # many at once must not overshoot
         self.values -= step * force
         self._constrain()
+        self.smoothed += (self.values - self.smoothed) / SMOOTHING
 
     def count_step(self) -> None:
         self.steps += self.steps < MAX_STEP
@@ -70,7 +78,7 @@ class Shared:
             return
         theirs = np.clip(theirs, -self._limit, self._limit)
         if _outranks(their_steps, our_steps):
-            self.values[block] = self.told[block] = self.heard[:, block] = self._anchors[:, block] = theirs
+            self._copy(block, theirs)
             self._pulls[-1] = _pull(their_steps)
         else:
             difference = self.values[block] - theirs
@@ -81,10 +89,15 @@ class Shared:
 
     def hear_multiplier(self, neighbour: int, index: int, theirs: Array, their_steps: int) -> None:
         block, our_steps = self.blocks[index], self.multiplier_steps[neighbour, index]
-        if not _outranks(our_steps, their_steps):
-            ours = -theirs if _outranks(their_steps, our_steps) else self.multipliers[neighbour, block]
+        if _outranks(our_steps, their_steps):
+            return
+        ours = self.multipliers[neighbour, block].copy()
+        if _outranks(their_steps, our_steps):
+            self._set_multiplier(neighbour, block, -theirs)
+            self._lost_gradient[block] += ours - self.multipliers[neighbour, block]
+        else:
             self._set_multiplier(neighbour, block, (ours - theirs) / 2)
-            self.multiplier_steps[neighbour, index] = max(our_steps, their_steps)
+        self.multiplier_steps[neighbour, index] = max(our_steps, their_steps)
 
     def anchor(self, neighbour: int) -> None:
         """Stand in for a neighbour that has fallen silent.
@@ -98,12 +111,14 @@ class Shared:
         self._pulls[neighbour] = 0
 
     def fade_inheritance(self, factor: float) -> None:
-        self._pulls[-1] = self._pulls[-1] * factor if self._pulls[-1] > ANCHOR / 1000 else 0
+        factor = factor if self._pulls[-1] > ANCHOR / 1000 else 0
+        self._pulls[-1] *= factor
+        self._lost_gradient *= factor
 
     def inherit(self, values: Array, steps: int) -> None:
         """Start again from these values."""
-        self.values[:] = self.told[:] = self.heard[:] = self._anchors[:] = values.ravel()
-        self.multipliers[:] = self.multiplier_steps[:] = self._pulls[:] = 0
+        self._copy(slice(None), values.ravel())
+        self.multipliers[:] = self.multiplier_steps[:] = self._pulls[:] = self._lost_gradient[:] = 0
         self.steps[:] = steps
         self._pulls[-1] = _pull(steps)
 
@@ -129,6 +144,10 @@ class Shared:
                 self.multipliers[neighbour], self.multiplier_steps[neighbour] = multipliers[old], self.steps
                 self._anchors[neighbour] = anchors[old]
                 self._pulls[neighbour] = pulls[old] or _pull(int(self.steps.min()))
+
+    def _copy(self, block: slice, values: Array) -> None:
+        for copy in (self.values, self.smoothed, self.told, self.heard, self._anchors):
+            copy[..., block] = values
 
     def _set_multiplier(self, neighbour: int, block: slice, values: Array) -> None:
         self.multipliers[neighbour, block] = np.clip(values, -MAX_MULTIPLIER, MAX_MULTIPLIER)

@@ -44,7 +44,8 @@ class Trainer:
 
     @property
     def model(self) -> Model:
-        return Model(self._parameters.model, self.peer.dictionary, self.peer.regressor, self._familiar, self.peer.steps)
+        peer = self.peer
+        return Model(self._parameters.model, peer.dictionary, peer.smoothed_regressor, self._familiar, peer.steps)
 
     def add(self, patches: Array, label: int) -> None:
         """Take the patches (n, PATCH, PATCH, 3) of one label."""
@@ -69,7 +70,8 @@ class Trainer:
         if not self.peer.catching_up:
             # Until the team has met both classes there is nothing to know, so those steps are no experience.
             counts = self._familiar.has_both_classes or self.peer.steps > 0
-            self.peer.descend(self.gradient(self.model), counts=counts, self_reliant=bool(self.memory.met.all()))
+            gradients = self.gradient(Classifier(self._parameters.model, self.peer.dictionary, self.peer.regressor))
+            self.peer.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
 
     def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
         """In dictionary and regressor, on remembered patches as other cameras might have seen them."""
