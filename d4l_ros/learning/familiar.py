@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from d4l_ros.learning.features import TRAITS
+from d4l_ros.learning.features import MAIN_TRAITS
 from d4l_ros.values import Array
 
 MAX_LANDMARKS = 192
@@ -24,7 +24,7 @@ class Familiar:
     Merging ignores what is already covered, so a summary can be relayed over any number of hops and heard twice.
     """
 
-    landmarks: Array = field(default_factory=lambda: np.empty((0, TRAITS), np.int8))
+    landmarks: Array = field(default_factory=lambda: np.empty((0, MAIN_TRAITS), np.int8))
     classes: int = 0  # one bit for each
 
     @property
@@ -35,24 +35,24 @@ class Familiar:
         """From 0 to 1 for each row of traits (n, TRAITS). Nothing is known until two classes have been met."""
         if not self.has_both_classes or not len(self.landmarks):
             return np.zeros(len(traits))
-        nearest = _squared_distances(traits * _IMPORTANCE, self.landmarks * UNIT).min(axis=1)
+        nearest = _squared_distances(_placed(traits), self.landmarks * UNIT).min(axis=1)
         return 1 / (1 + (nearest / RADIUS**2) ** 3)
 
     def with_ground(self, traits: Array, classes: int) -> Familiar:
         """After driving over patches with these traits (n, TRAITS)."""
-        return self._merged(np.clip(np.round(traits * _IMPORTANCE / UNIT), -127, 127).astype(np.int8), classes)
+        return self._merged(np.clip(np.round(_placed(traits) / UNIT), -127, 127).astype(np.int8), classes)
 
     def parts(self, block_length: int) -> list[Array]:
         """The values of the blocks that carry this summary: the classes, then as many landmarks as fit."""
-        count = (block_length - 1) // TRAITS
+        count = (block_length - 1) // MAIN_TRAITS
         starts = range(0, max(1, len(self.landmarks)), count)
-        return [np.append(np.int8(self.classes), self.landmarks[start : start + count]) for start in starts]
+        return [np.append(np.int8(self.classes & 0x7F), self.landmarks[start : start + count]) for start in starts]
 
     def with_part(self, values: Array, n_classes: int) -> Familiar:
         """After hearing one of a teammate's `parts`. One of the wrong length changes nothing."""
-        if len(values) % TRAITS != 1 or len(values) > TRAITS * MAX_LANDMARKS:
+        if len(values) % MAIN_TRAITS != 1 or len(values) > MAIN_TRAITS * MAX_LANDMARKS:
             return self
-        return self._merged(values[1:].reshape(-1, TRAITS).astype(np.int8), int(values[0]) % 2**n_classes)
+        return self._merged(values[1:].reshape(-1, MAIN_TRAITS).astype(np.int8), int(values[0]) % 2**n_classes)
 
     def _merged(self, landmarks: Array, classes: int) -> Familiar:
         kept = self.landmarks
@@ -65,6 +65,10 @@ class Familiar:
             crowding = np.exp(-_squared_distances(kept * UNIT, kept * UNIT) / RADIUS**2).sum(axis=1)
             kept = np.delete(kept, crowding.argmax(), axis=0)
         return Familiar(kept, self.classes | classes)
+
+
+def _placed(traits: Array) -> Array:
+    return traits[:, :MAIN_TRAITS] * _IMPORTANCE
 
 
 def _squared_distances(points: Array, others: Array) -> Array:

@@ -16,14 +16,18 @@ CONTRAST_FLOOR = 0.05  # smoother tiles are not stretched to unit length, so the
 _DARK = 4.0  # grey levels added before a logarithm, to keep sensor noise from ruling dark ground
 _LOG_OF_SUM = np.log(np.arange(3 * 255 + 1) / 3 + _DARK).astype(np.float32)
 
-# Brightness, red against blue, green against both, contrast and fineness, each as a logarithm.
-_TYPICAL = np.array([4.6, 0.2, 0.0, -3.0, -0.3], np.float32)
-_SPREAD = np.array([0.5, 0.25, 0.05, 0.6, 0.2], np.float32)
+# The main traits are brightness, red against blue, green against both, contrast and fineness, each as a logarithm.
+# The others survive a change of light: how mottled the two colours are, and whether specks are bright or dark. They
+# depend more on a camera's noise and compression, so they enter only linearly, and have no say in what is familiar.
+_TYPICAL = np.array([4.6, 0.2, 0.0, -3.0, -0.3, -3.2, -3.8, 0.0], np.float32)
+_SPREAD = np.array([0.5, 0.25, 0.05, 0.6, 0.2, 0.6, 0.7, 0.25], np.float32)
 TRAITS = len(_TYPICAL)
+MAIN_TRAITS = 5
+_SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
 MAX_TRAIT = 3.0
 _BUMPS = np.arange(-2, 3, dtype=np.float32)
-_PAIRS = np.triu_indices(TRAITS)
-APPEARANCE_FEATURES = TRAITS * (1 + len(_BUMPS)) + len(_PAIRS[0])
+_PAIRS = np.triu_indices(MAIN_TRAITS)
+APPEARANCE_FEATURES = TRAITS + MAIN_TRAITS * len(_BUMPS) + len(_PAIRS[0])
 
 
 def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
@@ -39,9 +43,9 @@ def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
 def appearance(traits: Array) -> Array:
     """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
     traits = np.clip(traits, -MAX_TRAIT, MAX_TRAIT)
-    bumps = 2 * (np.exp(np.square(traits[:, :, None] - _BUMPS) / -0.72) - 0.3)
+    bumps = 2 * (np.exp(np.square(traits[:, :MAIN_TRAITS, None] - _BUMPS) / -0.72) - 0.3)
     products = 0.5 * traits[:, _PAIRS[0]] * traits[:, _PAIRS[1]]
-    return np.hstack([traits, bumps.reshape(len(traits), TRAITS * len(_BUMPS)), products])
+    return np.hstack([traits, bumps.reshape(len(traits), MAIN_TRAITS * len(_BUMPS)), products])
 
 
 @kernel
@@ -50,31 +54,53 @@ def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Ar
     traits = np.empty((len(patches), TRAITS), np.float32)
     levels = np.empty((3, 256), np.uint16)
     light = np.empty((PATCH, PATCH), np.float32)
+    spots = np.empty((PATCH // _SPOT, PATCH // _SPOT, 3), np.int64)
     for n in range(len(patches)):
         for channel in range(3):
             for level in range(256):
                 levels[channel, level] = min(gains[n, channel] * np.float32(level) + np.float32(0.5), np.float32(255))
-        red = green = blue = 0
+        spots[:] = 0
         for v in range(PATCH):
             for u in range(PATCH):
                 r, g, b = levels[0, patches[n, v, u, 0]], levels[1, patches[n, v, u, 1]], levels[2, patches[n, v, u, 2]]
-                red, green, blue = red + np.int64(r), green + np.int64(g), blue + np.int64(b)
+                spots[v // _SPOT, u // _SPOT, 0] += r
+                spots[v // _SPOT, u // _SPOT, 1] += g
+                spots[v // _SPOT, u // _SPOT, 2] += b
                 light[v, u] = log_of_sum[r + g + b]
-        brightness = contrast = edges = 0.0
+        brightness = contrast = edges = skew = 0.0
         for tile in range(TILES):
             mean, deviation = _cut_tile(light, tile, tiles[n * TILES + tile])
             brightness += mean / TILES
             contrast += np.log(deviation + 0.005) / TILES
+            for i in range(TILE * TILE):
+                skew += tiles[n * TILES + tile, i] ** 3
         for v in range(PATCH - 1):
             for u in range(PATCH - 1):
                 edges += abs(light[v, u + 1] - light[v, u]) + abs(light[v + 1, u] - light[v, u])
-        log_red, log_blue = np.log(red / PATCH**2 + _DARK), np.log(blue / PATCH**2 + _DARK)
         traits[n, 0] = brightness
-        traits[n, 1] = log_red - log_blue
-        traits[n, 2] = np.log(green / PATCH**2 + _DARK) - (log_red + log_blue) / 2
+        traits[n, 1], traits[n, 2], traits[n, 5], traits[n, 6] = _colour(spots.reshape(-1, 3))
         traits[n, 3] = contrast
         traits[n, 4] = np.log(edges / (2 * (PATCH - 1) ** 2) + 0.005) - contrast
+        traits[n, 7] = skew * TILE / TILES
     return tiles, traits
+
+
+@kernel
+def _colour(spots: Array) -> tuple[float, float, float, float]:
+    """From sums of RGB (n, 3): the means of red against blue and green against both, then their log deviations."""
+    warmth = green = warmth_squared = green_squared = 0.0
+    dark = _DARK * _SPOT**2
+    for i in range(len(spots)):
+        r, g, b = spots[i, 0] + dark, spots[i, 1] + dark, spots[i, 2] + dark
+        warmer, greener = np.log(np.float32(r / b)), np.log(np.float32(g * g / (r * b))) / 2
+        warmth, warmth_squared = warmth + warmer / len(spots), warmth_squared + warmer**2 / len(spots)
+        green, green_squared = green + greener / len(spots), green_squared + greener**2 / len(spots)
+    return (
+        warmth,
+        green,
+        np.log(np.sqrt(max(0.0, warmth_squared - warmth**2)) + 0.005),
+        np.log(np.sqrt(max(0.0, green_squared - green**2)) + 0.003),
+    )
 
 
 @kernel

@@ -12,7 +12,7 @@ from d4l_ros.arrays import checked
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
-from d4l_ros.learning.features import TRAITS, describe
+from d4l_ros.learning.features import MAIN_TRAITS, describe
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 
@@ -56,7 +56,7 @@ class Model(Classifier):
             checked(arrays, 'dictionary', blank.dictionary.shape, np.float32, limits=(-1.01, 1.01)),
             checked(arrays, 'regressor', blank.regressor.shape, np.float32, limits=(-MAX_WEIGHT, MAX_WEIGHT)),
             Familiar(
-                checked(arrays, 'landmarks', (None, TRAITS), np.int8)[:MAX_LANDMARKS],
+                checked(arrays, 'landmarks', (None, MAIN_TRAITS), np.int8)[:MAX_LANDMARKS],
                 int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
             ),
             int(checked(arrays, 'steps', (), np.int64, limits=(0, MAX_STEP))),

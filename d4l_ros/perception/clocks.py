@@ -7,7 +7,7 @@ from collections import deque
 
 from d4l_ros.values import SECOND, Image, Imu, Odometry, Reading
 
-MAX_DELAY = SECOND  # a stream that trails the odometry by more has another clock
+MAX_DELAY = 2 * SECOND // 5  # a stream that trails the odometry by more has another clock
 MAX_IMAGE_DELAY = 3 * SECOND  # images do queue up on a busy computer
 MAX_LEAD = SECOND // 2
 

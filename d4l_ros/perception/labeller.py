@@ -11,6 +11,8 @@ from d4l_ros.perception.motion import Sample
 
 WINDOW = 8  # samples averaged, since a skid-steer robot shakes as it turns
 HOP = 4  # samples between verdicts
+MAX_GRIP_ERROR = 1 / 3  # of the turn; in a gentle one, even heavy slip stays under γ
+MAX_CONTRARY = 0.6  # of the turn; no ground turns a robot the other way so, but a reversed gyro does
 SPIKE = 1.0  # rad/s from the window's median
 
 
@@ -43,6 +45,10 @@ class Labeller:
         low, high = fmean(sample.low for sample in self._window), fmean(sample.high for sample in self._window)
         expected = min(max(measured, low), high)
         slip = abs(expected - measured) > self._parameters.gamma
+        if measured / expected < -MAX_CONTRARY:
+            return None
+        if not slip and abs(expected - measured) > MAX_GRIP_ERROR * abs(expected):
+            return None
         return Verdict(self._window[WINDOW // 2].stamp_ns, slip, expected, measured)
 
     def _tells(self, sample: Sample) -> bool:

@@ -7,8 +7,11 @@ import statistics
 from collections import deque
 from dataclasses import dataclass
 
-from d4l_ros.parameters import Parameters
+import numpy as np
+
+from d4l_ros.parameters import DriveParameters, Parameters
 from d4l_ros.perception.clocks import Clocks
+from d4l_ros.perception.freeze import Freeze
 from d4l_ros.perception.pose import Pose, Trail
 from d4l_ros.perception.response import Response
 from d4l_ros.perception.rig import Rig
@@ -38,18 +41,25 @@ class Sample:
     pose: Pose  # private: from the speed and the measured yaw rate, so that it holds on slippery ground
 
 
+def absurd_yaw_rate(drive: DriveParameters) -> float:
+    """A reading this fast is a glitch. The floor suits a ROS 1 Husky whose limit was left at the default."""
+    return 3 * max(2.0, drive.max_yaw_rate)
+
+
 class Motion:
     def __init__(self, parameters: Parameters, rig: Rig) -> None:
         """The caller feeds `rig`."""
         self.epoch = 0  # poses and times of different epochs cannot be compared
         self.has_gyro = False
+        self.lost = False  # the odometry has fallen silent, so there is no private pose
         self.frame = 'odom'
         self._drive = parameters.drive
-        self._absurd = max(4.0, 3 * parameters.drive.max_yaw_rate)
+        self._absurd = absurd_yaw_rate(parameters.drive)
         self._rig = rig
         self._clocks = Clocks()
         self._bias = _Bias()
-        self._emergency = False
+        self._freeze = Freeze(SECOND // 5)
+        self._emergency = self._gyro_spoke = False
         self._begin()
 
     def receive(self, reading: Reading) -> list[Sample]:
@@ -64,7 +74,10 @@ class Motion:
             self.has_gyro = True
             self._notice_time_jump(reading, stamp_ns)
             self._gyro_ns = stamp_ns
-            return self._measure(stamp_ns, float(self._rig.up_axis(reading).dot(reading.rates)))
+            rates = np.array(reading.rates)
+            self._gyro_spoke |= any(reading.rates)  # a driver without its sensor publishes zeros
+            sound = self._gyro_spoke and np.isfinite(rates).all() and not self._freeze.holds(rates, stamp_ns)
+            return self._measure(stamp_ns, float(self._rig.up_axis(reading).dot(rates)) if sound else math.nan)
         elif isinstance(reading, Odometry):
             self._notice_time_jump(reading, stamp_ns)
             self._follow_odometry(stamp_ns, reading)
@@ -94,6 +107,7 @@ class Motion:
         self._commands: deque[tuple[int, Command]] = deque(maxlen=1000)
         self._command: tuple[int, Command] | None = None
         self._odometry: tuple[int, Odometry] | None = None
+        self._stray: tuple[int, Odometry] | None = None  # the last odometry, if it leapt
         self._wheels = (0.0, 0.0)  # the odometry's last sane speed and yaw rate
         self._response = Response(self._drive, PERIOD)
         self._pose = Pose()
@@ -111,19 +125,25 @@ class Motion:
         pose = Pose(odometry.x, odometry.y, odometry.yaw)
         if not all(abs(value) < 1e8 for value in pose) or (self._odometry and stamp_ns <= self._odometry[0]):
             return
-        if self._odometry:
-            last_ns, last = self._odometry
-            seconds = (stamp_ns - last_ns) / SECOND
-            moved = pose.distance(Pose(last.x, last.y)) > 0.5 + 3 * seconds * max(1, abs(self._wheels[0]))
-            turned = abs(math.remainder(pose.yaw - last.yaw, math.tau)) > 0.5 + self._absurd * seconds
-            if moved or turned or odometry.frame != last.frame:
-                self.epoch += 1
-                self._published = Trail(1000)
+        stray, self._stray = self._stray, None
+        if self._odometry and self._leaps(*self._odometry, stamp_ns, odometry):
+            # One stray pose is a glitch; a second that follows on from it is a reset.
+            if stray is None or self._leaps(*stray, stamp_ns, odometry):
+                self._stray = stamp_ns, odometry
+                return
+            self.epoch += 1
+            self._published = Trail(1000)
         if abs(odometry.speed) < MAX_SPEED and abs(odometry.yaw_rate) < self._absurd:
             self._wheels = odometry.speed, odometry.yaw_rate
         self._odometry = stamp_ns, odometry
         self.frame = odometry.frame.lstrip('/') or 'odom'
         self._published.add(stamp_ns, pose, *self._wheels)
+
+    def _leaps(self, last_ns: int, last: Odometry, stamp_ns: int, odometry: Odometry) -> bool:
+        seconds = (stamp_ns - last_ns) / SECOND
+        moved = math.hypot(odometry.x - last.x, odometry.y - last.y) > 0.5 + 3 * seconds * max(1, abs(self._wheels[0]))
+        turned = abs(math.remainder(odometry.yaw - last.yaw, math.tau)) > 0.5 + self._absurd * seconds
+        return moved or turned or odometry.frame != last.frame
 
     def _measure(self, stamp_ns: int, rate: float) -> list[Sample]:
         rate = rate if abs(rate) < self._absurd else math.nan
@@ -150,19 +170,24 @@ class Motion:
         at_rest = has_odometry and max(abs(speed), abs(wheel_yaw_rate)) < STILL
         command, limited = self._command_at(stamp_ns)
         # Wheels at rest despite a command mean a stop that we do not hear of; the limiter restarts from zero.
-        expected = self._response.step(0.0 if at_rest else command, limited=limited)
+        wheels = wheel_yaw_rate if has_odometry and self.has_gyro else None
+        expected = self._response.step(0.0 if at_rest else command, limited=limited, wheels=wheels)
         prompt = self._drive.turning_gain * command
         if self.has_gyro:
             straight = max(abs(prompt), abs(expected), abs(wheel_yaw_rate)) < STILL
             measured = self._bias.removed(measured, at_rest=at_rest, straight=straight and self._command is not None)
         yaw_rate = wheel_yaw_rate if math.isnan(measured) else measured
         self._pose = self._pose.driven(speed, yaw_rate, PERIOD)
-        self._private.add(stamp_ns, self._pose, speed, yaw_rate)
+        self.lost = self._odometry is not None and not has_odometry
+        if not self.lost:
+            self._private.add(stamp_ns, self._pose, speed, yaw_rate)
         low, high = sorted((prompt, expected))
         return Sample(stamp_ns, command, expected, low, high, measured, speed, self._emergency or at_rest, self._pose)
 
     def _command_at(self, stamp_ns: int) -> tuple[float, bool]:
         """The yaw rate that the controller is following, and whether it has been limited."""
+        while self._commands and self._commands[0][0] > stamp_ns + JUMP:
+            self._commands.popleft()  # it came before the common clock was known, and would block the rest
         while self._commands and self._commands[0][0] <= stamp_ns:
             entry = self._commands.popleft()
             if self._command is None or entry[0] >= self._command[0]:

@@ -16,13 +16,16 @@ class Response:
         self._catch_up = 1 - math.exp(-period / drive.lag) if drive.lag else 1.0
         self._limited = self._lagged = 0.0
 
-    def step(self, command: float, *, limited: bool) -> float:
+    def step(self, command: float, *, limited: bool, wheels: float | None = None) -> float:
         """The yaw rate after one more period of this command, which may have passed the limiter already."""
         if limited:
             self._limited = command
         else:
             change = _clip(command, self._drive.max_yaw_rate) - self._limited
             self._limited += _clip(change, self._max_change)
+            if wheels is not None:
+                # Wheels that are further on towards the command show a quicker limiter than the parameters describe.
+                self._limited = sorted((self._limited, wheels, command))[1]
         self._lagged += self._catch_up * (self._limited - self._lagged)
         return self._drive.turning_gain * self._lagged
 

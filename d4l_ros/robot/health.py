@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.motion import JUMP, MAX_SPEED, STALE
+from d4l_ros.perception.motion import JUMP, MAX_SPEED, STALE, absurd_yaw_rate
 from d4l_ros.perception.rig import Rig
 from d4l_ros.robot.health_driving import DrivingHealth
 from d4l_ros.robot.health_gyro import GyroHealth
@@ -42,7 +42,7 @@ class Health:
         self.streams: dict[type[Reading], Stream] = defaultdict(Stream)
         self.gyro = GyroHealth(parameters.imu, self._rig)
         self._driving = DrivingHealth(parameters, self._rig)
-        self._max_yaw_rate = 3 * max(2.0, parameters.drive.max_yaw_rate)
+        self._max_yaw_rate = absurd_yaw_rate(parameters.drive)
         self._spikes: dict[type[Reading], Incident] = defaultdict(Incident)
         self._rewinds, self._resizes = Incident(), Incident()
         self._received_ns: int | None = None

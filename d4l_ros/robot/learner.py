@@ -12,6 +12,7 @@ from d4l_ros.arrays import checked
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.score import RunningScore
 from d4l_ros.parameters import Parameters
+from d4l_ros.perception.freeze import Freeze
 from d4l_ros.perception.hindsight import NOTHING, Hindsight, Instant
 from d4l_ros.perception.labeller import Labeller, Verdict
 from d4l_ros.perception.motion import Motion
@@ -59,6 +60,7 @@ class Learner:
         self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
         self._rig = Rig(parameters)
         self._motion = Motion(parameters, self._rig)
+        self._freeze = Freeze()
         self._grid: PatchGrid | None = None
         self._camera_problem: Finding | None = None
         self._has_map = False
@@ -80,6 +82,8 @@ class Learner:
         samples = self._motion.receive(value)
         if self._motion.epoch != self._epoch:
             self._forget_places()
+        elif self._motion.lost:
+            self._forget_views()
         if isinstance(value, Image):
             return [prediction] if (prediction := self._see(value)) else []
         if samples:
@@ -150,6 +154,9 @@ class Learner:
         self._labeller = Labeller(self._parameters.labels)
         self._run: deque[bool] = deque(maxlen=RUN)
         self._map = SlipMap(self._parameters.map)
+        self._forget_views()
+
+    def _forget_views(self) -> None:
         self._views: Hindsight | Instant = Instant(self._rng)
         if self._parameters.labels.rule == 'hindsight':
             self._views = Hindsight(self._parameters.camera.max_range, self._rng)
@@ -166,6 +173,8 @@ class Learner:
         prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, *self.model.predict(patches))
         self._images += 1
         stamp_ns = self._motion.aligned(image)
+        if self._freeze.holds(image.pixels[::8, ::8], stamp_ns):
+            return prediction  # the picture shows some earlier place
         if pose := self._motion.pose_at(stamp_ns):
             self._views.keep(prediction, patches, pose)
         if pose := self._motion.odometry_at(stamp_ns):
