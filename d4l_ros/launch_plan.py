@@ -63,6 +63,7 @@ class Plan:
     environment: Mapping[str, str]  # all of it, for every process
     files: Mapping[Path, str] = field(default_factory=dict)  # to write first
     player: tuple[str, ...] = ()  # a command; the nodes stop when it ends
+    precompile: bool = False  # because the data will not wait for a node's first start
     greeting: str = ''
     farewell: str = ''
 
@@ -236,6 +237,7 @@ def _rehearsal(robots: Mapping[str, str], arguments: RehearsalArguments, host: H
         tuple(nodes),
         private_environment(host.environment, domain),
         files,
+        precompile=True,
         greeting=f'Running on this machine only, with ROS_DOMAIN_ID={domain}.',
         farewell=f"Each robot's model.npz is under {out}.",
     )

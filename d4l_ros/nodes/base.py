@@ -7,9 +7,11 @@ import gc
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -22,6 +24,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from d4l_ros.errors import InputError
 from d4l_ros.parameters import Parameters, override, walk
+from d4l_ros.values import SECOND
 
 TICK = 0.02  # s
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -56,6 +59,31 @@ class Inbox:
             yield taken[0], taken[1]['received_timestamp']
 
 
+class _SimClock:
+    """Follows `/clock` only when asked, so that its rate costs nothing, and remembers how it ran."""
+
+    def __init__(self, subscription: Any) -> None:
+        self._inbox = Inbox(subscription)
+        self._history: deque[tuple[int, int]] = deque([(0, 0)], maxlen=100)  # system and simulated times
+
+    def follow(self) -> None:
+        for message, system_ns in self._inbox.take():
+            self._inbox.subscription.callback(message)  # rclpy's own, which sets the node's clock
+            sim_ns = message.clock.sec * SECOND + message.clock.nanosec
+            if not 0 < self._history[-1][1] <= sim_ns:  # nothing lies between the two sides of a jump
+                self._history.clear()
+            self._history.append((system_ns, sim_ns))
+
+    def time_at(self, system_ns: int) -> int:
+        """The simulated time at a recent moment, so that a busy node does not take its messages for late."""
+        self.follow()
+        newest_system_ns, newest_ns = self._history[-1]
+        if system_ns >= newest_system_ns:
+            return newest_ns
+        before = (np.array(self._history) - self._history[-1]).T
+        return newest_ns + round(np.interp(system_ns - newest_system_ns, *before))
+
+
 class TickingNode(Node):
     """A node that does its frequent work together, every TICK of the steady clock."""
 
@@ -64,10 +92,10 @@ class TickingNode(Node):
         self._unwatched = _Unwatched()
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._jobs: list[Callable[[], None]] = []
-        self._sim_clock: Inbox | None = None
+        self._sim_clock: _SimClock | None = None
         for subscription in self.subscriptions:  # rclpy has made one only if `use_sim_time` is set
             subscription.callback_group = self._unwatched
-            self._sim_clock = Inbox(subscription)
+            self._sim_clock = _SimClock(subscription)
         self.create_timer(TICK, self._tick, clock=self._steady_clock)
 
     def now_ns(self) -> int:
@@ -77,7 +105,9 @@ class TickingNode(Node):
 
     def arrival_ns(self, system_ns: int) -> int:
         """When a message from an `Inbox` arrived, on the ROS clock."""
-        return system_ns if system_ns and self._sim_clock is None else self.now_ns()
+        if not system_ns:
+            return self.now_ns()
+        return self._sim_clock.time_at(system_ns) if self._sim_clock else system_ns
 
     def each_tick(self, job: Callable[[], None]) -> None:
         """Run `job` at every tick, after the jobs added before it."""
@@ -117,8 +147,7 @@ class TickingNode(Node):
 
     def _follow_sim_clock(self) -> None:
         if self._sim_clock:
-            for message, _ in self._sim_clock.take():
-                self._sim_clock.subscription.callback(message)
+            self._sim_clock.follow()
 
     def _tick(self) -> None:
         self._follow_sim_clock()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import array
+import importlib
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
@@ -25,6 +27,27 @@ GRID_TOPICS = {
     'cost': 'slip/cost_mask',
     'speed': 'slip/speed_mask',
 }
+
+
+def message_type(name: str) -> type:
+    """The class of a type such as `sensor_msgs/msg/Image`."""
+    package, _, class_name = name.split('/')
+    return getattr(importlib.import_module(f'{package}.msg'), class_name)
+
+
+def filled(message: Any, fields: Mapping[str, Any]) -> Any:
+    """Set the nested fields that `messages.compose` gives."""
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            filled(getattr(message, name), value)
+        elif name == 'transforms':
+            message.transforms = [filled(TransformStamped(), transform) for transform in value]
+        elif isinstance(value, np.ndarray):
+            # rclpy checks any other kind of sequence item by item.
+            setattr(message, name, array.array('B', value.tobytes()) if value.dtype == np.uint8 else value.tolist())
+        else:
+            setattr(message, name, value)
+    return message
 
 
 def time_message(stamp_ns: int) -> Time:

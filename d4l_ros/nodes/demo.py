@@ -23,7 +23,6 @@ from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.team_picture import save_team_picture
 from d4l_ros.parameters import Parameters
 from d4l_ros.parameters.launch import SimArguments
-from d4l_ros.robot.learner import compile_kernels
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
 
@@ -44,7 +43,6 @@ def run_demo(out: Path) -> dict[str, Score]:
     scenario = Scenario(arguments.robots, seed=arguments.seed)
     for name in scenario.names:
         print(f'{name} drives on {scenario.describe(name)}.')
-    compile_kernels(lambda: print('Compiling the sparse coder, which happens once.', flush=True))
     with private_domain():
         _drive(plan_sim(arguments, this_host()), scenario.names, out)
     site = Parameters().model.site

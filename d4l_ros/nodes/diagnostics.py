@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from d4l_ros.nodes.conversions import header
 from d4l_ros.values import Finding, Severity
 
 SILENCE = 10.0  # s, after which a robot or a link is shown as lost
+_GRACE = 5.0  # s; until discovery is done, much seems missing
+_MEMORY = 60.0  # s; a finding that returns sooner is not logged again
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,23 @@ class Diagnostics:
     def __init__(self, node: RobotNode) -> None:
         self._node = node
         self._publisher = node.publisher(DiagnosticArray, '/diagnostics', 10)
-        self._logged: set[tuple[str, str]] = set()
+        self._log_from = time.monotonic() + _GRACE
+        self._last_seen: dict[tuple[str, str], float] = {}
 
     def publish(self, reports: Sequence[Report]) -> None:
         statuses = [self._status(report) for report in reports]
         self._publisher.publish(DiagnosticArray(header=header(self._node.now_ns()), status=statuses))
-        present = {(report.title, finding.name): finding for report in reports for finding in report.findings}
-        for key, finding in present.items():
-            if key not in self._logged and finding.severity > Severity.OK:
-                self._node.get_logger().warning(finding.sentence)
-        self._logged = set(present)
+        if time.monotonic() > self._log_from:
+            self._log_news(reports)
+
+    def _log_news(self, reports: Sequence[Report]) -> None:
+        now = time.monotonic()
+        self._last_seen = {key: seen for key, seen in self._last_seen.items() if now - seen < _MEMORY}
+        for report in reports:
+            for finding in report.findings:
+                if (report.title, finding.name) not in self._last_seen and finding.severity > Severity.OK:
+                    self._node.get_logger().warning(finding.sentence)
+                self._last_seen[report.title, finding.name] = now
 
     def _status(self, report: Report) -> DiagnosticStatus:
         worst = max(report.findings, key=lambda finding: finding.severity, default=None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import time
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from d4l_ros.messages.convert import to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
 from d4l_ros.nodes.base import Inbox, TickingNode
+from d4l_ros.nodes.conversions import message_type
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Finding, Reading, Severity
 
@@ -77,14 +77,13 @@ class Subscriptions:
             return
         else:
             node.destroy_subscription(self._subscriptions[source])
-        package, _, name = source.type.split('/')
-        message_type = getattr(importlib.import_module(f'{package}.msg'), name)
+        kind = message_type(source.type)
         if source.role is Role.IMAGE:
             self._subscriptions[source] = node.create_subscription(
-                message_type, source.topic, lambda message: self._on_image(source, message), qos
+                kind, source.topic, lambda message: self._on_image(source, message), qos
             )
         else:
-            self._subscriptions[source] = node.inbox(message_type, source.topic, qos).subscription
+            self._subscriptions[source] = node.inbox(kind, source.topic, qos).subscription
 
     def _on_image(self, source: Source, message: Any) -> None:
         if source.topic not in self._holds_depth:

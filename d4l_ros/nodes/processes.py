@@ -50,11 +50,11 @@ def this_host() -> Host:
 
 
 def prepare(plan: Plan) -> None:
-    """Write the plan's files and, as a player does not wait for a node's first start, compile for it."""
+    """Do what must precede the plan's processes."""
     for path, text in plan.files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding='utf-8')
-    if plan.player:
+    if plan.precompile:
         from d4l_ros.robot.learner import compile_kernels  # here, to keep numba out of a robot's launch process
 
         compile_kernels(lambda: print('Compiling the sparse coder, which happens once.', flush=True))

@@ -8,8 +8,10 @@ import time
 import pytest
 
 import d4l_ros.nodes  # noqa: F401  (makes the generated messages importable)
+from d4l_ros.offline.replay import Replay
+from d4l_ros.sim.scenario import Scenario
 
-PATIENCE = 180  # s; only a failing test waits this long
+PATIENCE = 300  # s; only a failing test waits this long
 
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'  # Humble always checks a message's fields; Jazzy must be asked
 
@@ -21,6 +23,8 @@ if importlib.util.find_spec('rclpy') and importlib.util.find_spec('d4l_ros.msg')
     from d4l_ros.nodes.processes import NodeProcess, private_domain
 else:
     collect_ignore_glob = ['test_*.py']
+if not importlib.util.find_spec('launch_ros'):  # the ROS wheels have no `ros2 launch`
+    collect_ignore = ['test_launch_files.py']
 
 
 class Ros:
@@ -40,6 +44,14 @@ class Ros:
         process = NodeProcess(plan, self._folder / f'{len(self._processes)}-{plan.name}.log')
         self._processes.append(process)
         return self._stack.enter_context(process)
+
+    def add(self, node_type, namespace='', parameters=None):
+        """Run a node in this process, which starts quicker."""
+        arguments = NodePlan('', node_type.__name__, namespace, parameters or {}).command_line()
+        node = node_type(context=self.node.context, cli_args=arguments)
+        self._stack.callback(node.destroy_node)
+        self.executor.add_node(node)
+        return node
 
     def collect(self, message_type, topic, qos=100):
         """A list that grows while the test waits."""
@@ -79,3 +91,14 @@ def ros(tmp_path, monkeypatch):
         ros = Ros(stack, tmp_path)
         yield ros
     ros.print_logs()
+
+
+@pytest.fixture(scope='session')
+def trained():
+    """A learner that has driven on both grip and slip. Tests only read it."""
+    replay = Replay(Scenario(1).recordings(30), radio='none')
+    for _ in replay.run():
+        pass
+    (learner,) = replay.learners.values()
+    assert learner.model.steps > 0
+    return learner

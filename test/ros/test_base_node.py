@@ -1,19 +1,29 @@
+import time
+
 import pytest
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Int32
 
 from d4l_ros.errors import InputError
-from d4l_ros.launch_plan import NodePlan
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import time_message
+from d4l_ros.nodes.processes import this_host
+from d4l_ros.parameters import Parameters
+
+
+class Probe(RobotNode):
+    def __init__(self, **options):
+        super().__init__('probe', **options)
 
 
 def make_node(ros, parameters):
-    arguments = NodePlan('', 'probe', 'a200_0001', parameters).command_line()
-    node = RobotNode('probe', context=ros.node.context, cli_args=arguments)
-    ros.executor.add_node(node)
-    return node
+    return ros.add(Probe, 'a200_0001', parameters)
+
+
+def test_ros_itself_reads_the_shipped_parameter_file_as_the_defaults(ros):
+    arguments = ['--ros-args', '--params-file', str(this_host().config / 'd4l.yaml')]
+    assert Probe(context=ros.node.context, cli_args=arguments).parameters == Parameters()
 
 
 def test_parameters_arrive_as_planned_and_are_read_only(ros):
@@ -48,3 +58,16 @@ def test_simulated_time_is_followed(ros):
         lambda: node.get_clock().now().nanoseconds == 12_000_000_345,
         meanwhile=lambda: publisher.publish(Clock(clock=time_message(12_000_000_345))),
     )
+
+
+def test_a_message_that_waited_keeps_the_simulated_time_of_its_arrival(ros):
+    node = make_node(ros, {'use_sim_time': True})
+    publisher = ros.node.create_publisher(Clock, '/clock', 1)
+
+    def set_clock(sim_ns):
+        ros.wait_for(lambda: node.now_ns() == sim_ns, lambda: publisher.publish(Clock(clock=time_message(sim_ns))))
+        return time.time_ns()
+
+    arrival = set_clock(10**9)
+    later = set_clock(2 * 10**9)
+    assert 10**9 <= node.arrival_ns(arrival) < 2 * 10**9 == node.arrival_ns(later)

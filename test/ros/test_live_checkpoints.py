@@ -1,0 +1,114 @@
+import threading
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from std_srvs.srv import SetBool, Trigger
+
+from d4l_ros.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
+from d4l_ros.nodes.conversions import msg
+from d4l_ros.nodes.d4l import D4lNode
+from d4l_ros.storage import PARTIAL_PREFIX
+
+
+@pytest.fixture
+def folder(tmp_path, trained):
+    """The default folder of the robot `husky`, holding a checkpoint."""
+    folder = CheckpointFolder(tmp_path / 'd4l', 'default', 'husky')
+    folder.save(trained.snapshot(), trained.model)
+    return folder.path
+
+
+@pytest.fixture
+def status(ros):
+    """Returns a status that was made after the call."""
+    statuses = ros.collect(msg.SlipStatus, '/husky/slip/status', 1)
+
+    def fresh():
+        count = len(statuses)
+        ros.wait_for(lambda: len(statuses) > count + 1)
+        return statuses[-1]
+
+    return fresh
+
+
+def trigger(ros, name):
+    return ros.call(Trigger, f'/husky/d4l/{name}')
+
+
+def test_pause_save_and_load(ros, folder, status, trained):
+    ros.add(D4lNode, 'husky')
+    assert status().steps > trained.model.steps
+    assert ros.call(SetBool, '/husky/d4l/pause', data=True).success
+    assert trigger(ros, 'load').success
+    paused = status()
+    assert (paused.paused, paused.steps) == (True, trained.model.steps)
+    ros.call(SetBool, '/husky/d4l/pause', data=False)
+    steps = status().steps
+    assert trigger(ros, 'save').success
+    assert load_model(folder / 'model.npz').steps >= steps > trained.model.steps
+
+
+def test_a_reset_keeps_the_previous_checkpoint(ros, folder, status, trained):
+    ros.add(D4lNode, 'husky')
+    assert trigger(ros, 'reset').success
+    after = status()
+    assert (after.steps, after.slip_patches, after.knows_both_classes) == (0, 0, False)
+    assert load_model(folder / 'model.before-reset-1.npz').steps >= trained.model.steps
+    answer = trigger(ros, 'load')
+    assert not answer.success
+    assert 'no checkpoint' in answer.message
+
+
+def test_a_new_site_starts_from_the_model_and_an_old_one_from_its_checkpoint(ros, folder, status, trained, tmp_path):
+    save_model(trained.model, tmp_path / 'seed.npz')
+    seed = {'node.model_file': str(tmp_path / 'seed.npz')}
+    before = (folder / 'checkpoint.npz').read_bytes()
+    node = ros.add(D4lNode, 'husky', {**seed, 'model.site': 'dunes'})
+    assert status().slip_patches == 0
+    node.close()
+    ros.executor.remove_node(node)
+    assert load_model(tmp_path / 'd4l' / 'dunes' / 'husky' / 'model.npz').steps >= trained.model.steps
+    assert (folder / 'checkpoint.npz').read_bytes() == before
+    ros.add(D4lNode, 'husky', seed)
+    assert status().slip_patches == trained.status().slip_patches
+
+
+def test_a_failing_disk_is_reported_and_forbids_a_reset(ros, folder, status, monkeypatch):
+    def full(_):
+        raise OSError(28, 'No space left on device')
+
+    before = (folder / 'checkpoint.npz').read_bytes()
+    diagnostics = ros.collect(DiagnosticArray, '/diagnostics')
+    monkeypatch.setattr('os.fsync', full)
+    ros.add(D4lNode, 'husky', {'node.checkpoint_period': 0.1})
+    ros.wait_for(lambda: any('No space' in row.message for array in diagnostics for row in array.status))
+    assert not trigger(ros, 'reset').success
+    assert status().knows_both_classes
+    assert (folder / 'checkpoint.npz').read_bytes() == before
+
+
+def test_a_hung_disk_does_not_stop_the_learning(ros, folder, status, monkeypatch):
+    writing, released = threading.Event(), threading.Event()
+    monkeypatch.setattr('os.fsync', lambda _: (writing.set(), released.wait(180)))
+    node = ros.add(D4lNode, 'husky', {'node.checkpoint_period': 0.1})
+    ros.wait_for(writing.is_set)
+    assert status().steps < status().steps
+    assert list(folder.glob(f'{PARTIAL_PREFIX}*'))
+    released.set()
+    node.close()
+
+
+def test_killing_it_in_the_middle_of_a_save_loses_nothing(ros, folder, trained):
+    steps = trained.model.steps
+    for _ in range(3):
+        node = ros.start('d4l_node', 'husky', {'node.checkpoint_period': 0.1})
+        ros.wait_for(lambda steps=steps: load_model(folder / 'model.npz').steps > steps)
+        ros.wait_for(lambda: list(folder.glob(f'{PARTIAL_PREFIX}*')), period=0)
+        node.process.kill()
+        node.stop()
+        assert 'Resumed from' in node.log()
+        steps = load_model(folder / 'model.npz').steps
+    kept = CHECKPOINT.read(folder / 'checkpoint.npz')
+    np.testing.assert_array_equal(kept['labels'], trained.snapshot()['labels'])
+    assert not list(folder.glob('*set-aside*'))

@@ -1,0 +1,43 @@
+import collections
+import shutil
+
+import pytest
+
+from d4l_ros.bags.recording import open_recordings
+from d4l_ros.config import load_parameters
+from d4l_ros.errors import InputError
+from d4l_ros.nodes.recorder import RecorderNode
+from d4l_ros.offline.replay import Replay
+from d4l_ros.values import SECOND, Image
+
+
+@pytest.mark.parametrize('ending', ['ctrl_c', 'flat_battery'])
+def test_a_replay_learns_from_the_recording(ros, tmp_path, ending):
+    settings = {'node.recording_folder': str(tmp_path / 'bags'), 'node.recorded_image_rate': 2, 'use_sim_time': True}
+    recorder = ros.start('recorder', 'a200_0001', settings)
+    ros.start('simulator', parameters={'robots': 1, 'speed': 10, 'wait_for_learners': True})
+    ros.wait_for(lambda: sum(path.stat().st_size for path in tmp_path.glob('bags/*/*.mcap')) > 10**6)
+    if ending == 'flat_battery':
+        recorder.process.kill()
+    assert recorder.stop() == (0 if ending == 'ctrl_c' else -9)
+
+    (bag,) = (tmp_path / 'bags').iterdir()
+    parameters = load_parameters(bag / 'parameters.yaml')
+    assert parameters.node.recorded_image_rate == 2
+    (recording,) = open_recordings([bag], lambda _: parameters)
+    images = sum(isinstance(reading, Image) for reading in recording.readings())
+    assert images <= 2 * (recording.end_ns - recording.start_ns) / SECOND + 2
+    assert (recording.choice.findings, bool(recording.warnings)) == ((), ending == 'flat_battery')
+    replay = Replay([recording])
+    collections.deque(replay.run(), maxlen=0)
+    status = replay.learners['a200_0001'].status()
+    assert status.slip_patches + status.grip_patches > 0
+
+
+def test_it_leaves_room_for_checkpoints(ros, tmp_path, monkeypatch):
+    ros.add(RecorderNode, 'husky', {'node.recording_folder': str(tmp_path / 'bags')})
+    nearly_full = shutil.disk_usage(tmp_path)._replace(free=10**8)
+    monkeypatch.setattr('shutil.disk_usage', lambda _: nearly_full)
+    with pytest.raises(InputError, match='free some space'):
+        ros.wait_for(lambda: False)
+    assert list(tmp_path.glob('bags/*/metadata.yaml'))
