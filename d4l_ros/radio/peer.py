@@ -114,7 +114,9 @@ class Peer:
         if self._is_lost(now):
             return self._complaint if now - self._complained_at < self._patience_s else ''
         if self._differs_from(signature):
-            return f'{self.name} has another model shape or site and is ignored; give it the same `model` parameters.'
+            return (
+                f'{self.name} has another model and is ignored; give it the same site, model parameters and team file.'
+            )
         return ''
 
     def _is_lost(self, now: float) -> bool:

@@ -20,6 +20,8 @@ from d4l_ros.radio.packet import MAX_COUNTER, NO_TICKET, TICKET_BYTES, BadPacket
 from d4l_ros.radio.window import Window
 from d4l_ros.values import Block
 
+_ANSWERS_PER_OFFER = 6  # then our hellos go back to the confirmed ticket, as the offer may be a recording
+
 _REPEATED = 'repeat earlier ones; if that goes on, look for someone who replays them'
 _FOREIGN = 'fail authentication; give every robot the same key and the same team file'
 _UNBOUND = 'arrive, but it does not hear this robot; check its bridge and the addresses in the team file'
@@ -53,6 +55,7 @@ class Session:
         self._inward = wire.hello_context(their_name, our_name)
         self._confirmed: _Run | None = None
         self._offered: _Run | None = None
+        self._answers_left = 0
         self._draw_ticket()
 
     @property
@@ -68,7 +71,10 @@ class Session:
         return self._window.loss
 
     def write_hello(self, signature: int | None, *, asks: bool) -> bytes:
-        run = self._offered or self._confirmed
+        run = self._confirmed
+        if self._offered and (self._answers_left > 0 or run is None):
+            run = self._offered
+            self._answers_left -= 1
         counter, echo = (run.next_counter(), run.ticket) if run else (0, NO_TICKET)
         asks = asks or self._confirmed is None
         hello = Hello(self._our_number, counter, asks, self._ticket, echo, self._window.highest, signature)
@@ -110,7 +116,7 @@ class Session:
             if known and known.ticket == run.ticket:
                 run.counter = known.counter = max(known.counter, run.counter)
         if hello.echo != self._ticket:
-            self._offered = run
+            self._offered, self._answers_left = run, _ANSWERS_PER_OFFER
             raise Unconfirmed(_UNBOUND)
         self._confirm(run, hello.counter)
         return hello

@@ -163,6 +163,21 @@ def test_another_model_is_named_and_ignored_until_it_is_put_right():
     assert pair.run(2) == (10, 10)
 
 
+def test_one_recorded_hello_does_not_divert_a_later_handshake_for_good():
+    pair = Pair()
+    pair.run(2)
+    old_hello = pair.recorded[0]
+    pair.restart('a')
+    pair.run(3)
+    pair.signatures['a'] = SIGNATURE + 1
+    pair.loses = lambda recipient: recipient == 'b'
+    pair.run(1)
+    pair.loses = lambda recipient: False
+    pair.deliver(*old_hello)
+    pair.run(10)
+    assert pair.finding('b').sentence.startswith('a has another model')
+
+
 def test_another_version_is_named_and_ignored():
     pair = Pair()
     pair.alter = lambda packet: bytes([packet[0] + 16]) + packet[1:]
