@@ -46,6 +46,8 @@ def _team(content: object) -> Team:
     fields = _fields(content, 'The team file', ('robots', 'neighbours', *_SETTINGS, 'version'))
     if str(fields.get('version', VERSION)) != str(VERSION):
         raise InputError(f'The team file is not of version {VERSION}; install the release that it was written for.')
+    if isinstance(fields.get('link'), str):
+        fields['link'] = fields['link'].lower()  # people write XBee and UDP
     settings = {key: setting.checked(key, fields[key]) for key, setting in _SETTINGS.items() if key in fields}
     members = _members(fields.get('robots'), settings.get('link'))
     names = [member.name for member in members]

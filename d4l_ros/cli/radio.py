@@ -70,7 +70,7 @@ def _changes(settings: Settings, team: Team | None) -> list[str]:
     if not settings.in_api_mode:
         changes.append("Set AP=1 for API mode, with Digi's XCTU or a terminal, and save it with WR.")
     if settings.baud_rate != FAST_BAUD_RATE:
-        changes.append(f'Set BD=7 for {FAST_BAUD_RATE} baud, or else set radio.baud_rate to {settings.baud_rate}.')
+        changes.append(f'Set BD=7 for {FAST_BAUD_RATE} baud, which is the default of radio.baud_rate.')
     if not settings.joined:
         changes.append(NOT_JOINED)
     if team and all(member.address != settings.address for member in team.members):

@@ -7,6 +7,7 @@ remembers every sender that it ever heard. A *message* here is what Digi calls a
 from __future__ import annotations
 
 import itertools
+import os
 import termios
 import time
 from collections.abc import Iterator
@@ -65,8 +66,9 @@ def open_port(path: str, baud_rate: int) -> Iterator[Any]:
         finally:
             port.reset_output_buffer()  # or closing waits for a stalled device
     except (OSError, termios.error, CommunicationException) as error:
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise InputError(
-            f'Cannot use the XBee at {path} ({error}); check that it is plugged in, that no other program holds it '
+            f'Cannot use the XBee at {path} ({reason}); check that it is plugged in, that no other program holds it '
             'and that you are in the dialout group.'
         ) from None
     finally:

@@ -45,7 +45,7 @@ def test_names_alone_make_a_team_in_which_all_are_neighbours(load):
 
 @pytest.mark.parametrize('address', ['0013a20041ab12cd', '0013A200 41AB12CD', "'0x0013A20041AB12CD'"])
 def test_an_xbee_address_may_be_copied_from_its_label(load, address):
-    assert load(f'link: xbee\nrobots: [{{name: a, address: {address}}}]').members[0].address == '0013A20041AB12CD'
+    assert load(f'link: XBee\nrobots: [{{name: a, address: {address}}}]').members[0].address == '0013A20041AB12CD'
 
 
 @pytest.mark.parametrize(
