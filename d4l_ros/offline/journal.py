@@ -51,6 +51,7 @@ class Journal:
             test_accuracy=self.test_accuracy,
             disagreement=max(disagreements, default=math.nan),
             sent_bytes_per_second=sum(link.sent_bytes_per_second for link in links),
+            received_bytes_per_second=sum(link.received_bytes_per_second for link in links),
             link_loss=sum(losses) / len(losses) if losses else math.nan,
         )
         self.story.moments.append(moment)

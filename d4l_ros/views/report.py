@@ -60,7 +60,9 @@ def _learning(summary: Summary, stories: Sequence[Story]) -> Iterator[Element]:
     if any(robot['accuracy'] is not None for robot in summary['robots'].values()):
         caption = "Running and balanced, on each robot's own labels. Every patch is scored before it is learned from."
         figures.append(chart(charts.curves(stories, 'accuracy', top=1), 'Accuracy.', caption))
-        figures.append(chart(charts.curves(stories, 'loss'), 'Loss.', 'Log loss of those patches; a coin has 0.69.'))
+        figures.append(
+            chart(charts.curves(stories, 'loss'), 'Loss.', 'Log loss of those patches; guessing gives 0.69.')
+        )
     else:
         yield tag('p', 'No label met a patch of an image, so there is no accuracy to show.')
     if (error := summary['calibration_error']) is not None:
@@ -68,7 +70,7 @@ def _learning(summary: Summary, stories: Sequence[Story]) -> Iterator[Element]:
         caption = f'Since the team knew both classes. True odds lie on the diagonal; the mean gap is {error:.3f}.'
         figures.append(chart(charts.calibration(reliability), 'Calibration.', caption))
     if test := summary['test']:
-        caption = f'Balanced, on the labels of {test["bag"]}, which no robot learned from.'
+        caption = f'Balanced, on the labels of {test["bag"]}.'
         figures.append(chart(charts.curves(stories, 'test_accuracy', top=1), 'Test accuracy.', caption))
     yield tag('div', *figures, css='row')
 
@@ -93,7 +95,9 @@ def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str
             f'Bytes a second, stacked, under the dashed budget; {radio["bytes_sent"]:,} bytes in all.',
         ),
         chart(
-            charts.curves(stories, 'link_loss', top=1), 'Packet loss.', 'Recent share that did not reach each robot.'
+            charts.curves(stories, 'received_bytes_per_second'),
+            'Reception.',
+            'Bytes a second that reached each robot; an outage shows as a dip.',
         ),
         css='row',
     )

@@ -31,6 +31,7 @@ class Moment(NamedTuple):
     test_accuracy: float
     disagreement: float  # with the neighbour that differs most
     sent_bytes_per_second: float
+    received_bytes_per_second: float
     link_loss: float  # mean over the neighbours
 
 

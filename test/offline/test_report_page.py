@@ -44,7 +44,7 @@ def test_names_stay_text(run):
     summary = copy.deepcopy(run.summary)
     robot = summary['robots']['a200_0001']
     robot.update(warnings=[name], topics={'image': [name]}, links={name: robot['links']['a200_0002']})
-    summary['robots'] = {name: robot}
+    summary.update(robots={name: robot}, calibration_error=None)
     story = Story(name)
     story.moments.append(Moment(*[1] * len(Moment._fields)))
     page = Page(render_report(summary, [story]))
