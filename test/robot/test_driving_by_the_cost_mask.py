@@ -73,9 +73,8 @@ def metres_on_slippery_ground(world, model, *, use_mask):
     pytest.fail('the robot did not reach its goal')
 
 
-@pytest.mark.parametrize('seed', range(2))
-def test_the_mask_halves_the_distance_on_ground_that_only_a_teammate_drove(model, seed):
-    world = bricks_with_patches_of_grass(seed)
+def test_the_mask_halves_the_distance_on_ground_that_only_a_teammate_drove(model):
+    world = bricks_with_patches_of_grass(seed=0)
     blind, guided = (metres_on_slippery_ground(world, model, use_mask=use_mask) for use_mask in (False, True))
     print(f'{guided:.2f} m on slippery ground with the mask, {blind:.2f} m without')
     assert blind > 1

@@ -122,8 +122,9 @@ def test_ground_seen_before_a_long_pause_is_labelled_after_it():
         assert not any((seconds > 9) & (seconds < 8 + pause))
         return np.count_nonzero(seconds > 8 + pause)
 
-    assert lessons_on_leaving(70) == pytest.approx(lessons_on_leaving(3), rel=0.3)
-    assert lessons_on_leaving(3) > 5
+    after_a_moment = lessons_on_leaving(3)
+    assert after_a_moment > 5
+    assert lessons_on_leaving(70) == pytest.approx(after_a_moment, rel=0.3)
 
 
 def altered(kinds, change, *, start=0.0, end=math.inf, share=1.0):
