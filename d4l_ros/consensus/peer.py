@@ -35,6 +35,7 @@ DUAL_GAIN = {Kind.DICTIONARY: 0.1, Kind.REGRESSOR: 0.2}  # the share of a disagr
 STEADY_STEPS = 1200  # then the step falls as 1/t
 STEP_FLOOR = 0.2  # of the first step, so that new ground is still learned after hours
 INHERITANCE_HALF_LIFE = 1200  # steps
+CATCH_UP = 6  # sweeps of the regressor for which a newcomer waits for its missing blocks
 MIN_SILENCE = 3.0  # s
 
 _VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIPLIER: Kind.REGRESSOR}
@@ -81,7 +82,8 @@ class Peer:
             between = max(1.0, self._schedule.sweep_seconds(kind) * parameters.steps_per_second)
             self._first_step[kind] *= min(1.0, PATIENCE[kind] / between) ** SHRINK[kind]
             self._gain[kind] = DUAL_GAIN[kind] / (self._first_step[kind] * between) if self._first_step[kind] else 0.0
-        self._now_ns = 0
+        self._clock_ns: int | None = None
+        self._now_ns = self._catch_up_ns = 0  # since the start; it stands still when a bag's clock goes back
 
     @property
     def dictionary(self) -> Array:
@@ -108,7 +110,7 @@ class Peer:
     @property
     def catching_up(self) -> bool:
         """Whether only a part of the team's regressor has arrived, so that its gradient means nothing."""
-        return self._hears_anyone() and self._shared[Kind.REGRESSOR].steps.max() > 2 * self.steps + STEADY_STEPS / 10
+        return self._now_ns < self._catch_up_ns and self._shared[Kind.REGRESSOR].steps.max() > 2 * self.steps
 
     def descend(self, gradients: tuple[Array, Array], *, counts: bool, self_reliant: bool) -> None:
         """One step. It `counts` as experience; a `self_reliant` robot can keep its model up from its own memory."""
@@ -140,19 +142,15 @@ class Peer:
 
     def advance(self, now_ns: int, summary: Callable[[], Sequence[Array]]) -> list[Block]:
         """The blocks to send now. `summary` gives the int8 values of the summary's blocks."""
+        if self._clock_ns is not None:
+            self._now_ns += max(0, now_ns - self._clock_ns)
+        self._clock_ns = now_ns
         for neighbour in self._neighbours.values():
-            if neighbour.heard_ns is not None and (now_ns < self._now_ns or not self._now_ns):
-                neighbour.heard_ns += now_ns - self._now_ns
-            if (
-                neighbour.live
-                and neighbour.heard_ns is not None
-                and now_ns > neighbour.heard_ns + neighbour.patience_ns
-            ):
+            if neighbour.live and self._now_ns - (neighbour.heard_ns or 0) > neighbour.patience_ns:
                 neighbour.live = False
                 for shared in self._shared.values():
                     shared.anchor(neighbour.number)
-        self._now_ns = now_ns
-        self._schedule.advance(now_ns)
+        self._schedule.advance(self._now_ns)
         blocks = []
         while slot := self._schedule.next():
             blocks.append(self._compose(*slot, summary))
@@ -193,8 +191,8 @@ class Peer:
         numbers = block.scale * block.values.astype(np.float32)
         if block.kind in _VALUES_OF:
             shared.hear_multiplier(number, block.index, numbers, block.step)
-        else:
-            shared.hear_values(number, block.index, numbers, block.step, self._gain[block.kind])
+        elif shared.hear_values(number, block.index, numbers, block.step, self._gain[block.kind]):
+            self._catch_up_ns = self._now_ns + round(CATCH_UP * self._schedule.sweep_seconds(Kind.REGRESSOR) * SECOND)
         return True
 
     def _compose(self, kind: Kind, turn: int, number: int, summary: Callable[[], Sequence[Array]]) -> Block:

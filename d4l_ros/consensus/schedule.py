@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from d4l_ros.values import PACKET_OVERHEAD, SECOND, Kind
 
 REGRESSOR_SWEEPS = 1.0  # a second, to each neighbour; more adds little
+_LARGEST_PACKET = 64 + PACKET_OVERHEAD
 BURST = 0.25  # seconds of unused budget that may be spent at once
 
 
@@ -33,14 +34,15 @@ class Schedule:
         self._turns = dict.fromkeys(self._shares, 0)
         self._spent = dict.fromkeys(self._shares, 0.0)  # bytes over share
         self._credit = 0.0
-        self._now_ns: int | None = None
+        self._now_ns = 0
 
     def sweep_seconds(self, kind: Kind) -> float:
         """How long passes between two sendings of one block to one neighbour."""
         return self._sweep_bytes[kind] * self._n_neighbours / (self._shares.get(kind, 1.0) * self._rate)
 
     def advance(self, now_ns: int) -> None:
-        elapsed = 0 if self._now_ns is None else max(0, now_ns - self._now_ns) / SECOND
+        """`now_ns` counts from the start."""
+        elapsed = (now_ns - self._now_ns) / SECOND
         self._credit = min(self._credit + elapsed * self._rate, self._rate * BURST + _LARGEST_PACKET)
         self._now_ns = now_ns
 
@@ -58,6 +60,3 @@ class Schedule:
         self._spent[kind] += size / self._shares[kind]
         self._credit -= size
         return size
-
-
-_LARGEST_PACKET = 64 + PACKET_OVERHEAD

@@ -71,13 +71,14 @@ class Shared:
         self.steps += self.steps < MAX_STEP
         self.multiplier_steps += self.multiplier_steps < MAX_STEP
 
-    def hear_values(self, neighbour: int, index: int, theirs: Array, their_steps: int, gain: float) -> None:
+    def hear_values(self, neighbour: int, index: int, theirs: Array, their_steps: int, gain: float) -> bool:
+        """Returns whether they were copied."""
         block, our_steps = self.blocks[index], self.steps[index]
         if _outranks(our_steps, their_steps):
             self.heard[neighbour, block] = self.told[block]
-            return
+            return False
         theirs = np.clip(theirs, -self._limit, self._limit)
-        if _outranks(their_steps, our_steps):
+        if copied := _outranks(their_steps, our_steps):
             self._copy(block, theirs)
             self._pulls[-1] = _pull(their_steps)
         else:
@@ -86,6 +87,7 @@ class Shared:
             self._set_multiplier(neighbour, block, self.multipliers[neighbour, block] + gain * difference)
             self.heard[neighbour, block] = theirs
         self.steps[index] = max(our_steps, their_steps)
+        return bool(copied)
 
     def hear_multiplier(self, neighbour: int, index: int, theirs: Array, their_steps: int) -> None:
         block, our_steps = self.blocks[index], self.multiplier_steps[neighbour, index]
