@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import array
-import importlib
 import time
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
-from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
 
 from d4l_ros.errors import InputError
-from d4l_ros.messages.compose import TOPICS, Fields, Topic, compose
+from d4l_ros.messages.compose import TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import time_message
+from d4l_ros.nodes.conversions import filled, message_type, time_message
 from d4l_ros.sim.robot import START_NS, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.settings import SETTINGS
@@ -38,7 +34,7 @@ class SimulatorNode(TickingNode):
         self._scenario = Scenario(settings['robots'], seed=settings['seed'], textures=textures)
         self._outlets = {
             (name, topic): self.publisher(
-                _message_type(topic), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
+                message_type(topic.type), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
             )
             for name in self._scenario.names
             for topic in TOPICS.values()
@@ -86,28 +82,9 @@ class SimulatorNode(TickingNode):
         for robot in self._robots:
             for topic, _, fields in compose(robot.advance(self._now_ns)):
                 outlet = self._outlets[robot.name, topic]
-                outlet.publish(_filled(outlet.msg_type(), fields))
+                outlet.publish(filled(outlet.msg_type(), fields))
         if 0 < self._duration_ns <= self._now_ns - self._scenario.start_ns:
             raise SystemExit(0)
-
-
-def _message_type(topic: Topic) -> type:
-    package, _, name = topic.type.split('/')
-    return getattr(importlib.import_module(f'{package}.msg'), name)
-
-
-def _filled(message: Any, fields: Fields) -> Any:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            _filled(getattr(message, name), value)
-        elif name == 'transforms':
-            message.transforms = [_filled(TransformStamped(), transform) for transform in value]
-        elif isinstance(value, np.ndarray):
-            # rclpy checks any other kind of sequence item by item.
-            setattr(message, name, array.array('B', value.tobytes()) if value.dtype == np.uint8 else value.tolist())
-        else:
-            setattr(message, name, value)
-    return message
 
 
 def main() -> int:
