@@ -80,9 +80,8 @@ _PREFERENCES = {
     ),
     Role.EMERGENCY_STOP: (r'/platform/emergency_stop$', r'/(emergency_stop|e_?stop)$'),
 }
-_NOT_A_VIEW = re.compile(
-    r'depth(?!ai|_?cam)|disparity|confidence|thermal|(range|signal|reflec|nearir)_image|^/(slip|scene|debug)/', re.I
-)
+_NOT_A_VIEW = re.compile(r'depth(?!ai|_?cam)|disparity|confidence|thermal|(range|signal|reflec|nearir)_image', re.I)
+_OUR_OUTPUT = re.compile(r'/(slip|scene|debug)/')
 _GREY = re.compile(r'mono|gr[ae]y|infra|/ir\d?/', re.I)
 _COLOUR = re.compile(r'colou?r|rgb', re.I)
 
@@ -118,7 +117,9 @@ class _Chooser:
         self._inputs = inputs
         self._namespace = namespace
         self._parameters = parameters
-        self._own = sorted(topics_of(namespace, inputs))
+        self._own = sorted(
+            topic for topic in topics_of(namespace, inputs) if not _OUR_OUTPUT.match(self._relative(topic))
+        )
         self._findings: list[Finding] = []
 
     def choose(self) -> Choice:
