@@ -12,7 +12,7 @@ demo: build  ## Run a simulated team of three as ROS processes
 	@$(RUN) python -m d4l_ros.nodes.demo
 
 test: build  ## Run all tests; ARGS go to pytest
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(RUN) python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: build  ## Check style, types and layers
 	$(RUN) ruff check
@@ -40,16 +40,10 @@ $(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml cmake/* msg msg/* launch con
 	touch $@
 
 $(ENVIRONMENT): setup.cfg dev/*.txt
-	echo 'Setting up .venv'
+	echo 'Setting up .venv, which takes a few minutes the first time'
 	test -e $@ || rm -rf .venv build install
-ifdef ROS_DISTRO
-	/usr/bin/python3 -m venv --system-site-packages .venv
+	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) .venv
 	.venv/bin/python dev/requirements.py > .venv/requirements.txt
-	$(PIP) -r .venv/requirements.txt -r dev/tools.txt
-else
-	$(PYTHON) -m venv .venv
-	.venv/bin/python dev/requirements.py > .venv/requirements.txt
-	$(PIP) -r .venv/requirements.txt -r dev/tools.txt -r dev/ros-wheels.txt
-	.venv/bin/python dev/repair_wheels.py
-endif
+	$(PIP) -r .venv/requirements.txt -r dev/tools.txt $(if $(ROS_DISTRO),,-r dev/ros-wheels.txt)
+	$(if $(ROS_DISTRO),,.venv/bin/python dev/repair_wheels.py)
 	touch $@

@@ -94,7 +94,8 @@ class TickingNode(Node):
         self._jobs: list[Callable[[], None]] = []
         self._sim_clock: _SimClock | None = None
         for subscription in self.subscriptions:  # rclpy has made one only if `use_sim_time` is set
-            subscription.callback_group = self._unwatched
+            for entity in (subscription, *subscription.event_handlers):  # the handlers, too, wake on each message
+                entity.callback_group = self._unwatched
             self._sim_clock = _SimClock(subscription)
         self.create_timer(TICK, self._tick, clock=self._steady_clock)
 
@@ -165,7 +166,7 @@ class RobotNode(TickingNode):
 
     def _declare_parameters(self) -> Parameters:
         # rclpy has no public view of the overrides. It would ignore a misspelt one, and refuse `1` for `1.0`.
-        given = {
+        given: dict[str, object] = {
             name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
             for name, parameter in self._parameter_overrides.items()
             if not self.has_parameter(name) and not name.startswith('qos_overrides.')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from d4l_ros.team_file import load_team, require_member
 from d4l_ros.values import Agreement, Finding, LearnerStatus, Lesson, Odometry, Prediction, Reading, Severity
 
 RADIO_DEPTH = 500
+LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many seconds apart
 
 
 class D4lNode(RobotNode):
@@ -117,9 +119,13 @@ def status_line(status: LearnerStatus) -> str:
 
 
 def _neighbour_report(name: str, agreement: Agreement) -> Report:
-    values = {'silent_s': agreement.silent_s, 'disagreement': agreement.disagreement}
-    summary = 'Not heard yet.' if agreement.silent_s is None else f'Disagreement {agreement.disagreement:.2f}.'
-    return Report(f'agreement with {name}', agreement.problem or summary, values=values)
+    findings = []
+    # A mismatch is among the learner's own findings.
+    if not agreement.problem and (agreement.silent_s is None or agreement.silent_s > LONG_SILENCE):
+        sentence = f'No block is arriving from {name}; check that its d4l node runs unpaused, and the link to it.'
+        findings.append(Finding('no_blocks', Severity.WARNING, sentence))
+    summary = agreement.problem or f'The regressors differ by {agreement.disagreement:.0%}.'
+    return Report(f'agreement with {name}', summary, findings, dataclasses.asdict(agreement))
 
 
 def _once(findings: list[Finding]) -> list[Finding]:

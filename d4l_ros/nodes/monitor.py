@@ -120,7 +120,7 @@ class MonitorNode(TickingNode):
         self._team.publish(MarkerArray(markers=[*self._robot_markers(), *self._link_markers()]))
 
     def _robot_markers(self) -> list[Marker]:
-        markers = []
+        markers: list[Marker] = []
         for index, robot in enumerate(self._robots):
             colour = GREY if robot.silent else WHITE
             arrow = marker('robots', Marker.ARROW, FRAME, 0.5, colour, id=index)

@@ -58,8 +58,11 @@ def test_a_robot_without_a_camera_takes_up_its_teammates_model(ros, tmp_path, tr
     save_model(trained.model, tmp_path / 'model.npz')
     (tmp_path / 'team.yaml').write_text('robots: [veteran, novice]\nbytes_per_second: 20000')
     team = {'node.team_file': str(tmp_path / 'team.yaml')}
-    ros.start('d4l_node', 'veteran', {**team, 'node.model_file': str(tmp_path / 'model.npz')}, DDS_RADIO)
+    diagnostics = ros.collect(DiagnosticArray, '/diagnostics')
     ros.start('d4l_node', 'novice', team, DDS_RADIO)
+    assert 'veteran' in ros.wait_for(lambda: findings(diagnostics).get('no_blocks'))
+    assert 'overlay' not in findings(diagnostics)['no_image'], 'its own picture is offered as a camera'
+    ros.start('d4l_node', 'veteran', {**team, 'node.model_file': str(tmp_path / 'model.npz')}, DDS_RADIO)
     statuses = ros.collect(msg.SlipStatus, '/novice/slip/status')
     ros.wait_for(lambda: statuses and statuses[-1].knows_both_classes and statuses[-1].neighbours[0].disagreement < 0.1)
     assert (statuses[-1].images, statuses[-1].neighbours[0].name) == (0, 'veteran')
