@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import cv2
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image
@@ -110,4 +111,5 @@ def _marker(stamped: Any, index: int, anomaly: Any) -> Marker:
 
 
 def main() -> int:
+    cv2.setNumThreads(1)  # the pictures are small, and its workers spin
     return run(TrackerNode)

@@ -59,8 +59,8 @@ class TopDown:
         self._to_cells = np.linalg.inv(self._to_base)
 
         row, column = (np.indices((rows * _SAMPLES, columns * _SAMPLES)).reshape(2, -1) + 0.5) / _SAMPLES - 0.5
-        pixels = camera.to_pixels(np.column_stack(self.place(column, row)))
-        self.visible = camera.usable(pixels).reshape(rows, _SAMPLES, columns, _SAMPLES).all(axis=(1, 3))
+        pixels = camera.to_pixels(self.place(column, row).T)
+        self.visible = np.asarray(camera.usable(pixels).reshape(rows, _SAMPLES, columns, _SAMPLES).all(axis=(1, 3)))
         self._u, self._v = np.nan_to_num(pixels.T).astype(np.float32, order='C').reshape(2, rows * _SAMPLES, -1)
 
         # Pitching by an angle moves the ground at range r by angle·(r² + h²)/h, for a camera at height h.

@@ -93,6 +93,7 @@ class TractionTracker:
         self._power, self._loss = _Mean(50.0), _Mean(50.0)
         self._beliefs = deque([self._believe(-math.inf, Ground())], maxlen=1000)
         self._half: tuple[Array, float] | None = None  # the features and yaw rate of a round's first sample
+        self._features = np.zeros(N_FEATURES)
         self._stamp_ns = -math.inf
 
     def step(self, sample: Sample, known_ns: int, ground: Callable[[Sample], Ground]) -> Traction:
@@ -101,11 +102,13 @@ class TractionTracker:
         earlier = self._belief_for(sample.stamp_ns)
         predicted = float(earlier.theta @ features + earlier.offset)
         measured = math.nan if sample.stopped else sample.measured
+        # A sample's yaw rate is a mean over its period, whereas the forecast is for the period's end.
+        midway, self._features = (self._features + features) / 2, features
         if self._half is None:
-            self._half = features, measured
+            self._half = midway, measured
         else:
             slip = ground(sample)
-            self._learn((self._half[0] + features) / 2, (self._half[1] + measured) / 2, earlier, slip.here)
+            self._learn((self._half[0] + midway) / 2, (self._half[1] + measured) / 2, earlier, slip.here)
             self._beliefs.append(self._believe(known_ns, slip))
             self._half = None
         now = self._beliefs[-1]
@@ -122,7 +125,7 @@ class TractionTracker:
         if not abs(measured) < 2 * np.abs(features).max() + SHOVE:  # also true of NaN
             self._errors = (1 - ROUND / ERROR_MEMORY) * self._errors
             return
-        if (power := features @ features) > IDLE**2:
+        if (power := float(features @ features)) > IDLE**2:
             # The experts are judged by the forecasts that fall due now.
             errors = earlier.thetas @ features + earlier.offsets - measured
             self._share.update(errors**2 / (self._loss.add((earlier.weights @ errors) ** 2) + 1e-6))
@@ -190,7 +193,7 @@ class _UsualAnswer:
     """θ by least squares over the last minutes of turning. The lags are too alike for a gradient to tell apart."""
 
     MEMORY = 300.0  # s
-    PRIOR = 0.01  # (rad/s)²·s of turning that the drive parameters are worth
+    PRIOR = 0.005  # (rad/s)²·s of turning that the drive parameters are worth
 
     def __init__(self, turning_gain: float) -> None:
         self.shape = np.eye(N_FEATURES)[0]  # θ at a turning gain of 1
@@ -210,8 +213,13 @@ class _UsualAnswer:
 class _GroundModel:
     """The dynamics that the slip map implies: the turning gain becomes that of the ground being entered."""
 
+    SLIPPERY_GAIN = 0.6  # of the firm gain, until such ground has been felt
+    GAIN_MEMORY = 4.0  # s of turning
+    EXPERTS_LAG = 1.0  # s of turning that the experts need to learn a new ground
+    GENTLE = 0.2  # rad/s; such a turn teaches half as much as a sharp one
+
     def __init__(self, turning_gain: float) -> None:
-        self._gains = np.array([1.0, 0.6]) * turning_gain  # on firm and on slippery ground
+        self._gains = np.array([1.0, self.SLIPPERY_GAIN]) * turning_gain  # on firm and on slippery ground
         self._felt = math.nan  # the slip probability of the ground on which the experts last learned
 
     def learn(self, steady: float, measured: float, slip: float) -> None:
@@ -219,11 +227,10 @@ class _GroundModel:
         if math.isnan(slip):
             self._felt = math.nan
             return
-        evidence = ROUND * steady**2 / (steady**2 + 0.05)
-        kinds = np.array([1 - slip, slip])
-        error = measured - steady * self._gains @ kinds
-        self._gains += ROUND / 4 * error * steady * kinds / (steady**2 + 0.05)
-        self._felt = slip if math.isnan(self._felt) else self._felt + evidence / 1.0 * (slip - self._felt)
+        kinds, pace = np.array([1 - slip, slip]), ROUND * steady / (steady**2 + self.GENTLE**2)
+        self._gains += pace / self.GAIN_MEMORY * (measured - steady * self._gains @ kinds) * kinds
+        felt = slip if math.isnan(self._felt) else self._felt
+        self._felt = felt + pace * steady / self.EXPERTS_LAG * (slip - felt)
 
     def expect(self, slip: float) -> tuple[float, float]:
         """The turning gain on such ground, and how far that ground is from the one felt lately."""

@@ -155,10 +155,9 @@ def _window_means(values: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
 def _spots(contrasts: Array, threshold: float) -> tuple[Spot, ...]:
     strength = np.abs(contrasts)
     _, labels, boxes, centres = cv2.connectedComponentsWithStats((strength > threshold).astype(np.uint8))
-    found = np.arange(1, len(centres))
-    peaks = ndimage.maximum_position(strength, labels, found)
+    peaks = ndimage.maximum_position(strength, labels, np.arange(1, len(centres)))  # label 0 is the rest
     spots = [
-        Spot(*centres[label].tolist(), int(boxes[label, cv2.CC_STAT_AREA]), float(contrasts[peak]))
-        for label, peak in zip(found, peaks, strict=True)
+        Spot(column, row, box[cv2.CC_STAT_AREA], float(contrasts[peak]))
+        for (column, row), box, peak in zip(centres[1:].tolist(), boxes[1:].tolist(), peaks, strict=True)
     ]
     return tuple(sorted(spots, key=lambda spot: -abs(spot.contrast))[:MAX_ANOMALIES])

@@ -52,6 +52,8 @@ def read_table(path: Path, *, columns: Sequence[str] = (), decimal: str | None =
     """Read the named `columns`, or all that hold numbers other than times. `decimal` is '.' or ','."""
     names, rows = _heading_and_body(_rows(path), path)
     warnings = []
+    while len(names) > 1 and not any(map(_is_number, rows[-1].cells)):
+        rows.pop()  # a note below the table
     if len(rows) > 1 and any(_TOTAL.fullmatch(cell.lower()) for cell in rows[-1].cells):
         warnings.append(f'Line {rows.pop().line} was left out as a total.')
     numeric = [index for index in range(len(names)) if _holds_numbers([row.cells[index] for row in rows])]
@@ -86,18 +88,19 @@ def _rows(path: Path) -> list[_Row]:
 
 
 def _split(text: str, delimiter: str, limit: int | None = None) -> list[_Row]:
-    """The rows that are neither empty nor comments."""
+    """The rows that are not empty."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return list(islice((row for row in rows if any(row.cells) and not _is_comment(row.cells[0])), limit))
+    return list(islice((row for row in rows if any(row.cells)), limit))
 
 
-def _is_comment(cell: str) -> bool:
-    return cell.startswith('#') and cell.lower() not in _MISSING and cell != '#'
+def _is_comment(row: _Row) -> bool:
+    return row.cells[0].startswith('#') and row.cells[0].lower() not in _MISSING
 
 
 def _fit(rows: list[_Row]) -> tuple[bool, int]:
     """How well a delimiter suits: whether its rows of the usual width mostly hold numbers, and how many there are."""
+    rows = [row for row in rows if not _is_comment(row)]
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     good = sum(len(row.cells) == width and any(map(_is_number, row.cells)) for row in rows)
@@ -109,16 +112,18 @@ def _fit(rows: list[_Row]) -> tuple[bool, int]:
 
 def _heading_and_body(rows: list[_Row], path: Path) -> tuple[list[str], list[_Row]]:
     """Pass over titles and units, and pad the rows to the heading's width."""
+    comments, rows = [row for row in rows if _is_comment(row)], [row for row in rows if not _is_comment(row)]
     width, _ = Counter(map(_extent, rows[:200])).most_common(1)[0] if rows else (0, 0)
-
-    def is_data(row: _Row) -> bool:
-        numbered = [cell for cell in row.cells if cell] == list(map(str, range(width - (not row.cells[0]))))
-        return len(row.cells) >= width and any(map(_is_number, row.cells)) and not (row is rows[0] and numbered)
-
-    start = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    start = next((n for n, row in enumerate(rows) if len(row.cells) >= width and any(map(_is_number, row.cells))), None)
     if start is None:
         raise InputError(f'{path} has no rows of numbers; give a table with one row for each moment.')
     above, body = rows[:start], rows[start:]
+    # NumPy writes its heading as a comment.
+    above = above or [
+        _Row(row.line, [row.cells[0].lstrip('# '), *row.cells[1:]])
+        for row in reversed(comments)
+        if row.line < body[0].line and len(row.cells) == width
+    ]
     heading = max(above, key=lambda row: sum(map(bool, row.cells)), default=None)
     if heading is None or _extent(heading) < width / 2 + 0.5:
         names = [f'column {index + 1}' for index in range(max(map(_extent, body)))]
