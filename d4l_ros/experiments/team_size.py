@@ -51,7 +51,7 @@ def run(out: Path, data: Path | None) -> dict[str, Any]:
     folder = find_files(data, 'team-recording', 'survey_truth')[0].parent
     jobs = [(setting, seed) for setting in SETTINGS for seed in range(setting.seeds)]
     # A forked child would inherit OpenCV's and tqdm's threads in whatever state they are.
-    with ProcessPoolExecutor(min(8, len(os.sched_getaffinity(0))), multiprocessing.get_context('spawn')) as pool:
+    with ProcessPoolExecutor(min(8, os.cpu_count() or 1), multiprocessing.get_context('spawn')) as pool:
         runs = pool.map(functools.partial(learning_curve, folder), *zip(*jobs, strict=True))
         curves = dict(zip(jobs, tqdm(runs, 'Teams', len(jobs), leave=False, disable=None), strict=True))
     rows = [_summary(setting, [curves[setting, seed] for seed in range(setting.seeds)]) for setting in SETTINGS]
@@ -82,7 +82,7 @@ def _read(folder: Path) -> tuple[list[Drive], list[Drive], Survey]:
     firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.lessons]
     if not slipping or not firm:
         raise InputError(f'{folder} needs a robot that slips and one that never does; `d4l simulate` writes such bags.')
-    return slipping, firm, Survey.read(folder).thinned(1500)
+    return slipping, firm, Survey.read(folder, every=3)
 
 
 def _summary(setting: Setting, curves: list[list[float]]) -> dict[str, Any]:

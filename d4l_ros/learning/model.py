@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from d4l_ros.arrays import checked
 from d4l_ros.errors import InputError
@@ -24,10 +25,16 @@ class Model(Classifier):
     familiar: Familiar = field(default_factory=Familiar)
     steps: int = 0  # of learning, since the team met both classes
 
-    def predict(self, patches: Array) -> tuple[Array, Array]:
-        """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3)."""
+    def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
+        """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3).
+
+        With `blend` (m, n), they are the m weighted means that its rows describe.
+        """
         tiles, traits = describe(patches)
-        return self.probabilities(tiles, traits)[:, SLIP], self.familiar.confidence(traits)
+        answers = np.column_stack([self.probabilities(tiles, traits)[:, SLIP], self.familiar.confidence(traits)])
+        # Rounding keeps a mean of halves at one half, and of ones at one.
+        probability, confidence = (answers if blend is None else (blend @ answers).round(9)).T
+        return probability, confidence
 
     def to_arrays(self) -> dict[str, Array]:
         return {

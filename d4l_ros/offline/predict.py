@@ -81,7 +81,7 @@ def write_predictions(model: Model, images: GroundImages, path: Path) -> int:
     with replacing(path) as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
         file.write(f'{",".join(COLUMNS)}\n'.encode())
         for image, grid in images:
-            probability, confidence = model.predict(grid.cut(image.pixels))
+            probability, confidence = model.predict(grid.cut(image.pixels), grid.blend)
             patches = zip(
                 grid.centres.tolist(), probability.tolist(), confidence.tolist(), grid.ground.tolist(), strict=True
             )

@@ -44,10 +44,13 @@ class Labeller:
         measured = fmean(rates)
         low, high = fmean(sample.low for sample in self._window), fmean(sample.high for sample in self._window)
         expected = min(max(measured, low), high)
-        slip = abs(expected - measured) > self._parameters.gamma
-        if measured / expected < -MAX_CONTRARY:
-            return None
-        if not slip and abs(expected - measured) > MAX_GRIP_ERROR * abs(expected):
+        error, gamma = abs(expected - measured), self._parameters.gamma
+        if slip := error > gamma:
+            slowest = fmean(sample.slowest for sample in self._window)
+            merely_slow = min(low, slowest) - gamma <= measured <= max(high, slowest) + gamma
+            if merely_slow or measured / expected < -MAX_CONTRARY:
+                return None
+        elif error > MAX_GRIP_ERROR * abs(expected):
             return None
         return Verdict(self._window[WINDOW // 2].stamp_ns, slip, expected, measured)
 

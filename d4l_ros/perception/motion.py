@@ -35,6 +35,7 @@ class Sample:
     expected: float  # on firm ground, after the limiter, lag and turning gain
     low: float  # firm ground gives between `low` and `high`, if the robot is no slower than its parameters say
     high: float
+    slowest: float  # what it gives if the robot is a little slower than that
     measured: float  # NaN if absurd or missing
     speed: float  # m/s, by the odometry
     stopped: bool  # an emergency stop, or wheels at rest
@@ -182,7 +183,10 @@ class Motion:
         if not self.lost:
             self._private.add(stamp_ns, self._pose, speed, yaw_rate)
         low, high = sorted((prompt, expected))
-        return Sample(stamp_ns, command, expected, low, high, measured, speed, self._emergency or at_rest, self._pose)
+        stopped = self._emergency or at_rest
+        return Sample(
+            stamp_ns, command, expected, low, high, self._response.slowest, measured, speed, stopped, self._pose
+        )
 
     def _command_at(self, stamp_ns: int) -> tuple[float, bool]:
         """The yaw rate that the controller is following, and whether it has been limited."""

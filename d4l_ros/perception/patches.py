@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.sparse import csr_matrix
 from scipy.spatial import KDTree
 
 from d4l_ros.perception.camera import GroundCamera
@@ -15,11 +16,16 @@ from d4l_ros.values import PATCH, Array
 FOCAL_LENGTH = 320.0
 MAX_WIDTH = 960  # of the shrunk image; bounds the work for very wide lenses
 MAX_SPACING = 48  # of the original pixels between centres; in large images, patches overlap
+BLEND_RADIUS = 0.2  # m; a patch near the robot shows a hand's breadth of ground, which may be all pebble or all shadow
+BLEND_PATCHES = 36
 _LOOKUP = 160  # cells along the table from ground to patch
 
 
 class PatchGrid:
-    """`centres` (n, 2) are u, v in the image's pixels, and `ground` (n, 2) is x, y in the base frame."""
+    """`centres` (n, 2) are u, v in the image's pixels, and `ground` (n, 2) is x, y in the base frame.
+
+    `blend` (n, n) averages what is predicted for each patch with the patches around it on the ground.
+    """
 
     def __init__(self, camera: GroundCamera) -> None:
         self.camera = camera
@@ -36,6 +42,7 @@ class PatchGrid:
         usable = camera.usable(centres, margin=self.patch_size / 2)
         self._corners, self.centres = corners[usable], centres[usable]
         self.ground = camera.to_ground(self.centres)
+        self.blend = _gaussian_blend(self.ground)
         self._shown_by = self._survey()
 
     @property
@@ -69,3 +76,13 @@ class PatchGrid:
             distance, nearest = KDTree(self.centres).query(pixels[usable], p=np.inf)
             table[usable] = np.where(distance <= self.patch_size, nearest, -1)
         return np.pad(table.reshape(_LOOKUP, _LOOKUP), 1, constant_values=-1)
+
+
+def _gaussian_blend(ground: Array) -> csr_matrix:
+    if not len(ground):
+        return csr_matrix((0, 0))
+    ranks = np.arange(1, min(BLEND_PATCHES, len(ground)) + 1)
+    distances, nearest = KDTree(ground).query(ground, ranks)
+    weights = np.exp(-np.square(distances / BLEND_RADIUS) / 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return csr_matrix((weights.ravel(), nearest.ravel(), len(ranks) * np.arange(len(ground) + 1)))

@@ -170,7 +170,8 @@ class Learner:
             self._grid, self._camera_problem = PatchGrid(camera), None
         grid = self._grid
         patches = grid.cut(image.pixels)
-        prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, *self.model.predict(patches))
+        probability, confidence = self.model.predict(patches, grid.blend)
+        prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
         self._images += 1
         stamp_ns = self._motion.aligned(image)
         if self._freeze.holds(image.pixels[::8, ::8], stamp_ns):

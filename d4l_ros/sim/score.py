@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Protocol
 
 import numpy as np
 
+from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
 from d4l_ros.perception.patches import PatchGrid
 from d4l_ros.perception.rig import Rig
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import Array, Finding, Image, Prediction
-
-
-class Predictor(Protocol):
-    def predict(self, patches: Array) -> tuple[Array, Array]: ...
+from d4l_ros.values import Finding, Image, Prediction
 
 
 class Examiner:
@@ -27,28 +23,29 @@ class Examiner:
         self._survey = survey = scenario.survey()
         self._grid = grid = _patch_grid(scenario, survey[0].image)
         columns, rows = grid.centres.round().astype(int).T
-        patches = np.concatenate([grid.cut(view.image.pixels) for view in survey])
-        kinds = np.concatenate([view.kinds[rows, columns] for view in survey])
-        self._patches = {ground: patches[kinds == kind] for kind, ground in enumerate(scenario.grounds)}
+        self._patches = [grid.cut(view.image.pixels) for view in survey]
+        self._kinds = np.array([view.kinds[rows, columns] for view in survey])
 
-    def recalls(self, model: Predictor) -> dict[Ground, float]:
+    def recalls(self, model: Model) -> dict[Ground, float]:
         """The share of each ground's patches that the model gets right."""
+        guesses = np.array([model.predict(patches, self._grid.blend)[0] > 0.5 for patches in self._patches])
         return {
-            ground: float(np.mean((model.predict(patches)[0] > 0.5) == ground.slippery))
-            for ground, patches in self._patches.items()
+            ground: float(np.mean(guesses[self._kinds == kind] == ground.slippery))
+            for kind, ground in enumerate(self.scenario.grounds)
         }
 
-    def prediction(self, model: Predictor, ground: Ground) -> Prediction:
+    def prediction(self, model: Model, ground: Ground) -> Prediction:
         """For the image that shows the most of this ground."""
         kind, grid = self.scenario.grounds.index(ground), self._grid
         image = max(self._survey, key=lambda view: np.count_nonzero(view.kinds == kind)).image
-        return Prediction(image, grid.patch_size, grid.centres, grid.ground, *model.predict(grid.cut(image.pixels)))
+        probability, confidence = model.predict(grid.cut(image.pixels), grid.blend)
+        return Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
 
-    def accuracy(self, model: Predictor) -> float:
+    def accuracy(self, model: Model) -> float:
         """Balanced accuracy on all the grounds."""
         return _balanced(self.recalls(model), self.scenario.grounds)
 
-    def accuracy_on_teammates_ground(self, model: Predictor, name: str) -> float:
+    def accuracy_on_teammates_ground(self, model: Model, name: str) -> float:
         """Balanced accuracy on the grounds that only this robot's teammates drive; NaN if there are none."""
         return _balanced(self.recalls(model), self.scenario.left_to_teammates(name))
 

@@ -62,8 +62,8 @@ def test_every_robot_knows_all_five_grounds(models, survey):
     assert max(score.unknown_share for score in scores) <= 0.05
 
 
-def test_accuracy_holds_under_another_exposure_or_white_balance(models, survey):
-    sample = survey.thinned(2500)
+def test_accuracy_holds_under_another_exposure_or_white_balance(models, folder):
+    sample = Survey.read(folder, every=3)
     accuracies = {light: sample.relit(light).worst_accuracy(models) for light in LIGHTS}
     assert min(accuracies.values()) > 0.92, accuracies
 

@@ -35,7 +35,7 @@ class Rule:
     def __init__(self, is_slippery):
         self._is_slippery = is_slippery
 
-    def predict(self, patches):
+    def predict(self, patches, blend):
         return 1.0 * self._is_slippery(*patches.mean(axis=(1, 2)).T), np.ones(len(patches))
 
 
