@@ -12,7 +12,7 @@ from d4l_ros.values import Array
 MAX_LANDMARKS = 192
 UNIT = 1 / 16  # of a stored coordinate
 SPACING = 0.7  # between landmarks
-RADIUS = 1.1  # at this distance from the nearest landmark, confidence is one half
+RADIUS = 0.85  # at this distance from the nearest landmark, confidence is one half
 # Exposure and white balance change with the camera and the hour, so brightness and tint count for less.
 _IMPORTANCE = np.array([0.7, 1.0, 0.4, 1.0, 0.7], np.float32)
 

@@ -1,0 +1,135 @@
+"""The worst robot's accuracy on a team recording's survey: `python benchmarks/team.py accuracy|radio FOLDER`."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from d4l_ros.bags.recording import open_recordings
+from d4l_ros.learning.model import Model
+from d4l_ros.offline.replay import Replay
+from d4l_ros.offline.survey import Survey
+from d4l_ros.parameters import Parameters, override
+from d4l_ros.values import SECOND, Array, Image, Reading
+
+SEEDS = range(5)
+LIGHTS = [0.7, 1.3, *(tuple(1 + error * channel) for channel in np.eye(3) for error in (-0.05, 0.05))]
+RESTART_AT, CUT_AT, REJOIN_AT, RECOVERY = 70, 30, 90, 30  # s
+
+
+@dataclasses.dataclass
+class Decoded:
+    """A recording that is read once for all the replays."""
+
+    name: str
+    kept: list[Reading]
+
+    def readings(self) -> Iterator[Reading]:
+        return iter(self.kept)
+
+
+def play(
+    recordings: list[Decoded],
+    seed: int,
+    settings: dict[str, Any] | None = None,
+    each_second: Callable[[Replay, int], bool] = lambda replay, second: False,
+    **options: Any,
+) -> list[Model]:
+    """The models at the end, or once `each_second` returns true."""
+    parameters = override(Parameters(), settings or {})
+    replay = Replay(recordings, lambda name: parameters, seed=seed, **options)
+    for elapsed_ns in replay.run():
+        if elapsed_ns % SECOND == 0 and each_second(replay, elapsed_ns // SECOND):
+            break
+    if replay.radio and replay.radio.bytes_sent > 2000 * replay.elapsed_ns / SECOND:
+        raise SystemExit('The team overspent its budget.')
+    return [learner.model for learner in replay.learners.values()]
+
+
+def show(title: str, values: list[float]) -> None:
+    print(f'{title:58} {np.mean(values):.3f}  ({min(values):.3f} to {max(values):.3f})', flush=True)
+
+
+def grey(pixels: Array) -> Array:
+    return np.repeat(cv2.cvtColor(pixels.reshape(-1, 1, 3), cv2.COLOR_RGB2GRAY), 3).reshape(pixels.shape)
+
+
+def accuracy(recordings: list[Decoded], survey: Survey) -> None:
+    teams = [play(recordings, seed) for seed in SEEDS]
+    show('team, 20 % loss', [survey.worst_accuracy(team) for team in teams])
+    show('  unknown share', [max(survey.score(model).unknown_share for model in team) for team in teams])
+    relit = [survey.relit(light) for light in LIGHTS]
+    show('  under the worst change of light', [min(each.worst_accuracy(team) for each in relit) for team in teams])
+    codes = {'model.features': 'codes'}
+    variants: dict[str, dict[str, Any]] = {
+        'team, 50 % loss': {'settings': {'simulated_link.loss': 0.5}},
+        'centralized': {'method': 'centralized'},
+        'alone': {'radio': 'none'},
+        "the slides' method": {'method': 'slides'},
+        'centralized, appearance alone': {'method': 'centralized', 'settings': {'model.features': 'appearance'}},
+        'centralized, codes alone': {'method': 'centralized', 'settings': codes},
+        '  frozen dictionary': {'method': 'centralized', 'settings': codes | {'learning.dictionary_step': 0}},
+    }
+    for title, options in variants.items():
+        show(title, [survey.worst_accuracy(play(recordings, seed, **options)) for seed in SEEDS])
+    for recording in recordings:
+        recording.kept = [
+            dataclasses.replace(reading, pixels=grey(reading.pixels)) if isinstance(reading, Image) else reading
+            for reading in recording.kept
+        ]
+    survey = dataclasses.replace(survey, patches=grey(survey.patches))
+    show('team, grey cameras', [survey.worst_accuracy(play(recordings, seed)) for seed in SEEDS])
+
+
+def disturbed(recordings: list[Decoded], survey: Survey, victim: str, seed: int, *, cut: bool) -> tuple[float, ...]:
+    """The worst robot after the recovery, and the most that another robot and the victim fell meanwhile."""
+    start, end = (CUT_AT, REJOIN_AT + RECOVERY - 1) if cut else (RESTART_AT, RESTART_AT + RECOVERY)
+    scores: dict[str, list[float]] = {recording.name: [] for recording in recordings}
+
+    def each_second(replay: Replay, second: int) -> bool:
+        if second == end or (second >= start and second % 5 == 0):
+            for name, learner in replay.learners.items():
+                scores[name].append(survey.score(learner.model).balanced_accuracy)
+        if cut and replay.radio:
+            replay.radio.cut([victim] if CUT_AT <= second < REJOIN_AT else [])
+        elif second == RESTART_AT:
+            replay.restart(victim)
+        return second == end
+
+    play(recordings, seed, each_second=each_second)
+    falls = {name: curve[0] - min(curve) for name, curve in scores.items()}
+    victims_fall = falls.pop(victim)
+    return min(curve[-1] for curve in scores.values()), max(falls.values()), victims_fall
+
+
+def radio(recordings: list[Decoded], survey: Survey) -> None:
+    for cut, event in (False, f'restarts empty at {RESTART_AT} s'), (True, f'is cut off, {CUT_AT} to {REJOIN_AT} s'):
+        for victim in (recording.name for recording in recordings):
+            runs = np.array([disturbed(recordings, survey, victim, seed, cut=cut) for seed in SEEDS])
+            titles = f'{victim} {event}: {RECOVERY} s later', '  the others fell by', '  it fell by'
+            for title, values in zip(titles, runs.T.tolist(), strict=True):
+                show(title, values)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('part', choices=('accuracy', 'radio'))
+    parser.add_argument('folder', type=Path, help='holds a bag for each robot, survey and survey_truth')
+    arguments = parser.parse_args()
+    bags = sorted(path for path in arguments.folder.iterdir() if path.is_dir() and not path.name.startswith('survey'))
+    recordings = [Decoded(each.name, list(each.readings())) for each in open_recordings(bags, lambda _: Parameters())]
+    print(f'Mean and range over {len(SEEDS)} seeds')
+    if arguments.part == 'accuracy':
+        accuracy(recordings, Survey.read(arguments.folder))
+    else:
+        radio(recordings, Survey.read(arguments.folder, every=2))
+
+
+if __name__ == '__main__':
+    main()
