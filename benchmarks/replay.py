@@ -1,0 +1,65 @@
+"""`d4l replay` against only reading the bags, and its growth with their length: `python benchmarks/replay.py`."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+from rosbags.highlevel import AnyReader
+
+D4L = [sys.executable, '-m', 'd4l_ros']
+
+
+def cost(*arguments: object) -> tuple[float, float]:
+    """The processor seconds and the peak megabytes of a `d4l` command, its start included."""
+    with subprocess.Popen([*D4L, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f'd4l {arguments[0]} failed.')
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+
+
+def reading_seconds(bags: list[Path]) -> float:
+    began = time.process_time()
+    for bag in bags:
+        with AnyReader([bag]) as reader:
+            for connection, _, raw in reader.messages():
+                message = reader.deserialize(raw, connection.msgtype)
+                if connection.msgtype.endswith('CompressedImage'):
+                    cv2.imdecode(message.data, cv2.IMREAD_COLOR)
+    return time.process_time() - began
+
+
+def main(scratch: Path) -> None:
+    for seconds in (60, 600):
+        cost('simulate', '--robots', 1, '--seconds', seconds, '--out', scratch / str(seconds))
+    cost('replay', scratch / '60' / 'a200_0001', '--out', scratch / 'compiled')
+    short, long = (
+        cost('replay', scratch / name / 'a200_0001', '--out', scratch / f'{name}-out') for name in ('60', '600')
+    )
+    print(
+        f'One simulated robot, 600 s against 60 s: {long[0] / short[0]:.1f} times the time (at most 11), '
+        f'{long[1]:.0f} MB against {short[1]:.0f}'
+    )
+    bags = sorted(Path(os.environ.get('D4L_DATA', '../shared/data'), 'team-recording').glob('a200_*'))
+    if not bags:
+        print('The team recording is not timed; set D4L_DATA to the folder of data sets.')
+        return
+    reading, replaying = (
+        min(reading_seconds(bags) for _ in range(3)),
+        cost('replay', *bags, '--out', scratch / 'team')[0],
+    )
+    print(
+        f'The team recording: {replaying:.1f} s to replay and {reading:.2f} s only to read and decode, '
+        f'{replaying / reading:.1f} times (at most 20)'
+    )
+
+
+if __name__ == '__main__':
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
