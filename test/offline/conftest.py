@@ -50,7 +50,7 @@ def replayed(d4l, tmp_path_factory):
 def drives():
     """The readings of two simulated robots, by name. Only the first ever slips."""
     scenario = Scenario(2)
-    return {name: list(scenario.robot(name).run(20)) for name in scenario.names}
+    return {name: list(scenario.robot(name).run(26)) for name in scenario.names}
 
 
 @pytest.fixture(scope='session')

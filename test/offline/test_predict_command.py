@@ -68,7 +68,10 @@ def test_images_logged_before_the_calibration_and_the_mounts_are_predicted_too(p
 def test_parameters_stand_in_for_the_calibration_and_the_mount(predict, camera, tmp_path):
     (tmp_path / 'camera.yaml').write_text('camera: {field_of_view: 70, mount: [0.4, 0, 0.8, 0, 27, 0]}')
     bare = predict('bare', [r for r in camera if isinstance(r, Image)], '--config', tmp_path / 'camera.yaml')
-    assert bare[-1]['probability'] == predict('plain', camera)[-1]['probability']
+    ours, theirs = (
+        [float(rows[-1][name]) for name in ('probability', 'x')] for rows in (bare, predict('plain', camera))
+    )
+    assert ours == pytest.approx(theirs, abs=0.02)  # the stand-in knows nothing of the lens's distortion
 
 
 @pytest.mark.parametrize(

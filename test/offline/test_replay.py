@@ -13,7 +13,7 @@ from d4l_ros.views.story import Story
 
 @pytest.fixture
 def team(drives):
-    """The first ten seconds of each drive."""
+    """The first half of each drive."""
     return [SimpleNamespace(name=name, readings=drive[: len(drive) // 2].__iter__) for name, drive in drives.items()]
 
 
@@ -48,7 +48,7 @@ def test_the_reference_methods_share_without_a_radio(team, method):
 def test_a_robot_restarted_between_ticks_sees_and_hears_again(team):
     replay = Replay(team)
     for elapsed_ns in replay.run():
-        if elapsed_ns == 5 * SECOND:
+        if elapsed_ns == 8 * SECOND:
             replay.restart('a200_0002')
             assert not replay.learners['a200_0002'].model.regressor.any()
     restarted = replay.learners['a200_0002']
@@ -70,6 +70,6 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
     replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True, health=True)
     story = Story('husky')
     *_, elapsed_ns = replay.run(lambda name, output: story.add(output, replay.elapsed_ns / SECOND))
-    assert elapsed_ns / SECOND == pytest.approx(40, abs=0.2)
+    assert elapsed_ns / SECOND == pytest.approx(52, abs=0.2)
     assert replay.learners['husky'].status().images == len(images)
     assert sum(image() is not None for image in images) < MAX_WAITING + 10 < len(images) / 2

@@ -47,14 +47,14 @@ def short_bags(drives, tmp_path_factory):
 
 def test_the_outputs_agree_with_each_other(plain):
     summary = plain.summary
-    assert (summary['version'], summary['seed'], round(summary['recorded_seconds'])) == (1, 0, 20)
+    assert (summary['version'], summary['seed'], round(summary['recorded_seconds'])) == (1, 0, 26)
     assert 0 < summary['radio']['bytes_sent'] <= 2000 * summary['recorded_seconds']
     assert list(summary['robots']) == [FIRST, SECOND_ROBOT]
     for name, robot in summary['robots'].items():
         slipped = [row['slip'] for row in rows(plain.out / name / 'labels.csv')]
         assert robot['labels'] == {'slip': slipped.count('1'), 'grip': slipped.count('0')}
         curves = rows(plain.out / name / 'curves.csv')
-        assert len(curves) == 20
+        assert len(curves) == 26
         assert float(curves[-1]['accuracy']) == pytest.approx(robot['accuracy'], abs=1e-4)
         assert load_model(plain.out / name / 'model.npz').familiar.has_both_classes
         assert set(robot['tracker']) == {'traction', 'scene'}
