@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import gzip
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ class Congress:
     senators: dict[int, Senator]  # by ICPSR number
     votes: Array  # (roll calls, seats) +1, -1, or 0 for absent
     holders: Array  # (roll calls, seats) ICPSR numbers, or VACANT
-    n_dropped: int  # votes cast while two others held the state's seats
+    n_dropped: int  # third votes from one state
 
     @property
     def year(self) -> int:
@@ -83,15 +84,27 @@ def _columns(path: Path, *names: str) -> Iterator[list[str]]:
 def _seat(
     number: int, senators: dict[int, Senator], casts: dict[int, Array], seats: list[str], incumbents: list[int]
 ) -> Congress:
-    """A tenure runs from the first vote to the last, since the files list some senators before or after their term."""
-    tenures = {icpsr: np.flatnonzero(cast)[[0, -1]].tolist() for icpsr, cast in casts.items()}
+    """Whoever votes without a seat takes it from the colleague who will stay away longest.
+
+    The files give no dates of office, and credit some senators with votes before or after their term.
+    """
     n_rolls = max(map(len, casts.values()), default=1)
-    holders = np.tile([icpsr if icpsr in tenures else VACANT for icpsr in incumbents], (n_rolls, 1))
-    for icpsr in sorted(tenures.keys() - set(incumbents), key=lambda icpsr: (tenures[icpsr], icpsr)):
-        first_seat = seats.index(senators[icpsr].state)
-        free_from = {seat: tenures.get(holders[-1, seat], (-1, -1))[1] + 1 for seat in (first_seat, first_seat + 1)}
-        seat = min(free_from, key=free_from.__getitem__)
-        holders[max(free_from[seat], tenures[icpsr][0]) :, seat] = icpsr
+    holders = np.tile([icpsr if icpsr in casts else VACANT for icpsr in incumbents], (n_rolls, 1))
+
+    def absence(icpsr: int, roll: int) -> float:
+        if icpsr == VACANT:
+            return math.inf
+        return next(iter(np.flatnonzero(casts[icpsr][roll:])), n_rolls)
+
+    ballots = sorted((roll, icpsr) for icpsr, cast in casts.items() for roll in np.flatnonzero(cast).tolist())
+    seated = set(incumbents)
+    for roll, icpsr in ballots:
+        if icpsr not in seated:
+            first = seats.index(senators[icpsr].state)
+            away = [absence(holder, roll) for holder in holders[roll, first : first + 2]]
+            if max(away):
+                holders[roll:, first + np.argmax(away)] = icpsr
+                seated = set(holders[roll].tolist())
     votes = np.zeros(holders.shape, np.int8)
     for icpsr, cast in casts.items():
         votes += (holders == icpsr) * cast[:, None]

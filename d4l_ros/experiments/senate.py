@@ -34,15 +34,14 @@ class History:
     years: list[float] = field(default_factory=list)  # the files have no dates: roll calls are spread evenly
     losses: list[list[float]] = field(default_factory=list)  # of each of the ALPHAS, and then of DFS
     fits: list[tuple[float, float]] = field(default_factory=list)  # of COMD and of DFS
-    voters: dict[int, list[Array]] = field(default_factory=lambda: defaultdict(list))  # rows of year and DFS's loss
+    voters: dict[str, list[Array]] = field(default_factory=lambda: defaultdict(list))  # rows of year and DFS's loss
     matrices: list[Array] = field(default_factory=list)  # at the end of each Congress
 
 
 def run(out: Path, data: Path | None) -> dict[str, Any]:
     congresses = read_congresses(find_files(data, 'senate-votes', 'S*_votes.csv*'))
     history = track(congresses)
-    names = {icpsr: senator.name for congress in congresses for icpsr, senator in congress.senators.items()}
-    careers = {names[icpsr]: np.concatenate(parts) for icpsr, parts in history.voters.items()}
+    careers = {name: np.concatenate(parts) for name, parts in history.voters.items()}
     shown = sorted(careers, key=lambda name: (not name.startswith(SHOWN_SENATORS), -len(careers[name])))[:4]
     divisions = {c.year: _division(c, matrix) for c, matrix in zip(congresses, history.matrices, strict=True)}
     _models_figure(history, divisions).savefig(out / 'models.png', dpi=130)
@@ -83,10 +82,10 @@ def track(congresses: list[Congress]) -> History:
             history.losses.append([*tracker.losses, incurred])
         history.years += years.tolist()
         history.matrices.append(tracker.estimate)
-        for icpsr in congress.senators:
+        for icpsr, senator in congress.senators.items():
             rolls, seats = np.nonzero((congress.holders == icpsr) & (congress.votes != 0))
             if len(rolls):
-                history.voters[icpsr].append(np.column_stack([years[rolls], by_seat[rolls, seats]]))
+                history.voters[senator.name].append(np.column_stack([years[rolls], by_seat[rolls, seats]]))
     return history
 
 
@@ -144,6 +143,7 @@ def _models_figure(history: History, divisions: dict[int, float]) -> Figure:
         level.plot(history.years, means[:, index], color=colour, linewidth=1, label=label)
         gain.plot(history.years, means[:, index] - means[:, 0], color=colour, linewidth=1)
     division.plot(np.add(list(divisions), 2), list(divisions.values()), '.-', color='black')
+    level.set_ylim(0.95 * means.min(), 1.05 * means[len(means) // 100 :].max())  # the first rounds are guesses
     finish(level, '', 'mean loss so far')
     finish(gain, '', 'the same, less that of COMD')
     finish(division, 'year', 'correlation of ties with party')
@@ -154,7 +154,7 @@ def _senators_figure(careers: dict[str, Array]) -> Figure:
     figure = Figure(figsize=(8, 3.8), layout='constrained')
     axes = figure.subplots()
     for name, career in careers.items():
-        axes.plot(career[:, 0], uniform_filter1d(career[:, 1], 300), linewidth=1, label=name.split(',')[0].title())
+        axes.plot(career[:, 0], uniform_filter1d(career[:, 1], 300), linewidth=1, label=name.split(',')[0])
     axes.set_ylim(0)
     finish(axes, 'year', 'mean loss of 300 votes')
     return figure

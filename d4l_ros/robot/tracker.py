@@ -10,10 +10,13 @@ from d4l_ros.perception.pose import Pose
 from d4l_ros.perception.rig import Rig
 from d4l_ros.robot.scene import Scene, SceneTracker
 from d4l_ros.robot.traction import Ground, Traction, TractionTracker
-from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading
+from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Severity
 
 MAP_LIFETIME = 5 * SECOND  # an older map is that of a learner that has stopped
 FOOTPRINT = 0.3  # m from the robot's centre to its wheels
+_NO_CELLS = Finding(
+    'no_cells', Severity.ERROR, 'No whole cell of ground is in view; lower scene.resolution or raise camera.max_range.'
+)
 
 
 class Tracker:
@@ -65,9 +68,11 @@ class Tracker:
         if isinstance(camera, Finding):
             self._blindness = camera
             return []
-        self._blindness = None
         if self._scene is None or self._scene.camera is not camera:
             self._scene = SceneTracker(camera, self._parameters, seed=self._seed)
+        self._blindness = None if self._scene.grid.visible.any() else _NO_CELLS
+        if self._blindness:
+            return []
         taken_ns = self._motion.aligned(image)
         poses = self._motion.pose_at(taken_ns), self._motion.odometry_at(taken_ns)
         return [self._scene.step(image.pixels, image.stamp_ns, *poses)]

@@ -60,7 +60,7 @@ class ViewTracker:
         self._contrasts: deque[float] = deque(maxlen=100)
         # Ground that comes into view is best guessed from the nearest that was seen.
         nearest = ndimage.distance_transform_edt(~visible, return_distances=False, return_indices=True)
-        self._nearest = np.ravel_multi_index(tuple(nearest), visible.shape)
+        self._nearest = np.ravel_multi_index(tuple(nearest), visible.shape, mode='clip')
         start = np.zeros(visible.shape)
         experts = [DynamicMirrorDescent(start, self._step, partial(self._move, index)) for index in range(n_motions)]
         self._tracker = DynamicFixedShare(experts, rate=2.0, share=0.02, relative=True)

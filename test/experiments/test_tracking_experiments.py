@@ -84,9 +84,9 @@ def test_senators_keep_their_seats_and_newcomers_take_the_vacant_one(tmp_path):
     write(99, {5: '111', 6: '669'})
     write(100, {1: '0066', 5: '1119', 6: '6900'})
     first, second = read_congresses(sorted(tmp_path.glob('*_votes.csv')))
-    assert first.votes.tolist() == [[-1, 1], [-1, 1], [0, 1]]
-    assert second.holders.tolist() == [[6, 5], [6, 5], [1, 5], [1, 5]]
-    assert second.votes.tolist() == [[-1, 1], [0, 1], [-1, 1], [-1, 0]]
+    assert first.votes.tolist() == [[1, -1], [1, -1], [1, 0]]
+    assert second.holders.tolist() == [[5, 6], [5, 6], [5, 1], [5, 1]]
+    assert second.votes.tolist() == [[1, -1], [1, 0], [1, -1], [0, -1]]
 
 
 @pytest.mark.parametrize(

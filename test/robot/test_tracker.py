@@ -151,6 +151,12 @@ def test_without_a_calibration_it_says_so_and_tracks_traction(seeing):
     assert [finding.name for finding in tracker.findings()] == ['no_calibration']
 
 
+def test_cells_larger_than_the_view_are_reported(seeing):
+    tracker = Tracker(override(Parameters(), {'scene.resolution': 0.5, 'camera.max_range': 1.6}))
+    assert not any(isinstance(output, Scene) for reading in seeing for output in tracker.receive(reading))
+    assert [finding.name for finding in tracker.findings()] == ['no_cells']
+
+
 def test_the_log_sums_up_both_jobs_however_long_the_run(seeing):
     outputs, log = track(seeing, Traction | Scene), TrackerLog()
     assert log.summary() == {} and log.figures() == []

@@ -1,6 +1,7 @@
 import doctest
 import pickle
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,9 +39,10 @@ def rolling(shift, step=0.3, **options):
     return DynamicMirrorDescent(START, step, partial(np.roll, shift=shift), **options)
 
 
-def test_the_example_in_the_docstring_runs():
-    result = doctest.testmod(tracking)
-    assert result.attempted and not result.failed
+def test_the_examples_in_the_docstring_and_the_manual_run():
+    manual = Path(__file__).parents[2] / 'docs/tracking.md'
+    for result in doctest.testmod(tracking), doctest.testfile(str(manual), module_relative=False, encoding='utf-8'):
+        assert result.attempted and not result.failed
 
 
 @pytest.mark.parametrize('geometry', GEOMETRIES)

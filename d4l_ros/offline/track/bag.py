@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 from tqdm import tqdm
@@ -14,7 +16,7 @@ from d4l_ros.offline.track.results import Results
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.scene import Anomaly, Scene
 from d4l_ros.robot.tracker import Tracker
-from d4l_ros.values import SECOND
+from d4l_ros.values import SECOND, Command, Reading
 from d4l_ros.views.tracking import TrackerLog
 
 
@@ -34,7 +36,7 @@ def track(recording: Recording, parameters: Parameters, results: Results, *, see
     anomalies = results.table('anomalies.csv', ('stamp_ns', 'x', 'y', 'odom_x', 'odom_y', 'width', 'contrast'))
     seconds = (recording.end_ns - recording.start_ns) // SECOND
     with tqdm(desc='Tracking', total=seconds, unit='s', leave=False, disable=None) as bar:
-        for reading in recording.readings([role for role in Role if sees or role is not Role.IMAGE]):
+        for reading in _commands_first(recording.readings([role for role in Role if sees or role is not Role.IMAGE])):
             for output in tracker.receive(reading):
                 if isinstance(output, Scene):
                     log.add(output)
@@ -56,6 +58,12 @@ def track(recording: Recording, parameters: Parameters, results: Results, *, see
     results.warnings += problems
     results.plot(figure for _, figure in log.figures())
     results.summarise({'input': 'bag', 'robot': recording.name, 'seed': seed, **log.summary()})
+
+
+def _commands_first(readings: Iterable[Reading]) -> Iterator[Reading]:
+    """A bag made from a table logs a whole row at one time, and the forecast for that time may use its command."""
+    for _, group in groupby(readings, lambda reading: reading.received_ns):
+        yield from sorted(group, key=lambda reading: not isinstance(reading, Command))
 
 
 def _limits(recording: Recording, feels: bool) -> list[str]:
