@@ -120,16 +120,21 @@ def _largest(bits: Array, length: int) -> int:
     best = bits[0]
     for i in range(length):
         best = max(best, bits[i])
+    place = np.int32(0)
     for i in range(length):
-        if bits[i] == best:
-            return i
-    return 0
+        place = max(place, np.int32(i) if bits[i] == best else np.int32(0))
+    return int(place)
 
 
 @kernel
 def _join(factor: Array, slope: Array, row: Array, atom: int, size: int, width: int, sign: float) -> None:
     """Append the part of `row` that the present rows do not explain."""
-    for t in range(size):
+    # Four rows at a time, as the loop is bound by its stores.
+    for t in range(0, size - 3, 4):
+        a, b, c, d = factor[t, atom], factor[t + 1, atom], factor[t + 2, atom], factor[t + 3, atom]
+        for i in range(width):
+            row[i] -= a * factor[t, i] + b * factor[t + 1, i] + c * factor[t + 2, i] + d * factor[t + 3, i]
+    for t in range(size // 4 * 4, size):
         weight = factor[t, atom]
         for i in range(width):
             row[i] -= weight * factor[t, i]

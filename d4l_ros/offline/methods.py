@@ -14,7 +14,7 @@ from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import MAX_WEIGHT, Team
+from d4l_ros.values import MAX_WEIGHT, Array, Team
 
 METHODS = ('d4l', 'centralized', 'slides')
 STEADY_ROUNDS = 1200  # then the slides' step falls as 1/t, as their theorem needs
@@ -89,6 +89,12 @@ class _SlidesTrainer(Trainer):
         return Model(
             self._parameters.model, dictionary[self._number], regressor[self._number], self._familiar, self._rounds
         )
+
+    def add(self, patches: Array, label: int) -> None:
+        """The slides have no notion of unknown ground, so the whole team simply shares one summary."""
+        super().add(patches, label)
+        for trainer in self._slides.trainers.values():
+            trainer._familiar = self._familiar
 
     def step(self) -> None:
         """Whichever robot is first to need a round runs it for all."""

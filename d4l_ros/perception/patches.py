@@ -60,8 +60,11 @@ class PatchGrid:
         """The patches (n, PATCH, PATCH, 3) of an image (height, width, 3)."""
         if not len(self.centres):
             return np.empty((0, PATCH, PATCH, 3), np.uint8)
-        if self._shrunk[0] != self.camera.width:
-            pixels = cv2.resize(pixels, self._shrunk.tolist(), interpolation=cv2.INTER_AREA)
+        # Interpolation is far quicker than averaging areas, and misses no pixel when it shrinks by at most half.
+        while pixels.shape[1] > 2 * self._shrunk[0] and len(pixels) > 1:
+            pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2), interpolation=cv2.INTER_LINEAR)
+        if pixels.shape[1] != self._shrunk[0]:
+            pixels = cv2.resize(pixels, self._shrunk.tolist(), interpolation=cv2.INTER_LINEAR)
         rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
         windows = sliding_window_view(rows, (PATCH, 3 * PATCH))
         return windows[self._corners[:, 1], 3 * self._corners[:, 0]].reshape(-1, PATCH, PATCH, 3)
