@@ -21,6 +21,7 @@ lint: build  ## Check style, types and layers
 	$(RUN) lint-imports
 
 bench: build  ## Measure speed; ARGS go to benchmarks/run.py
+	@$(PIP) -r dev/peers.txt
 	$(RUN) python benchmarks/run.py $(ARGS)
 
 parameters: build  ## Write config/d4l.yaml and docs/parameters.md from the definitions
@@ -39,7 +40,7 @@ $(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml cmake/* msg msg/* launch con
 		--event-handlers desktop_notification- --cmake-args -Wno-dev --no-warn-unused-cli
 	touch $@
 
-$(ENVIRONMENT): setup.cfg dev/*.txt
+$(ENVIRONMENT): setup.cfg dev/tools.txt dev/ros-wheels.txt
 	echo 'Setting up .venv, which takes a few minutes the first time'
 	test -e $@ || rm -rf .venv build install
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) .venv

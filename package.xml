@@ -43,7 +43,6 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
-  <test_depend>python3-hypothesis</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -55,7 +55,7 @@
       # A larger yaw-rate error is slip. (0.005 to 5, rad/s)
       gamma: 0.12
       # Gentler turns give no label. (0.01 to 5, rad/s)
-      min_yaw_rate: 0.2
+      min_yaw_rate: 0.15
       # Label the earlier images that showed the spot, or the current image as the slides do. (hindsight, instant)
       rule: "hindsight"
 
