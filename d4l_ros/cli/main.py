@@ -26,8 +26,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Our matrices are small: a second BLAS thread only spins. This must precede NumPy's import.
+    # Our matrices are small: a second thread only spins. This must precede the libraries' import.
     os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
+    os.environ.setdefault('OPENCV_FOR_THREADS_NUM', '1')
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog='d4l', description='Learn which ground is slippery, as a team.')
     parser.add_argument('--version', action='version', version=__version__)

@@ -39,6 +39,7 @@ from d4l_ros.values import (
 )
 
 RUN = 3  # a label teaches only as the last of this many that agree; lone ones are bumps, or borders
+FROZEN_IMAGES = 15
 BLIND_LABELS = 150  # this many in a row without a patch is no accident
 
 
@@ -63,8 +64,8 @@ class Learner:
         self._freeze = Freeze()
         self._grid: PatchGrid | None = None
         self._camera_problem: Finding | None = None
-        self._has_map = False
-        self._images = self._blind_labels = self._now_ns = 0
+        self._has_map = self._moving = False
+        self._images = self._frozen_images = self._blind_labels = self._now_ns = 0
         self._labels: Counter[int] = Counter()
         self._score = RunningScore()
         self._forget_places()
@@ -87,7 +88,7 @@ class Learner:
         if isinstance(value, Image):
             return [prediction] if (prediction := self._see(value)) else []
         if samples:
-            self._now_ns = samples[-1].stamp_ns
+            self._now_ns, self._moving = samples[-1].stamp_ns, not samples[-1].stopped
         return [self._feel(verdict) for sample in samples if (verdict := self._labeller.receive(sample))]
 
     def advance(self, now_ns: int) -> list[Block]:
@@ -120,6 +121,9 @@ class Learner:
         findings = [self._camera_problem] if self._camera_problem else []
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
+        if self._frozen_images > FROZEN_IMAGES:
+            sentence = "The camera repeats one image while the robot moves; restart the camera's driver."
+            findings.append(_warning('camera_frozen', sentence))
         if self._blind_labels > BLIND_LABELS and not self._camera_problem:
             sentence = (
                 'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
@@ -174,7 +178,9 @@ class Learner:
         prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
         self._images += 1
         stamp_ns = self._motion.aligned(image)
-        if self._freeze.holds(image.pixels[::8, ::8], stamp_ns):
+        frozen = self._freeze.holds(image.pixels[::8, ::8], stamp_ns)
+        self._frozen_images = self._frozen_images + 1 if frozen and self._moving else 0
+        if frozen:
             return prediction  # the picture shows some earlier place
         if pose := self._motion.pose_at(stamp_ns):
             self._views.keep(prediction, patches, pose)

@@ -229,3 +229,12 @@ def test_an_odometry_reset_drops_the_map_but_a_stray_pose_does_not():
     sound = cells_seen(lambda readings: readings)
     assert cells_seen(odometry_reset) < sound / 2
     assert cells_seen(altered(Odometry, lambda odometry: replace(odometry, x=50.0), start=12, end=12.1)) > 0.9 * sound
+
+
+def test_a_frozen_camera_is_reported_while_it_lasts():
+    def names(seconds):
+        learner = drive(seconds=seconds, fault=frozen(Image, 'pixels')).learner
+        return [finding.name for finding in learner.findings()]
+
+    assert 'camera_frozen' in names(12.9)
+    assert 'camera_frozen' not in names(14)
