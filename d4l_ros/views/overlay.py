@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 
 import cv2
@@ -35,15 +36,19 @@ def draw_overlay(prediction: Prediction) -> Array:
     ):
         cv2.rectangle(paint, (u, v), (u + side - 1, v + side - 1), colour, cv2.FILLED)
     overlay = cv2.addWeighted(paint, OPACITY, np.ascontiguousarray(pixels), 1 - OPACITY, 0)
-
-    # A pattern, since any tint could be taken for a probability; black and white, to show on mud and on snow.
-    stripe = max(1, side // 12)
+    unknown = np.zeros(pixels.shape[:2], np.uint8)
     for u, v in corners[~known].tolist():
-        patch = overlay[v : v + side, u : u + side]
-        phase = np.add.outer(v + np.arange(patch.shape[0]), u + np.arange(patch.shape[1])) // stripe % 6
-        patch[phase == 0] = 0
-        patch[phase == 1] = 255
-    return overlay
+        unknown[v : v + side, u : u + side] = 1
+    stripes, striped = _hatching(*unknown.shape, max(1, side // 12))
+    return cv2.copyTo(stripes, unknown & striped, overlay)
+
+
+@functools.lru_cache(maxsize=4)
+def _hatching(height: int, width: int, stripe: int) -> tuple[Array, Array]:
+    """Diagonal stripes as RGB, and the mask of the pixels that they cover."""
+    # A pattern, since any tint could be taken for a probability; black and white, to show on mud and on snow.
+    phase = np.add.outer(np.arange(height), np.arange(width)) // stripe % 6
+    return np.dstack([255 * (phase == 1)] * 3).astype(np.uint8), (phase <= 1).astype(np.uint8)
 
 
 def shrink(prediction: Prediction, max_side: int) -> Prediction:
