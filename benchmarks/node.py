@@ -25,11 +25,14 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image as ImageMessage
 
+from d4l_ros.checkpoint import CheckpointFolder
 from d4l_ros.launch_plan import NodePlan
 from d4l_ros.messages.compose import TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, spinning
 from d4l_ros.nodes.conversions import filled, image_message, message_type, msg, stamp_ns_of, time_message
 from d4l_ros.nodes.processes import NodeProcess, private_domain
+from d4l_ros.offline.replay import Replay
+from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import compile_kernels
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.robot import Gyro, Husky
@@ -39,7 +42,8 @@ from d4l_ros.values import SECOND, Image, Reading
 ROBOT = 'a200_0001'
 CAMERA_RATE = 30  # Hz
 REPEATS = 6  # of each picture, to keep the drive in memory; the node does the same work on each
-WARM_UP = 15  # s, in which the robot meets both slip and grip
+WARM_UP = 3  # s
+EXPERIENCE = 60  # s of driving before the node starts, so that it has a checkpoint to resume and learn from
 CLOCK_RATE = 1000  # Hz
 
 
@@ -54,7 +58,16 @@ def measure(seconds: float = 20) -> list[Figure]:
     compile_kernels(lambda: print('Compiling the sparse coder first.'))
     drive = _drive(WARM_UP + seconds)
     with private_domain(), tempfile.TemporaryDirectory() as folder:
+        _save_experience(Path(folder))
         return [*_while_learning(drive, Path(folder)), *_under_a_fast_clock(Path(folder))]
+
+
+def _save_experience(folder: Path) -> None:
+    replay = Replay(Scenario(1).recordings(EXPERIENCE), radio='none')
+    for _ in replay.run():
+        pass
+    learner = replay.learners[ROBOT]
+    CheckpointFolder(folder, Parameters().model.site, ROBOT).save(learner.snapshot(), learner.model)
 
 
 def _drive(seconds: float) -> list[Reading]:
@@ -93,7 +106,7 @@ def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
 
 
 def _under_a_fast_clock(folder: Path, seconds: float = 4) -> Iterator[Figure]:
-    with _bench(folder, {'use_sim_time': True, 'model.site': 'idle'}) as (node, process, _):
+    with _bench(folder, {'use_sim_time': True, 'model.site': 'unvisited'}) as (node, process, _):
         clock = node.create_publisher(Clock, '/clock', 1)
         for rate in (10, CLOCK_RATE):
             usage = _Usage(process)
