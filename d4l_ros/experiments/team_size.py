@@ -39,8 +39,6 @@ class Setting:
 SETTINGS = (
     Setting(50, SHARED),
     Setting(50, 50 * EACH, seeds=5),
-    Setting(20, SHARED),
-    Setting(20, 20 * EACH),
     Setting(10, SHARED, seeds=5),
     Setting(10, 10 * EACH),
     Setting(3, SHARED),
