@@ -7,13 +7,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from d4l_ros.sim.score import Examiner, Predictor
+from d4l_ros.learning.model import Model
+from d4l_ros.sim.score import Examiner
 from d4l_ros.views.overlay import draw_overlay
 
 MAX_ROWS = MAX_COLUMNS = 8
 
 
-def save_team_picture(examiner: Examiner, models: Mapping[str, Predictor], path: Path) -> None:
+def save_team_picture(examiner: Examiner, models: Mapping[str, Model], path: Path) -> None:
     """A row for each robot and a column for each ground, up to eight of each."""
     names, grounds = list(models)[:MAX_ROWS], examiner.scenario.grounds[:MAX_COLUMNS]
     figure = Figure(figsize=(3 * len(grounds), 2.05 * len(names) + 0.6), constrained_layout=True)
