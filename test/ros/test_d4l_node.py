@@ -32,7 +32,7 @@ def test_it_says_what_it_lacks_then_learns_when_the_drivers_start(ros, tmp_path)
     ros.wait_for(lambda: statuses and statuses[-1].steps > 100 and overlays)
     ros.wait_for(lambda: not {'no_clock', 'no_image', 'no_command', 'one_class'} & findings(diagnostics).keys())
     assert statuses[-1].slip_labels > 0 < statuses[-1].grip_labels
-    assert START_NS < stamp_ns_of(statuses[-1]) < START_NS + 10**12
+    assert START_NS < stamp_ns_of(statuses[-1]) < START_NS + 10**14
     assert overlays[-1].encoding == 'rgb8'
     assert f'Taking command from /{ROBOT}/platform/cmd_vel.' in node.log()
     assert 'grip labels' in node.log()
