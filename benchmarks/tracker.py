@@ -1,4 +1,4 @@
-"""The `dmd_tracker` process's share of one core, with raw 640x480 images at 28 Hz and a subscriber on every output.
+"""The `dmd_tracker` process's share of one core, with raw 640x480 images at 30 Hz and a subscriber on every output.
 
 Run it with ROS: `dev/run python benchmarks/tracker.py`.
 """
@@ -23,7 +23,7 @@ from d4l_ros.sim.robot import Gyro, Husky
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import SECOND, Grid, Image
 
-HUSKY = Husky(camera=Camera(640, 480, rate=28), gyro=Gyro(rate=100), command_rate=20, odometry_rate=50)
+HUSKY = Husky(camera=Camera(640, 480, rate=30), gyro=Gyro(rate=100), command_rate=20, odometry_rate=50)
 WARM_UP, SECONDS = 4, 15
 RAW = 'sensors/camera_0/color/image'
 
@@ -72,7 +72,7 @@ def measure(node: TickingNode, process: psutil.Process) -> None:
     seconds, cpu = time.monotonic() - measured_from[0], sum(process.cpu_times()[:2]) - measured_from[1]
     sent = {stamp_ns_of(m) for ns, topic, m in schedule if topic == RAW and ns >= first_ns + WARM_UP * SECOND}
     tracked = sent & {stamp_ns_of(message) for message, _ in anomalies.take()}
-    print(f'Tracked {len(tracked)} of {len(sent)} images in {seconds:.1f} s, on {cpu / seconds:.1%} of one core.')
+    print(f'Tracked {len(tracked) / SECONDS:.1f} images a second on {cpu / seconds:.1%} of one core.')
 
 
 if __name__ == '__main__':

@@ -16,12 +16,14 @@ from d4l_ros.nodes.base import LATCHED, RobotNode, run
 from d4l_ros.nodes.conversions import header, image_message, to_grid
 from d4l_ros.nodes.diagnostics import Diagnostics, Report
 from d4l_ros.nodes.inputs import Inputs
+from d4l_ros.perception.motion import PERIOD_NS
 from d4l_ros.robot.scene import Scene
 from d4l_ros.robot.tracker import Tracker
 from d4l_ros.robot.traction import EXPERTS, Traction
-from d4l_ros.values import Array, Finding, Reading, Severity
+from d4l_ros.values import SECOND, Array, Finding, Reading, Severity
 
 _MARKER_LIFETIME = 2  # s
+_PICTURE_PERIOD = SECOND // 8  # the pictures are for people
 _IDLE = {
     'traction': 'No yaw rate has arrived lately; check the IMU or the odometry.',
     'scene': 'No image has been tracked lately; check the camera, or set scene.enabled to false.',
@@ -31,12 +33,15 @@ _IDLE = {
 class TrackerNode(RobotNode):
     def __init__(self, **options: Any) -> None:
         super().__init__('dmd_tracker', **options)
+        for tick in self.timers:  # waking costs more than tracking, and samples come no faster than this
+            tick.timer_period_ns = PERIOD_NS
         self._tracker = Tracker(self.parameters)
         self._traction = self.publisher(msg.Traction, 'traction', 10)
         self._anomalies = self.publisher(msg.Anomalies, 'scene/anomalies', 10)
         self._estimate = self.publisher(Image, 'scene/estimate', 1)
         self._residual = self.publisher(Image, 'scene/residual', 1)
         self._markers = self.publisher(MarkerArray, 'debug/anomalies', 10)
+        self._shown_ns = 0
         self._diagnostics = Diagnostics(self)
         self._lately: dict[str, dict[str, str]] = {}  # the latest figures of each job since the last report
         self.listen(OccupancyGrid, 'slip/map', self._take_map, LATCHED)
@@ -80,10 +85,11 @@ class TrackerNode(RobotNode):
         self._anomalies.publish(
             msg.Anomalies(header=stamped, anomalies=anomalies, threshold=view.threshold, loss=view.error**2)
         )
-        if self._estimate.get_subscription_count():
-            self._estimate.publish(image_message(_grey(view.estimate), scene.stamp_ns, frame))
-        if self._residual.get_subscription_count():
-            self._residual.publish(image_message(_grey(128 + np.nan_to_num(view.residual)), scene.stamp_ns, frame))
+        if anomalies or not 0 <= scene.stamp_ns - self._shown_ns < _PICTURE_PERIOD:
+            self._shown_ns = scene.stamp_ns
+            for publisher, levels, zero in ((self._estimate, view.estimate, 0), (self._residual, view.residual, 128)):
+                if publisher.get_subscription_count():
+                    publisher.publish(image_message(_grey(levels, zero), scene.stamp_ns, frame))
         if anomalies and self._markers.get_subscription_count():
             self._markers.publish(MarkerArray(markers=[_marker(stamped, *entry) for entry in enumerate(anomalies)]))
 
@@ -96,8 +102,8 @@ class TrackerNode(RobotNode):
         self._diagnostics.publish(reports)
 
 
-def _grey(levels: Array) -> Array:
-    return np.nan_to_num(levels).clip(0, 255).round().astype(np.uint8)
+def _grey(levels: Array, zero: int) -> Array:
+    return np.where(np.isnan(levels), zero, zero + levels).clip(0, 255).round().astype(np.uint8)
 
 
 def _marker(stamped: Any, index: int, anomaly: Any) -> Marker:

@@ -145,7 +145,8 @@ def _warp(picture: Array, motion: Array, interpolation: int, border: int) -> Arr
 
 def _exposure_change(observed: Array, predicted: Array) -> float:
     """The factor between two looks at the same cells. A median, so that a new object does not count as light."""
-    return float(np.median((observed + 1) / (predicted + 1))) if len(observed) >= 10 else 1.0
+    middle = len(observed) // 2
+    return float(np.partition((observed + 1) / (predicted + 1), middle)[middle]) if middle >= 5 else 1.0
 
 
 def _window_means(values: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
