@@ -94,7 +94,7 @@ def _seat(
     def absence(icpsr: int, roll: int) -> float:
         if icpsr == VACANT:
             return math.inf
-        return next(iter(np.flatnonzero(casts[icpsr][roll:])), n_rolls)
+        return int(next(iter(np.flatnonzero(casts[icpsr][roll:])), n_rolls))
 
     ballots = sorted((roll, icpsr) for icpsr, cast in casts.items() for roll in np.flatnonzero(cast).tolist())
     seated = set(incumbents)
