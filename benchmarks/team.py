@@ -19,6 +19,7 @@ from d4l_ros.parameters import Parameters, override
 from d4l_ros.values import SECOND, Array, Image, Reading
 
 SEEDS = range(5)
+FEW_SEEDS = range(2)  # for the comparisons whose gaps are wide
 LIGHTS = [0.7, 1.3, *(tuple(1 + error * channel) for channel in np.eye(3) for error in (-0.05, 0.05))]
 RESTART_AT, CUT_AT, REJOIN_AT, RECOVERY = 70, 30, 90, 30  # s
 
@@ -53,7 +54,9 @@ def play(
 
 
 def show(title: str, values: list[float]) -> None:
-    print(f'{title:58} {np.mean(values):.3f}  ({min(values):.3f} to {max(values):.3f})', flush=True)
+    print(
+        f'{title:58} {np.mean(values):.3f}  ({min(values):.3f} to {max(values):.3f}, {len(values)} seeds)', flush=True
+    )
 
 
 def grey(pixels: Array) -> Array:
@@ -66,10 +69,10 @@ def accuracy(recordings: list[Decoded], survey: Survey) -> None:
     show('  unknown share', [max(survey.score(model).unknown_share for model in team) for team in teams])
     relit = [survey.relit(light) for light in LIGHTS]
     show('  under the worst change of light', [min(each.worst_accuracy(team) for each in relit) for team in teams])
+    show('team, 50 % loss', [survey.worst_accuracy(play(recordings, s, {'simulated_link.loss': 0.5})) for s in SEEDS])
+    show('centralized', [survey.worst_accuracy(play(recordings, seed, method='centralized')) for seed in SEEDS])
     codes = {'model.features': 'codes'}
     variants: dict[str, dict[str, Any]] = {
-        'team, 50 % loss': {'settings': {'simulated_link.loss': 0.5}},
-        'centralized': {'method': 'centralized'},
         'alone': {'radio': 'none'},
         "the slides' method": {'method': 'slides'},
         'centralized, appearance alone': {'method': 'centralized', 'settings': {'model.features': 'appearance'}},
@@ -77,14 +80,14 @@ def accuracy(recordings: list[Decoded], survey: Survey) -> None:
         '  frozen dictionary': {'method': 'centralized', 'settings': codes | {'learning.dictionary_step': 0}},
     }
     for title, options in variants.items():
-        show(title, [survey.worst_accuracy(play(recordings, seed, **options)) for seed in SEEDS])
+        show(title, [survey.worst_accuracy(play(recordings, seed, **options)) for seed in FEW_SEEDS])
     for recording in recordings:
         recording.kept = [
             dataclasses.replace(reading, pixels=grey(reading.pixels)) if isinstance(reading, Image) else reading
             for reading in recording.kept
         ]
     survey = dataclasses.replace(survey, patches=grey(survey.patches))
-    show('team, grey cameras', [survey.worst_accuracy(play(recordings, seed)) for seed in SEEDS])
+    show('team, grey cameras', [survey.worst_accuracy(play(recordings, seed)) for seed in FEW_SEEDS])
 
 
 def disturbed(recordings: list[Decoded], survey: Survey, victim: str, seed: int, *, cut: bool) -> tuple[float, ...]:
@@ -124,7 +127,6 @@ def main() -> None:
     arguments = parser.parse_args()
     bags = sorted(path for path in arguments.folder.iterdir() if path.is_dir() and not path.name.startswith('survey'))
     recordings = [Decoded(each.name, list(each.readings())) for each in open_recordings(bags, lambda _: Parameters())]
-    print(f'Mean and range over {len(SEEDS)} seeds')
     if arguments.part == 'accuracy':
         accuracy(recordings, Survey.read(arguments.folder))
     else:
