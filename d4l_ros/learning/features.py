@@ -36,7 +36,7 @@ def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
     `gains` (n, 3) multiply the channels first, as another camera would.
     """
     gains = np.ones((len(patches), 3), np.float32) if gains is None else gains.astype(np.float32)
-    tiles, traits = _measure(np.require(patches, np.uint8, 'CW'), gains, _LOG_OF_SUM)
+    tiles, traits = _measure(np.require(patches, np.uint8, ['C', 'W']), gains, _LOG_OF_SUM)
     return tiles, (traits - _TYPICAL) / _SPREAD
 
 

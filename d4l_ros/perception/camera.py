@@ -62,7 +62,8 @@ class GroundCamera:
         return usable
 
     def _inside(self, pixels: Array) -> Array:
-        return ((pixels >= -0.5) & (pixels <= (self.width - 0.5, self.height - 0.5))).all(axis=1)
+        u, v = pixels.T + 0.5
+        return (u >= 0) & (u <= self.width) & (v >= 0) & (v <= self.height)
 
     def _undistort(self, pixels: Array) -> Array:
         """Where the rays through pixels (n, 2) meet the optical frame's plane z = 1."""

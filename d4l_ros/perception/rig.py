@@ -77,7 +77,7 @@ class Rig:
 
     def _is_news(self, transform: Transform) -> bool:
         known = self._transforms.get(_plain(transform.child))
-        sound = np.isfinite([*transform.translation, *transform.rotation]).all() and any(transform.rotation)
+        sound = all(map(math.isfinite, (*transform.translation, *transform.rotation))) and any(transform.rotation)
         return sound and _timeless(transform) != known and (known is not None or len(self._transforms) < MAX_FRAMES)
 
     def _in_base(self, frame: str) -> Array | None:

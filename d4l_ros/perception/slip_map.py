@@ -74,9 +74,8 @@ class SlipMap:
         if max(abs(shift_x), abs(shift_y)) < self._side / 10:
             return
         self._corner = wanted
-        self._means, self._weight, self._seen_ns = (
-            np.roll(layer, (-shift_y, -shift_x), axis=(0, 1)) for layer in (self._means, self._weight, self._seen_ns)
-        )
+        for layer in (self._means, self._weight, self._seen_ns):
+            layer[:] = np.roll(layer, (-shift_y, -shift_x), axis=(0, 1))
         lattice = np.arange(self._side)
         self._weight[(lattice + shift_y < 0) | (lattice + shift_y >= self._side), :] = 0
         self._weight[:, (lattice + shift_x < 0) | (lattice + shift_x >= self._side)] = 0
