@@ -22,6 +22,7 @@ from d4l_ros.parameters import Parameters, override
 STEADY = {'learning.brightness_jitter': 0.0, 'learning.colour_jitter': 0.0}
 CODES = {'model.features': 'codes'}
 FROZEN = {'learning.dictionary_step': 0.0}
+GENTLE = {'learning.dictionary_step': 0.005}  # at the usual step, the atoms of a sparse team drift apart
 LEARNERS: dict[str, Mapping[str, object]] = {
     'signed_codes': {**STEADY, **CODES, 'model.pooling': 'signed'},
     'frozen_codes': {**STEADY, **CODES, **FROZEN},
@@ -48,8 +49,8 @@ TEN_ROBOTS = {
     'isolated': Trial(teams.isolated),
     'slides': Trial(teams.slides),
     'd4l': Trial(teams.d4l),
-    # A dictionary then takes minutes to reach a neighbour, and at its usual step the robots' atoms drift apart.
-    'd4l_slow_radio': Trial(teams.d4l, {'learning.dictionary_step': 0.005}, robot_bytes_per_second=2000 / 3),
+    'd4l_gentle': Trial(teams.d4l, GENTLE),
+    'd4l_gentle_slow_radio': Trial(teams.d4l, GENTLE, robot_bytes_per_second=2000 / 3),
 }
 TEN_ROBOTS_WITH_CODES = {way.__name__: Trial(way, CODES) for way in (teams.centralized, teams.slides, teams.d4l)}
 SHAPES = {
@@ -79,6 +80,7 @@ def run(out: Path, data: Path | None, effort: Effort = Effort()) -> dict:
             **dataclasses.asdict(effort),
             'learners': LEARNERS,
             'in_teams': IN_TEAMS,
+            'saddle_step': teams.SADDLE_STEP,
             'inverse_penalties': PENALTIES,
         },
         'learners': learners,

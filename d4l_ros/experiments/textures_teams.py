@@ -19,6 +19,7 @@ from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.values import SECOND, Array, Member, Team
 
+SADDLE_STEP = 0.02  # the best of 0.008, 0.02 and 0.05 within Brodatz's top halves
 MEAN_DEGREE = 3  # of a random graph
 _TICKS_PER_SECOND = 10
 _PROBE = 0.01  # the step that shows how much of a gradient the dictionary's constraint takes up
@@ -76,7 +77,8 @@ def isolated(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: 
 
 def slides(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """The saddle point, in lockstep over perfect links without a limit, but with the same features as the others."""
-    saddle = SlidesTeam(team, parameters, seed=seed, n_classes=seen[0].n_classes, literal_features=False)
+    n_classes = seen[0].n_classes
+    saddle = SlidesTeam(team, parameters, seed=seed, n_classes=n_classes, step=SADDLE_STEP, literal_features=False)
     for trainer, patches in zip(saddle.trainers.values(), seen, strict=True):
         teach(trainer, patches.pixels, patches.classes)
     while True:
