@@ -16,15 +16,29 @@ CONTRAST_FLOOR = 0.05  # smoother tiles are not stretched to unit length, so the
 _DARK = 4.0  # grey levels added before a logarithm, to keep sensor noise from ruling dark ground
 _LOG_OF_SUM = np.log(np.arange(3 * 255 + 1) / 3 + _DARK).astype(np.float32)
 
-# The main traits are brightness, red against blue, green against both, contrast and fineness, each as a logarithm.
-# The others survive a change of light: how mottled the two colours are, and whether specks are bright or dark. They
-# depend more on a camera's noise and compression, so they enter only linearly, and have no say in what is familiar.
-_TYPICAL = np.array([4.6, 0.2, 0.0, -3.0, -0.3, -3.2, -3.8, 0.0], np.float32)
-_SPREAD = np.array([0.5, 0.25, 0.05, 0.6, 0.2, 0.6, 0.7, 0.25], np.float32)
+# Each trait's typical value and spread. Most are logarithms.
+_TYPICAL, _SPREAD = np.array(
+    [
+        (4.6, 0.5),  # brightness
+        (0.2, 0.25),  # red against blue
+        (0.0, 0.05),  # green against both
+        (-3.0, 0.6),  # contrast
+        (-0.3, 0.2),  # fineness
+        # The rest depend more on a camera's noise and compression. They enter only linearly, and have no say in what
+        # is familiar.
+        (-3.2, 0.6),  # mottling of red against blue
+        (-3.8, 0.7),  # mottling of green
+        (0.0, 0.4),  # skew: whether specks are bright or dark
+        (-2.8, 0.5),  # unevenness of brightness from tile to tile
+        (0.25, 0.15),  # unevenness of contrast
+        (0.3, 0.15),  # grain: how much the edges favour one direction, whichever it is
+    ],
+    np.float32,
+).T
 TRAITS = len(_TYPICAL)
 MAIN_TRAITS = 5
 _SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
-MAX_TRAIT = 3.0
+MAX_TRAIT, MAX_MAIN_TRAIT = 5.0, 3.0  # the second keeps products small
 _BUMPS = np.arange(-2, 3, dtype=np.float32)
 _PAIRS = np.triu_indices(MAIN_TRAITS)
 APPEARANCE_FEATURES = TRAITS + MAIN_TRAITS * len(_BUMPS) + len(_PAIRS[0])
@@ -42,10 +56,12 @@ def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
 
 def appearance(traits: Array) -> Array:
     """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
-    traits = np.clip(traits, -MAX_TRAIT, MAX_TRAIT)
-    bumps = 2 * (np.exp(np.square(traits[:, :MAIN_TRAITS, None] - _BUMPS) / -0.72) - 0.3)
-    products = 0.5 * traits[:, _PAIRS[0]] * traits[:, _PAIRS[1]]
-    return np.hstack([traits, bumps.reshape(len(traits), MAIN_TRAITS * len(_BUMPS)), products])
+    main = traits[:, :MAIN_TRAITS].clip(-MAX_MAIN_TRAIT, MAX_MAIN_TRAIT)
+    bumps = 2 * (np.exp(np.square(main[:, :, None] - _BUMPS) / -0.72) - 0.3)
+    products = 0.5 * main[:, _PAIRS[0]] * main[:, _PAIRS[1]]
+    return np.hstack(
+        [traits.clip(-MAX_TRAIT, MAX_TRAIT), bumps.reshape(len(traits), MAIN_TRAITS * len(_BUMPS)), products]
+    )
 
 
 @kernel
@@ -55,6 +71,7 @@ def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Ar
     levels = np.empty((3, 256), np.uint16)
     light = np.empty((PATCH, PATCH), np.float32)
     spots = np.empty((PATCH // _SPOT, PATCH // _SPOT, 3), np.int64)
+    means, contrasts = np.empty(TILES), np.empty(TILES)
     for n in range(len(patches)):
         for channel in range(3):
             for level in range(256):
@@ -67,22 +84,33 @@ def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Ar
                 spots[v // _SPOT, u // _SPOT, 1] += g
                 spots[v // _SPOT, u // _SPOT, 2] += b
                 light[v, u] = log_of_sum[r + g + b]
-        brightness = contrast = edges = skew = 0.0
+        skew = np.float32(0)
         for tile in range(TILES):
-            mean, deviation = _cut_tile(light, tile, tiles[n * TILES + tile])
-            brightness += mean / TILES
-            contrast += np.log(deviation + 0.005) / TILES
-            for i in range(TILE * TILE):
-                skew += tiles[n * TILES + tile, i] ** 3
-        for v in range(PATCH - 1):
-            for u in range(PATCH - 1):
-                edges += abs(light[v, u + 1] - light[v, u]) + abs(light[v + 1, u] - light[v, u])
-        traits[n, 0] = brightness
+            values = tiles[n * TILES + tile]
+            means[tile], deviation = _cut_tile(light, tile, values)
+            contrasts[tile] = np.log(deviation + 0.005)
+            for i in range(len(values)):
+                skew += values[i] * values[i] * values[i]
+        traits[n, 0], traits[n, 3], traits[n, 7] = means.mean(), contrasts.mean(), skew * TILE / TILES
         traits[n, 1], traits[n, 2], traits[n, 5], traits[n, 6] = _colour(spots.reshape(-1, 3))
-        traits[n, 3] = contrast
-        traits[n, 4] = np.log(edges / (2 * (PATCH - 1) ** 2) + 0.005) - contrast
-        traits[n, 7] = skew * TILE / TILES
+        traits[n, 8], traits[n, 9] = np.log(means.std() + 0.005), contrasts.std()
+        edges, traits[n, 10] = _edges(light)
+        traits[n, 4] = edges - contrasts.mean()
     return tiles, traits
+
+
+@kernel
+def _edges(light: Array) -> tuple[float, float]:
+    """The log of the mean difference between neighbouring pixels, and how much it depends on their direction."""
+    across = down = falling = rising = np.float32(0.005 * (PATCH - 1) ** 2)
+    for v in range(PATCH - 1):
+        for u in range(PATCH - 1):
+            across += abs(light[v, u + 1] - light[v, u])
+            down += abs(light[v + 1, u] - light[v, u])
+            falling += abs(light[v + 1, u + 1] - light[v, u])
+            rising += abs(light[v + 1, u] - light[v, u + 1])
+    grain = np.hypot(np.log(down / across), np.log(falling / rising))
+    return np.log((across + down) / (2 * (PATCH - 1) ** 2)), grain
 
 
 @kernel
