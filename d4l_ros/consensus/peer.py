@@ -32,6 +32,7 @@ from d4l_ros.values import (
 PATIENCE = {Kind.DICTIONARY: 400, Kind.REGRESSOR: 20}
 SHRINK = {Kind.DICTIONARY: 1.0, Kind.REGRESSOR: 0.5}
 DUAL_GAIN = {Kind.DICTIONARY: 0.1, Kind.REGRESSOR: 0.2}  # the share of a disagreement that its multiplier undoes
+SPARSE_DICTIONARY_STEP = 0.1  # unless all neighbour all, robots code with different means, and atoms drift apart
 STEADY_STEPS = 1200  # then the step falls as 1/t
 STEP_FLOOR = 0.2  # of the first step, so that new ground is still learned after hours
 INHERITANCE_HALF_LIFE = 1200  # steps
@@ -44,6 +45,7 @@ _VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIP
 @dataclass
 class _Neighbour:
     number: int
+    gains: Mapping[Kind, float]  # of its multipliers
     patience_ns: int  # a longer silence is not mere loss
     heard_ns: int | None = None
     live: bool = False
@@ -72,16 +74,18 @@ class Peer:
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
         budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
         self._schedule = Schedule(sweeps, budget, len(self._names))
+        self._first_step = _first_steps(self._schedule, team, parameters)
         self._neighbours = {}
         for number, other in enumerate(self._names):
-            packet_interval = team.payload_bytes * len(team.neighbours[other]) / budget
-            self._neighbours[other] = _Neighbour(number, round(max(MIN_SILENCE, 10 * packet_interval) * SECOND))
-        self._first_step = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
-        self._gain = {}
-        for kind in self._shared:
-            between = max(1.0, self._schedule.sweep_seconds(kind) * parameters.steps_per_second)
-            self._first_step[kind] *= min(1.0, PATIENCE[kind] / between) ** SHRINK[kind]
-            self._gain[kind] = DUAL_GAIN[kind] / (self._first_step[kind] * between) if self._first_step[kind] else 0.0
+            # The busier end of a link sets its pace. Both ends then use one gain, and it is never too large.
+            degree = max(len(self._names), len(team.neighbours[other]))
+            pace = Schedule(sweeps, budget, degree)
+            gains = {
+                kind: DUAL_GAIN[kind] / (step * _steps_between(pace, kind, parameters)) if step else 0.0
+                for kind, step in self._first_step.items()
+            }
+            patience = max(MIN_SILENCE, 10 * team.payload_bytes * degree / budget)
+            self._neighbours[other] = _Neighbour(number, gains, round(patience * SECOND))
         self._clock_ns: int | None = None
         self._now_ns = self._catch_up_ns = 0  # since the start; it stands still when a bag's clock goes back
 
@@ -133,7 +137,7 @@ class Peer:
                 'team file and model parameters, the site among them.'
             )
             return False
-        if block.kind != Kind.SUMMARY and not self._absorb(neighbour.number, block):
+        if block.kind != Kind.SUMMARY and not self._absorb(neighbour, block):
             return False
         neighbour.heard_ns, neighbour.live, neighbour.problem = self._now_ns, True, ''
         for shared in self._shared.values():
@@ -182,7 +186,7 @@ class Peer:
     def _hears_anyone(self) -> bool:
         return any(neighbour.live for neighbour in self._neighbours.values())
 
-    def _absorb(self, number: int, block: Block) -> bool:
+    def _absorb(self, neighbour: _Neighbour, block: Block) -> bool:
         shared = self._shared.get(_VALUES_OF.get(block.kind, block.kind))
         if shared is None or not (0 <= block.index < len(shared.blocks) and 0 <= block.step <= MAX_STEP):
             return False
@@ -190,8 +194,8 @@ class Peer:
             return False
         numbers = block.scale * block.values.astype(np.float32)
         if block.kind in _VALUES_OF:
-            shared.hear_multiplier(number, block.index, numbers, block.step)
-        elif shared.hear_values(number, block.index, numbers, block.step, self._gain[block.kind]):
+            shared.hear_multiplier(neighbour.number, block.index, numbers, block.step)
+        elif shared.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
             self._catch_up_ns = self._now_ns + round(CATCH_UP * self._schedule.sweep_seconds(Kind.REGRESSOR) * SECOND)
         return True
 
@@ -211,3 +215,18 @@ class Peer:
                 shared.told[block] = shared.values[block]
             numbers, steps = shared.told[block], shared.steps[index]
         return Block(self.signature, self.name, self._names[number], kind, index, int(steps), *quantise(numbers))
+
+
+def _steps_between(schedule: Schedule, kind: Kind, parameters: LearningParameters) -> float:
+    """A quicker radio counts as no quicker: multipliers that outrun the learning make long chains oscillate."""
+    return max(PATIENCE[kind], schedule.sweep_seconds(kind) * parameters.steps_per_second)
+
+
+def _first_steps(schedule: Schedule, team: Team, parameters: LearningParameters) -> dict[Kind, float]:
+    steps = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
+    if any(0 < len(others) < len(team.members) - 1 for others in team.neighbours.values()):
+        steps[Kind.DICTIONARY] *= SPARSE_DICTIONARY_STEP
+    return {
+        kind: step * (PATIENCE[kind] / _steps_between(schedule, kind, parameters)) ** SHRINK[kind]
+        for kind, step in steps.items()
+    }

@@ -22,7 +22,6 @@ from d4l_ros.parameters import Parameters, override
 STEADY = {'learning.brightness_jitter': 0.0, 'learning.colour_jitter': 0.0}
 CODES = {'model.features': 'codes'}
 FROZEN = {'learning.dictionary_step': 0.0}
-GENTLE = {'learning.dictionary_step': 0.005}  # at the usual step, the atoms of a sparse team drift apart
 LEARNERS: dict[str, Mapping[str, object]] = {
     'signed_codes': {**STEADY, **CODES, 'model.pooling': 'signed'},
     'frozen_codes': {**STEADY, **CODES, **FROZEN},
@@ -49,8 +48,7 @@ TEN_ROBOTS = {
     'isolated': Trial(teams.isolated),
     'slides': Trial(teams.slides),
     'd4l': Trial(teams.d4l),
-    'd4l_gentle': Trial(teams.d4l, GENTLE),
-    'd4l_gentle_slow_radio': Trial(teams.d4l, GENTLE, robot_bytes_per_second=2000 / 3),
+    'd4l_slow_radio': Trial(teams.d4l, robot_bytes_per_second=2000 / 3),
 }
 TEN_ROBOTS_WITH_CODES = {way.__name__: Trial(way, CODES) for way in (teams.centralized, teams.slides, teams.d4l)}
 SHAPES = {

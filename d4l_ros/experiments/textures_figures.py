@@ -15,8 +15,7 @@ from d4l_ros.views.overlay import draw_dictionary
 _LABELS = {
     'slides': "the slides' saddle point",
     'd4l': 'd4l_ros',
-    'd4l_gentle': 'd4l_ros, gentle step',
-    'd4l_gentle_slow_radio': 'the same, slow radio',
+    'd4l_slow_radio': 'd4l_ros, slow radio',
     'loss': 'test loss, mean of the robots',
     'accuracy': 'accuracy, mean of the robots',
     'worst_accuracy': 'accuracy of the worst robot',
