@@ -13,8 +13,9 @@ from d4l_ros.parameters import Parameters
 from d4l_ros.perception.pose import Pose
 from d4l_ros.robot.health import Health
 from d4l_ros.robot.learner import Learner
+from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import Ground
-from d4l_ros.sim.robot import SimulatedRobot
+from d4l_ros.sim.robot import Husky, SimulatedRobot
 from d4l_ros.sim.routes import Weave
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
@@ -25,7 +26,7 @@ LAP = 120  # s of driving, which are played over and over
 
 
 def lap(grounds: Sequence[Ground]) -> list[Reading]:
-    robot = SimulatedRobot('husky', World.of_bands(grounds), Weave(), start_ns=0)
+    robot = SimulatedRobot('husky', World.of_bands(grounds), Weave(), Husky(camera=Camera(rate=1)), start_ns=0)
     return [reading for reading in robot.run(LAP) if reading.received_ns < LAP * SECOND]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -113,11 +114,11 @@ def disturbed(recordings: list[Decoded], survey: Survey, victim: str, seed: int,
 
 def radio(recordings: list[Decoded], survey: Survey) -> None:
     for cut, event in (False, f'restarts empty at {RESTART_AT} s'), (True, f'is cut off, {CUT_AT} to {REJOIN_AT} s'):
-        for victim in (recording.name for recording in recordings):
-            runs = np.array([disturbed(recordings, survey, victim, seed, cut=cut) for seed in SEEDS])
-            titles = f'{victim} {event}: {RECOVERY} s later', '  the others fell by', '  it fell by'
-            for title, values in zip(titles, runs.T.tolist(), strict=True):
-                show(title, values)
+        victims = itertools.cycle(recording.name for recording in recordings)
+        runs = np.array([disturbed(recordings, survey, next(victims), seed, cut=cut) for seed in SEEDS])
+        titles = f'{RECOVERY} s after a robot {event}', '  the others fell by', '  it fell by'
+        for title, values in zip(titles, runs.T.tolist(), strict=True):
+            show(title, values)
 
 
 def main() -> None:
@@ -130,7 +131,7 @@ def main() -> None:
     if arguments.part == 'accuracy':
         accuracy(recordings, Survey.read(arguments.folder))
     else:
-        radio(recordings, Survey.read(arguments.folder, every=2))
+        radio(recordings, Survey.read(arguments.folder, every=3))
 
 
 if __name__ == '__main__':
