@@ -17,6 +17,7 @@ L2 = 0.01  # above zero, so that the codes stay unique when atoms coincide
 _LANES = 16  # rows are padded to whole SIMD registers
 
 kernel = numba.njit(cache=True, fastmath=True, error_model='numpy', nogil=True)
+_inlined = numba.njit(forceinline=True, fastmath=True, error_model='numpy')
 
 
 def gram_matrix(dictionary: Array, l2: float = L2) -> Array:
@@ -30,8 +31,8 @@ def encode(signals: Array, dictionary: Array, *, l1: float = L1, l2: float = L2)
     """The codes (n, k) of signals (n, m) over atoms (k, m), in their own precision: float32 or float64."""
     correlations = signals @ dictionary.T
     number = correlations.dtype.type
-    constants = np.array([l1, 0, 1, 4 * np.finfo(number).eps], number)
-    bits = np.empty(2 * _padded(len(dictionary)), f'i{correlations.itemsize}')
+    constants = np.array([l1, 0, 1, 4 * np.finfo(number).eps, np.finfo(number).eps ** 4], number)
+    bits = np.zeros(2 * _padded(len(dictionary)), f'i{correlations.itemsize}')
     return _homotopy(gram_matrix(dictionary, l2).astype(number), correlations, constants, bits.view(number), bits)
 
 
@@ -48,13 +49,14 @@ def _homotopy(gram: Array, correlations: Array, constants: Array, urgency: Array
     `factor` are those of [R' gram[S, :] | −R'], so that every update is a contiguous loop and none a triangular solve.
     """
     # Literals would promote float32 arithmetic to float64.
-    l1, zero, one, tiny = constants[0], constants[1], constants[2], constants[3]
+    l1, zero, one, tiny, tiniest = constants
     n_signals, n_atoms = correlations.shape
     slots = len(urgency) // 2
     codes = np.zeros_like(correlations)
     factor = np.zeros((n_atoms, 2 * slots), gram.dtype)
     state, slope, row = np.zeros_like(urgency), np.zeros_like(urgency), np.zeros_like(urgency)
     may_rise, may_fall = np.zeros_like(urgency), np.zeros_like(urgency)
+    coefficients, rates, leaving = state[slots:], slope[slots:], urgency[slots:]
     support = np.zeros(n_atoms, np.int64)
     for signal in range(n_signals):
         for i in range(2 * slots):
@@ -72,15 +74,13 @@ def _homotopy(gram: Array, correlations: Array, constants: Array, urgency: Array
                 rise = may_rise[i] * (one - slope[i]) / max(penalty - state[i], tiny)
                 fall = may_fall[i] * (one + slope[i]) / max(penalty + state[i], tiny)
                 urgency[i] = max(rise, fall)
-            event = _largest(urgency_bits, n_atoms)
+            width = min(slots + (size + _LANES) // _LANES * _LANES, 2 * slots)
+            for i in range(width - slots):
+                leaving[i] = rates[i] * coefficients[i] / max(coefficients[i] * coefficients[i], tiniest)
+            event = _largest(urgency_bits, width)
             soonest = urgency[event]
-            for i in range(slots, slots + size):
-                if state[i] * slope[i] > soonest * state[i] * state[i] and state[i] * slope[i] > zero:
-                    event, soonest = i, slope[i] / state[i]
             done = soonest * (penalty - l1) <= one
             step = penalty - l1 if done else one / soonest
-            width = slots + (size + _LANES) // _LANES * _LANES
-            width = min(width, 2 * slots)
             for i in range(width):
                 state[i] -= step * slope[i]
             if done:
@@ -111,11 +111,11 @@ def _homotopy(gram: Array, correlations: Array, constants: Array, urgency: Array
                 state[event], slope[event] = state[last], slope[last]
                 state[last] = slope[last] = zero
         for i in range(size):
-            codes[signal, support[i]] = state[slots + i]
+            codes[signal, support[i]] = coefficients[i]
     return codes
 
 
-@kernel
+@_inlined
 def _largest(bits: Array, length: int) -> int:
     best = bits[0]
     for i in range(length):
@@ -126,7 +126,7 @@ def _largest(bits: Array, length: int) -> int:
     return int(place)
 
 
-@kernel
+@_inlined
 def _join(factor: Array, slope: Array, row: Array, atom: int, size: int, width: int, sign: float) -> None:
     """Append the part of `row` that the present rows do not explain."""
     # Four rows at a time, as the loop is bound by its stores.
@@ -138,15 +138,15 @@ def _join(factor: Array, slope: Array, row: Array, atom: int, size: int, width: 
         weight = factor[t, atom]
         for i in range(width):
             row[i] -= weight * factor[t, i]
-    root, gain = np.sqrt(row[atom]), (sign - slope[atom]) / row[atom]
+    scale, gain = np.sqrt(row[atom]) / row[atom], (sign - slope[atom]) / row[atom]
     for i in range(width):
-        factor[size, i] = row[i] / root
+        factor[size, i] = row[i] * scale
         slope[i] += gain * row[i]
     for i in range(width, factor.shape[1]):
         factor[size, i] = 0
 
 
-@kernel
+@_inlined
 def _leave(factor: Array, slope: Array, row: Array, column: int, last: int, width: int, zero: float) -> None:
     """Reflect the rows so that only the last one touches `column`; the caller then forgets that row."""
     squared = zero
