@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from d4l_ros.bags.recording import Recording, open_recordings
-from d4l_ros.experiments.borders import drive, score_borders
-from d4l_ros.experiments.scene import score_scene
-from d4l_ros.experiments.traction import borealtc_logs, drive_logs, score_traction
+from d4l_ros.experiments.tracking.borders import drive, score_borders
+from d4l_ros.experiments.tracking.scene import score_scene
+from d4l_ros.experiments.tracking.traction import borealtc_logs, drive_logs, score_traction
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.tracker import Tracker
 from d4l_ros.sim.scenario import Scenario

@@ -13,7 +13,15 @@ from d4l_ros.errors import InputError
 RESULTS_VERSION = 1
 
 # Each is a module of `d4l_ros.experiments` with `run(out, data) -> dict`. Only the chosen one is imported.
-EXPERIMENTS = ('textures', 'terrain', 'team-size', 'compressed-sensing', 'poisson', 'solar', 'senate')
+EXPERIMENTS = {
+    'textures': 'textures.study',
+    'terrain': 'terrain.study',
+    'team-size': 'team_size.study',
+    'compressed-sensing': 'tracking.compressed_sensing',
+    'poisson': 'tracking.poisson',
+    'solar': 'tracking.solar',
+    'senate': 'tracking.senate',
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     data = arguments.data and arguments.data.expanduser()
     if data and not data.is_dir():
         raise InputError(f'There is no folder {data}; give --data the folder that holds the data set.')
-    experiment = importlib.import_module(f'd4l_ros.experiments.{arguments.name.replace("-", "_")}')
+    experiment = importlib.import_module(f'd4l_ros.experiments.{EXPERIMENTS[arguments.name]}')
     out = arguments.out.expanduser()
     out.mkdir(parents=True, exist_ok=True)
     results = {'version': RESULTS_VERSION, 'experiment': arguments.name, **experiment.run(out, data)}

@@ -8,7 +8,7 @@ import pytest
 from d4l_ros.consensus.peer import Peer
 from d4l_ros.consensus.quantise import quantise, split
 from d4l_ros.consensus.saddle import SaddlePoint
-from d4l_ros.experiments.lessons import grid_team
+from d4l_ros.experiments.team_size.lessons import grid_team
 from d4l_ros.learning.dictionary import project
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Team

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 
 from d4l_ros.errors import InputError
-from d4l_ros.experiments import terrain, terrain_methods
 from d4l_ros.experiments.pictures import cut
-from d4l_ros.experiments.terrain_data import COLOURS, MAX_PATCHES, WIDTH, read_terrain
-from d4l_ros.experiments.terrain_methods import Fitted, Method
+from d4l_ros.experiments.terrain import methods as terrain_methods
+from d4l_ros.experiments.terrain import study
+from d4l_ros.experiments.terrain.data import COLOURS, MAX_PATCHES, WIDTH, read_terrain
+from d4l_ros.experiments.terrain.methods import Fitted, Method
 
 SHADES = {'grass': (40, 140, 40), 'asphalt': (90, 90, 90), 'gravel': (190, 160, 130)}
 
 
 @pytest.fixture(autouse=True)
 def no_network(monkeypatch):
-    monkeypatch.setitem(sys.modules, 'd4l_ros.experiments.terrain_network', None)
+    monkeypatch.setitem(sys.modules, 'd4l_ros.experiments.terrain.network', None)
 
 
 def write_scene(folder, name, noise=0):
@@ -32,7 +33,7 @@ def test_patches_are_of_pure_ground_and_images_of_one_scene_go_together(tmp_path
     for name in 'park-1_001', 'park-1_002', 'park_001':
         write_scene(tmp_path, name)
     found = read_terrain(tmp_path)
-    patches = terrain.describe_all(found, Method(cut, None))
+    patches = study.describe_all(found, Method(cut, None))
     assert (patches == np.array([SHADES[ground] for ground in found.ground])[:, None, None]).all()
     assert np.unique(found.scene, return_counts=True)[1].tolist() == [3 * MAX_PATCHES] * 2
 
@@ -50,7 +51,7 @@ def test_a_scene_is_scored_by_a_model_that_saw_every_scene_but_that_one(tmp_path
 
         return [Fitted(predict, 0)]
 
-    outcome = terrain.leave_scenes_out(found, (['grass'], ['gravel']), Method(None, fit), found.scene)
+    outcome = study.leave_scenes_out(found, (['grass'], ['gravel']), Method(None, fit), found.scene)
     assert pairs == {('bc', 'a'), ('ac', 'b'), ('ab', 'c')}
     assert outcome.recalls == ({'a': 0, 'b': 1, 'c': 1}, {'a': 1, 'b': 0, 'c': 0})
 
@@ -58,7 +59,7 @@ def test_a_scene_is_scored_by_a_model_that_saw_every_scene_but_that_one(tmp_path
 def test_the_interval_matches_the_normal_one_and_classes_weigh_alike():
     rng = np.random.default_rng(0)
     many, few = rng.normal(0.9, 0.05, 200), rng.normal(0.6, 0.1, 50)
-    accuracy = terrain.balanced_mean((dict(enumerate(many)), dict(enumerate(few))))
+    accuracy = study.balanced_mean((dict(enumerate(many)), dict(enumerate(few))))
     assert accuracy['mean'] == pytest.approx((many.mean() + few.mean()) / 2)
     error = np.sqrt(many.var() / 200 + few.var() / 50) / 2
     assert accuracy['high'] - accuracy['low'] == pytest.approx(2 * 1.96 * error, rel=0.1)
@@ -68,11 +69,11 @@ def test_without_the_extra_the_network_is_left_out_and_the_rest_is_reported(tmp_
     monkeypatch.setattr(terrain_methods, 'SECONDS', 0.5)
     for name in 'ab':
         write_scene(tmp_path, f'{name}_1', noise=20)
-    methods = json.loads(json.dumps(terrain.run(tmp_path, tmp_path), allow_nan=False))['methods']
+    methods = json.loads(json.dumps(study.run(tmp_path, tmp_path), allow_nan=False))['methods']
     assert 'd4l_ros[network]' in capsys.readouterr().err
     assert 'network' not in methods
     assert (tmp_path / 'terrain.png').is_file()
-    for task in terrain.TASKS:
+    for task in study.TASKS:
         assert methods['mean_colour'][task]['accuracy']['mean'] == 1
         assert methods['product'][task]['accuracy']['mean'] > 0.95
     assert methods['product']['bytes_to_share'] - methods['frozen_dictionary']['bytes_to_share'] == 32 * 64
@@ -81,18 +82,18 @@ def test_without_the_extra_the_network_is_left_out_and_the_rest_is_reported(tmp_
 def test_one_scene_or_a_missing_annotation_is_refused(tmp_path):
     write_scene(tmp_path, 'a_1')
     with pytest.raises(InputError, match='Fewer than two scenes show grass'):
-        terrain.run(tmp_path, tmp_path)
+        study.run(tmp_path, tmp_path)
     (tmp_path / 'annotations' / 'a_1.png').unlink()
     with pytest.raises(InputError, match=r'a_1\.png is missing'):
-        terrain.run(tmp_path, tmp_path)
+        study.run(tmp_path, tmp_path)
 
 
 def test_the_product_beats_mean_colour_and_binary_patterns_on_real_ground(data, monkeypatch):
     monkeypatch.setattr(terrain_methods, 'SECONDS', 5)
     found, methods = read_terrain(data), terrain_methods.all_methods()
-    task = terrain.TASKS['firm_against_loose']
+    task = study.TASKS['firm_against_loose']
     product, *rivals = (
-        terrain.balanced_mean(terrain.leave_scenes_out(found, task, m, terrain.describe_all(found, m)).recalls)['mean']
+        study.balanced_mean(study.leave_scenes_out(found, task, m, study.describe_all(found, m)).recalls)['mean']
         for m in (methods['product'], methods['mean_colour'], methods['binary_patterns'])
     )
     assert product >= max(rivals) + 0.05

@@ -8,13 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from skimage import data as photographs
 
 from d4l_ros.cli.main import main
-from d4l_ros.experiments import textures, textures_teams
 from d4l_ros.experiments.pictures import binary_patterns, train_alone
-from d4l_ros.experiments.textures_data import Patches, Textures, read_textures
+from d4l_ros.experiments.textures import study, teams
+from d4l_ros.experiments.textures.data import Patches, Textures, read_textures
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.values import PATCH
 
-IN_TEAMS = override(Parameters(), textures.IN_TEAMS)
+IN_TEAMS = override(Parameters(), study.IN_TEAMS)
 
 
 @pytest.fixture(scope='module')
@@ -41,18 +41,18 @@ def test_binary_patterns_of_a_patch_do_not_depend_on_its_neighbours_in_the_batch
 
 @pytest.mark.parametrize(('graph', 'n_robots', 'n_edges'), [('complete', 4, 6), ('cycle', 10, 10), ('grid', 20, 31)])
 def test_graphs_have_their_edges(graph, n_robots, n_edges):
-    team = textures_teams.make_team(graph, n_robots, 1000, np.random.default_rng(0))
+    team = teams.make_team(graph, n_robots, 1000, np.random.default_rng(0))
     assert sum(map(len, team.neighbours.values())) == 2 * n_edges
 
 
 @pytest.mark.parametrize('seed', range(5))
 def test_a_random_team_is_connected_and_covers_all_classes_though_no_robot_does(seed):
     rng = np.random.default_rng(seed)
-    team = textures_teams.make_team('random', 10, 1000, rng)
+    team = teams.make_team('random', 10, 1000, rng)
     linked = np.array([[other in team.neighbours[name] for other in team.names] for name in team.names])
     assert (linked == linked.T).all()
     assert connected_components(linked)[0] == 1
-    dealt = textures_teams.deal_classes(5, 10, rng)
+    dealt = teams.deal_classes(5, 10, rng)
     assert {len(own) for own in dealt} == {2, 3}
     assert np.bincount(np.concatenate(dealt)).tolist() == [5] * 5
 
@@ -60,27 +60,27 @@ def test_a_random_team_is_connected_and_covers_all_classes_though_no_robot_does(
 def test_robots_that_see_one_class_each_learn_both_only_by_talking(grounds):
     rng = np.random.default_rng(0)
     top, bottom = grounds.halves()
-    team = textures_teams.make_team('complete', 2, 4000, rng)
+    team = teams.make_team('complete', 2, 4000, rng)
     seen, test = [top.sample(100, rng, [label]) for label in (0, 1)], bottom.sample(100, rng)
-    ways = textures_teams.isolated, textures_teams.centralized, textures_teams.d4l
+    ways = teams.isolated, teams.centralized, teams.d4l
     isolated, centralized, d4l = (
-        textures_teams.performance(after(15, way(team, seen, IN_TEAMS, 0)), test)['worst_accuracy'] for way in ways
+        teams.performance(after(15, way(team, seen, IN_TEAMS, 0)), test)['worst_accuracy'] for way in ways
     )
     assert isolated < 0.6
     assert centralized > 0.9
     assert d4l > centralized - 0.03
 
 
-@pytest.mark.parametrize('way', [textures_teams.slides, textures_teams.d4l])
+@pytest.mark.parametrize('way', [teams.slides, teams.d4l])
 def test_the_multipliers_cancel_much_of_what_each_robot_wants_for_itself(grounds, way):
     rng = np.random.default_rng(0)
-    team = textures_teams.make_team('complete', 2, 4000, rng)
+    team = teams.make_team('complete', 2, 4000, rng)
     seen = [grounds.sample(100, rng, [label]) for label in (0, 1)]
     # Both robots see brick as both classes, so that their gradients stay large and opposed.
     seen[1] = Patches(seen[0].pixels, seen[1].classes, 2)
     state = after(20, way(team, seen, IN_TEAMS, 0))
-    unpulled = textures_teams.State(state.models, tuple(0 * pull for pull in state.pulls))
-    lagrangian, own = (textures_teams.stationarity(s, team, seen)['regressor_gradient'] for s in (state, unpulled))
+    unpulled = teams.State(state.models, tuple(0 * pull for pull in state.pulls))
+    lagrangian, own = (teams.stationarity(s, team, seen)['regressor_gradient'] for s in (state, unpulled))
     assert lagrangian < 0.5 * own
 
 
@@ -89,7 +89,7 @@ def test_the_task_improves_the_dictionary_and_appearance_adds_more_on_brodatz(da
     rng = np.random.default_rng(0)
     train, test = top.sample(1000, rng), bottom.sample(500, rng)
     frozen, codes, full = (
-        test.accuracy(train_alone(train.pixels, train.classes, textures.LEARNERS[name], seconds=60))
+        test.accuracy(train_alone(train.pixels, train.classes, study.LEARNERS[name], seconds=60))
         for name in ('frozen_codes', 'codes', 'all')
     )
     assert codes >= max(0.74, frozen + 0.04)
@@ -103,11 +103,11 @@ def test_any_folder_of_pictures_gives_figures_and_plain_numbers(tmp_path, monkey
         cv2.imwrite(str(tmp_path / f'{number}.{("png", "JPG")[number % 2]}'), noise)
     (tmp_path / 'credit.txt').write_text('')
     (out := tmp_path / 'out').mkdir()
-    monkeypatch.setattr(textures, 'TEN_ROBOTS', {'d4l': textures.Trial(textures_teams.d4l, n_robots=2)})
-    monkeypatch.setattr(textures, 'TEN_ROBOTS_WITH_CODES', {})
-    small = {'three': textures.Trial(textures_teams.slides, n_robots=3, all_classes=True)}
-    monkeypatch.setattr(textures, 'SHAPES', {'slides': small, 'd4l': small})
-    results = json.loads(json.dumps(textures.run(out, tmp_path, textures.Effort(1, 3, 225)), allow_nan=False))
+    monkeypatch.setattr(study, 'TEN_ROBOTS', {'d4l': study.Trial(teams.d4l, n_robots=2)})
+    monkeypatch.setattr(study, 'TEN_ROBOTS_WITH_CODES', {})
+    small = {'three': study.Trial(teams.slides, n_robots=3, all_classes=True)}
+    monkeypatch.setattr(study, 'SHAPES', {'slides': small, 'd4l': small})
+    results = json.loads(json.dumps(study.run(out, tmp_path, study.Effort(1, 3, 225)), allow_nan=False))
     assert len(results['classes']) == 9
     assert results['learners']['all']['mean'] > 2 / 9
     assert {path.stem for path in out.glob('*.png')} == {'dictionary', 'shapes', 'ten-robots', 'stationarity'}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from d4l_ros.cli.main import main
-from d4l_ros.experiments import compressed_sensing, poisson, senate
-from d4l_ros.experiments.roll_calls import read_congresses
+from d4l_ros.experiments.tracking import compressed_sensing, poisson, senate
+from d4l_ros.experiments.tracking.roll_calls import read_congresses
 
 
 def experiment(name, out, *options):

@@ -15,7 +15,7 @@ from skimage.data import camera
 from tqdm import tqdm
 
 from d4l_ros.experiments.data import find_files
-from d4l_ros.experiments.shifts import SHIFTS, discs, relative_error, shifted
+from d4l_ros.experiments.tracking.shifts import SHIFTS, discs, relative_error, shifted
 from d4l_ros.offline.track.video import Video
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Entropic, Poisson
 from d4l_ros.values import Array

@@ -41,7 +41,7 @@ def all_methods() -> dict[str, Method]:
     methods['nonlinear_colour'] = _probe(_nonlinear_colour)
     methods['binary_patterns'] = _probe(lambda image, corners: binary_patterns(cut(image, corners)))
     try:
-        from d4l_ros.experiments.terrain_network import Network
+        from d4l_ros.experiments.terrain.network import Network
 
         methods['network'] = _probe(Network().describe)
     except ImportError:

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
-from d4l_ros.experiments.lessons import Drive, TaughtTeam, grid_team
+from d4l_ros.experiments.team_size.lessons import Drive, TaughtTeam, grid_team
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from d4l_ros.experiments.pictures import teach
-from d4l_ros.experiments.textures_data import Patches
+from d4l_ros.experiments.textures.data import Patches
 from d4l_ros.learning.dictionary import project
 from d4l_ros.learning.model import Model
 from d4l_ros.offline.methods import SlidesTeam

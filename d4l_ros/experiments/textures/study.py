@@ -11,10 +11,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from d4l_ros.experiments import textures_figures as figures
-from d4l_ros.experiments import textures_teams as teams
 from d4l_ros.experiments.pictures import PENALTIES, binary_patterns, fit_probe, train_alone
-from d4l_ros.experiments.textures_data import Patches, Textures, read_textures
+from d4l_ros.experiments.textures import figures, teams
+from d4l_ros.experiments.textures.data import Patches, Textures, read_textures
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters, override
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
-from d4l_ros.experiments.shifts import discs
+from d4l_ros.experiments.tracking.shifts import discs
 from d4l_ros.tracking import DynamicFixedShare, DynamicMirrorDescent, Squared
 from d4l_ros.values import Array
 from d4l_ros.views.curves import finish, rounded

@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.pictures import PENALTIES
-from d4l_ros.experiments.terrain_data import Terrain, grid, read_terrain
-from d4l_ros.experiments.terrain_methods import SECONDS, VARIANTS, Fitted, Method, all_methods
+from d4l_ros.experiments.terrain.data import Terrain, grid, read_terrain
+from d4l_ros.experiments.terrain.methods import SECONDS, VARIANTS, Fitted, Method, all_methods
 from d4l_ros.values import Array
 
 Task = tuple[Sequence[str], Sequence[str]]  # the grounds of each class

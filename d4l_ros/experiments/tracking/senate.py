@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 from tqdm import tqdm
 
 from d4l_ros.experiments.data import find_files
-from d4l_ros.experiments.roll_calls import VACANT, Congress, read_congresses
+from d4l_ros.experiments.tracking.roll_calls import VACANT, Congress, read_congresses
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Ising
 from d4l_ros.values import Array
 from d4l_ros.views.curves import finish, rounded

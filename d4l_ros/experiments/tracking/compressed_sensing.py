@@ -13,7 +13,7 @@ from scipy.fft import dctn, idctn
 from scipy.sparse.linalg import LinearOperator
 from tqdm import tqdm
 
-from d4l_ros.experiments.shifts import SHIFTS, discs, relative_error, shifted
+from d4l_ros.experiments.tracking.shifts import SHIFTS, discs, relative_error, shifted
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Squared
 from d4l_ros.values import Array
 from d4l_ros.views.curves import finish, rounded

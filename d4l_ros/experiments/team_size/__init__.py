@@ -1,0 +1,1 @@
+"""Large teams on a slow radio."""

@@ -1,0 +1,1 @@
+"""The D4L slides' experiments on textures."""

@@ -1,0 +1,1 @@
+"""The DMD slides' experiments, and the scores of the tracker node's two jobs."""
