@@ -78,7 +78,7 @@ def test_the_multipliers_cancel_much_of_what_each_robot_wants_for_itself(grounds
     seen = [grounds.sample(100, rng, [label]) for label in (0, 1)]
     # Both robots see brick as both classes, so that their gradients stay large and opposed.
     seen[1] = Patches(seen[0].pixels, seen[1].classes, 2)
-    state = after(20, way(team, seen, IN_TEAMS, 0))
+    state = after(60, way(team, seen, IN_TEAMS, 0))
     unpulled = teams.State(state.models, tuple(0 * pull for pull in state.pulls))
     lagrangian, own = (teams.stationarity(s, team, seen)['regressor_gradient'] for s in (state, unpulled))
     assert lagrangian < 0.5 * own
