@@ -105,11 +105,11 @@ def _draw(rows: list[dict[str, Any]]) -> Figure:
         early = np.mean([curve[:two_minutes][-1] for curve in row['worst_accuracy']])
         marker = {'marker': 'o', 'color': colours[robots], 'fillstyle': 'full' if shares else 'none'}
         by_size.plot(robots, early, **marker)
-        by_bandwidth.semilogx(row['bytes_per_second'] / robots, early, **marker)
+        by_bandwidth.plot(row['bytes_per_second'] / robots, early, **marker)
     for axes in (in_time, by_size, by_bandwidth):
         axes.axhline(TARGET, color='grey', linewidth=0.8)
     in_time.set(xlabel='seconds', ylabel="worst robot's balanced accuracy", title='One line for each seed')
-    in_time.legend(fontsize=8, loc='lower right')
+    in_time.legend(fontsize=8, loc='upper right', bbox_to_anchor=(1, 0.78))
     by_size.set(xlabel='robots (filled: one shared channel)', title='Within two minutes')
-    by_bandwidth.set(xlabel='B/s for each robot', title='Within two minutes')
+    by_bandwidth.set(xlabel='B/s for each robot', xlim=0, title='Within two minutes')
     return figure
