@@ -17,13 +17,14 @@ from d4l_ros.messages.convert import header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
 from d4l_ros.parameters import Parameters, TopicParameters
-from d4l_ros.values import SECOND, Reading, Transform
+from d4l_ros.values import SECOND, Image, Reading, Transform
 
 _SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
 _PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
 _TF_WINDOW_NS = 3 * SECOND
 _TRIES = 30  # a topic whose first so many messages are all bad is unusable
+_AHEAD_COUNT, _AHEAD_BYTES = 500, 2**21
 
 
 def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parameters]) -> list[Recording]:
@@ -75,7 +76,7 @@ class Recording:
         skipped: Counter[str] = Counter()
         mounts = roles is None or Role.TF_STATIC in roles
         streams = [self._stream(bag, sources, skipped, mounts) for bag in self._shifts]
-        return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=lambda reading: reading.received_ns)
+        return _read_ahead(heapq.merge(*streams, key=lambda reading: reading.received_ns))
 
     def _stream(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str], mounts: bool) -> Iterator[Reading]:
         start_ns, shift = self._starts[bag], self._shifts[bag]
@@ -178,3 +179,15 @@ class Recording:
             shifts[bag] = busy_ns + _PAUSE_NS - start_ns if start_ns < busy_ns - _OVERLAP_NS else 0
             ends |= dict.fromkeys(topics, bag.end_ns + shifts[bag])
         return shifts
+
+
+def _read_ahead(readings: Iterator[Reading]) -> Iterator[Reading]:
+    """Read in runs. One message at a time takes twice as long, as other work empties the processor's caches."""
+    run, size = [], 0
+    for reading in readings:
+        run.append(reading)
+        size += reading.pixels.nbytes if isinstance(reading, Image) else 0
+        if len(run) == _AHEAD_COUNT or size > _AHEAD_BYTES:
+            yield from run
+            run, size = [], 0
+    yield from run

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import functools
+import gc
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from d4l_ros import __version__
 from d4l_ros.errors import InputError, UsageError
@@ -36,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=f'{summary[0].upper()}{summary[1:]}.')
         if argv and argv[0] == name:
-            command = importlib.import_module(f'd4l_ros.cli.{name}')
+            command = _load(name)
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
@@ -53,3 +56,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+@functools.cache
+def _load(command: str) -> ModuleType:
+    """What is imported lives to the end, so the garbage collector is spared from walking it again and again."""
+    gc.disable()
+    try:
+        return importlib.import_module(f'd4l_ros.cli.{command}')
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -45,11 +45,14 @@ class Hindsight:
 
     def take(self, pose: Pose) -> Seen:
         """Some of the unlabelled patches that showed the ground under `pose`."""
-        found = []
-        for view in self._views:
-            under = np.flatnonzero(np.hypot(view.ground[:, 0] - pose.x, view.ground[:, 1] - pose.y) < REACH)
-            found += [(view, index) for index in under]
-        chosen = [found[index] for index in self._rng.permutation(len(found))[:PATCHES_PER_LABEL]]
+        if not self._views:
+            return NOTHING
+        x, y = np.concatenate([view.ground for view in self._views]).T
+        under = np.flatnonzero((x - pose.x) ** 2 + (y - pose.y) ** 2 < REACH**2)
+        picks = under[self._rng.permutation(len(under))[:PATCHES_PER_LABEL]]
+        starts = np.cumsum([0, *(len(view.ground) for view in self._views)])
+        owners = starts.searchsorted(picks, 'right') - 1
+        chosen = [(self._views[owner], pick - starts[owner]) for owner, pick in zip(owners, picks, strict=True)]
         for view, index in chosen:
             view.ground[index] = np.nan
         return (

@@ -7,8 +7,6 @@ import statistics
 from collections import deque
 from dataclasses import dataclass
 
-import numpy as np
-
 from d4l_ros.parameters import DriveParameters, Parameters
 from d4l_ros.perception.clocks import Clocks
 from d4l_ros.perception.freeze import Freeze
@@ -75,9 +73,9 @@ class Motion:
             self.has_gyro = True
             self._notice_time_jump(reading, stamp_ns)
             self._gyro_ns = stamp_ns
-            rates = np.array(reading.rates)
-            self._gyro_spoke |= any(reading.rates)  # a driver without its sensor publishes zeros
-            sound = self._gyro_spoke and np.isfinite(rates).all() and not self._freeze.holds(rates, stamp_ns)
+            rates = reading.rates
+            self._gyro_spoke |= any(rates)  # a driver without its sensor publishes zeros
+            sound = self._gyro_spoke and math.isfinite(sum(rates)) and not self._freeze.holds(rates, stamp_ns)
             return self._measure(stamp_ns, float(self._rig.up_axis(reading).dot(rates)) if sound else math.nan)
         elif isinstance(reading, Odometry):
             self._notice_time_jump(reading, stamp_ns)

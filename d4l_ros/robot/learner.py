@@ -178,7 +178,7 @@ class Learner:
         prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
         self._images += 1
         stamp_ns = self._motion.aligned(image)
-        frozen = self._freeze.holds(image.pixels[::8, ::8], stamp_ns)
+        frozen = self._freeze.holds(image.pixels[::8, ::8].tobytes(), stamp_ns)
         self._frozen_images = self._frozen_images + 1 if frozen and self._moving else 0
         if frozen:
             return prediction  # the picture shows some earlier place
