@@ -13,6 +13,7 @@ import cv2
 from rosbags.highlevel import AnyReader
 
 D4L = [sys.executable, '-m', 'd4l_ros']
+TURNS = 5
 
 
 def cost(*arguments: object) -> tuple[float, float]:
@@ -50,10 +51,9 @@ def main(scratch: Path) -> None:
     if not bags:
         print('The team recording is not timed; set D4L_DATA to the folder of data sets.')
         return
-    reading, replaying = (
-        min(reading_seconds(bags) for _ in range(3)),
-        cost('replay', *bags, '--out', scratch / 'team')[0],
-    )
+    # In turns, and the best of each: on a shared processor either can take half as long again.
+    turns = [(reading_seconds(bags), cost('replay', *bags, '--out', scratch / 'team')[0]) for _ in range(TURNS)]
+    reading, replaying = map(min, zip(*turns, strict=True))
     print(
         f'The team recording: {replaying:.1f} s to replay and {reading:.2f} s only to read and decode, '
         f'{replaying / reading:.1f} times (at most 20)'

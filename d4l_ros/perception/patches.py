@@ -25,6 +25,7 @@ class PatchGrid:
     """`centres` (n, 2) are u, v in the image's pixels, and `ground` (n, 2) is x, y in the base frame.
 
     `blend` (n, n) averages what is predicted for each patch with the patches around it on the ground.
+    `outline` (m, 2) is a convex polygon in the base frame that holds all the ground shown.
     """
 
     def __init__(self, camera: GroundCamera) -> None:
@@ -44,11 +45,7 @@ class PatchGrid:
         self.ground = camera.to_ground(self.centres)
         self.blend = _gaussian_blend(self.ground)
         self._shown_by = self._survey()
-
-    @property
-    def outline(self) -> Array:
-        """The corners (4, 2) of a square, in the base frame, that holds all ground in range."""
-        return self.camera.max_range * np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])
+        self.outline = self._outline()
 
     def patch_showing(self, ground: Array) -> Array:
         """For each ground point (n, 2) in the base frame, the patch that shows it, or -1."""
@@ -79,6 +76,13 @@ class PatchGrid:
             distance, nearest = KDTree(self.centres).query(pixels[usable], p=np.inf)
             table[usable] = np.where(distance <= self.patch_size, nearest, -1)
         return np.pad(table.reshape(_LOOKUP, _LOOKUP), 1, constant_values=-1)
+
+    def _outline(self) -> Array:
+        cells = np.argwhere(self._shown_by >= 0)[:, ::-1] - 1
+        if not len(cells):
+            return np.zeros((1, 2))
+        corners = (cells[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2).astype(np.int32)
+        return (cv2.convexHull(corners).reshape(-1, 2) * (2 / _LOOKUP) - 1) * self.camera.max_range
 
 
 def _gaussian_blend(ground: Array) -> csr_matrix:

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import Bounds, minimize
 
 from d4l_ros.tracking._descent import Box, Dynamics
 from d4l_ros.tracking._losses import L1, Loss
@@ -86,6 +85,8 @@ def _incurred(losses: Losses, path: ArrayLike, penalty: L1 | None) -> Array:
 
 def _least_total(losses: Losses, guess: Array, penalty: L1 | None, box: Box | None) -> float:
     """Minimise the total over one θ = up − down. With both parts positive, the L1 penalty is linear."""
+    from scipy.optimize import Bounds, minimize  # slow to import, and of no use to a robot
+
     present = [loss for loss in losses if loss is not None]
     weight = len(present) * penalty.weight if penalty else 0.0
     low, high = (np.broadcast_to(limit, guess.shape) for limit in box or (-np.inf, np.inf))

@@ -33,7 +33,8 @@ class Atlas:
     def paste(self, maps: Maps) -> None:
         grid, seen = maps.slip, maps.confidence.cells >= 0
         self._last_origin = grid.origin
-        spots = grid.origin + (np.argwhere(seen)[:, ::-1] + 0.5) * grid.resolution
+        rows, columns = np.divmod(np.flatnonzero(seen), seen.shape[1])
+        spots = grid.origin + (np.column_stack([columns, rows]) + 0.5) * grid.resolution
         while np.abs(spots - self._middle).max(initial=0) >= SIDE / 2 * self.resolution:
             self._zoom_out()
         columns, rows = ((spots - self.origin) / self.resolution).astype(int).T

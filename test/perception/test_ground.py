@@ -69,6 +69,19 @@ def test_patches_are_cut_around_their_centres():
         np.testing.assert_array_equal(patch, pixels[int(v) - 12 : int(v) + 12, int(u) - 12 : int(u) + 12])
 
 
+@pytest.mark.parametrize('yaw', [0.0, 0.7, 2.0, -2.5])
+def test_the_map_holds_every_cell_that_a_patch_shows(yaw):
+    grid, parameters, pose = PatchGrid(camera()), MapParameters(resolution=0.05, size=12.0), Pose(0.31, -0.17, yaw)
+    ones = np.ones(len(grid.centres))
+    slip_map = SlipMap(parameters)
+    slip_map.add(Prediction(image(), grid.patch_size, grid.centres, grid.ground, ones, ones), grid, pose, 0)
+    slip = slip_map.maps('odom', 0).slip
+    centres = slip.origin + (np.indices(slip.cells.shape).reshape(2, -1).T[:, ::-1] + 0.5) * slip.resolution
+    shown = grid.patch_showing(pose.to_local(centres)) >= 0
+    assert shown.sum() > 1000
+    np.testing.assert_array_equal(slip.cells.ravel() == 100, shown)
+
+
 def test_range_and_masks_remove_patches():
     grid = PatchGrid(camera(settings={'camera.max_range': 2, 'camera.mask': [0, 0.8, 1, 1]}))
     assert 0 < len(grid.centres) < len(PatchGrid(camera()).centres)
