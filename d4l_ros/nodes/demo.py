@@ -74,15 +74,16 @@ def _drive(plan: Plan, names: list[str], out: Path) -> None:
         watcher, executor = stack.enter_context(spinning(functools.partial(TickingNode, 'demo'), args=[]))
         for name in names:
             watcher.listen(msg.SlipStatus, f'/{name}/slip/status', note, 1)
-        bar = stack.enter_context(tqdm(desc=f'Learning in {len(processes)} ROS processes', total=goal, unit='step'))
-        while bar.n < goal:
+        print(f'They learn as a team, in {len(processes)} ROS processes.', flush=True)
+        bar = stack.enter_context(tqdm(total=goal, unit='step', leave=False, disable=None))
+        while (steps := min(status.steps for status in statuses.values())) < goal:
             executor.spin_once()
             for process in processes:
                 if process.process.poll() is not None:
                     raise InputError(f'{process.plan.name} ended before the team had learned; see {process.log_path}.')
             labels = sum(status.slip_labels + status.grip_labels for status in statuses.values())
             bar.set_postfix_str(f'{labels} labels', refresh=False)
-            bar.update(min(goal, *(status.steps for status in statuses.values())) - bar.n)
+            bar.update(steps - bar.n)
 
 
 def _learn_alone(scenario: Scenario) -> dict[str, Model]:
