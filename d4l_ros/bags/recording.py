@@ -182,12 +182,15 @@ class Recording:
 
 
 def _read_ahead(readings: Iterator[Reading]) -> Iterator[Reading]:
-    """Read in runs. One message at a time takes twice as long, as other work empties the processor's caches."""
-    run, size = [], 0
+    """Read in runs. One message at a time takes twice as long, as other work empties the processor's caches.
+
+    The runs grow from one message, so that a look at the first costs no more than that.
+    """
+    run, size, count = [], 0, 1
     for reading in readings:
         run.append(reading)
         size += reading.pixels.nbytes if isinstance(reading, Image) else 0
-        if len(run) == _AHEAD_COUNT or size > _AHEAD_BYTES:
+        if len(run) == count or size > _AHEAD_BYTES:
             yield from run
-            run, size = [], 0
+            run, size, count = [], 0, min(2 * count, _AHEAD_COUNT)
     yield from run

@@ -110,6 +110,16 @@ def test_bad_messages_are_counted_and_unknown_types_ignored(tmp_path):
         assert warning.startswith(f'Skipped 2 of the messages on {camera}')
 
 
+def test_a_look_at_the_first_reading_reads_no_further(tmp_path):
+    bad = (START + SECOND, '/sensors/camera_0/color/compressed', 'sensor_msgs/msg/CompressedImage', {'data': [1, 2, 3]})
+    (recording,) = opened(write(tmp_path / 'run', [*drive(), bad]))
+    readings = recording.readings([Role.IMAGE])
+    next(readings)
+    assert not recording.warnings
+    list(readings)
+    assert recording.warnings
+
+
 def test_a_zero_stamp_becomes_the_log_time_with_a_warning(tmp_path):
     (recording,) = opened(write(tmp_path / 'run', [(START, '/imu', 'sensor_msgs/msg/Imu', {})]))
     assert [reading.stamp_ns for reading in recording.readings()] == [START]
