@@ -9,7 +9,7 @@ BUILT := install/built
 .PHONY: demo test lint bench build parameters clean
 
 demo: build  ## Run a simulated team of three as ROS processes
-	@$(RUN) python -m d4l_ros.nodes.demo
+	@$(RUN) python -m d4l_ros.launching.demo
 
 test: build  ## Run all tests; ARGS go to pytest
 	$(RUN) python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)

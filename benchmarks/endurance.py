@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import psutil
 
+from d4l_ros.health.inputs import Health
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.pose import Pose
-from d4l_ros.robot.health import Health
 from d4l_ros.robot.learner import Learner
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.robot import Husky, SimulatedRobot

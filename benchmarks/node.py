@@ -25,12 +25,12 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image as ImageMessage
 
-from d4l_ros.checkpoint import CheckpointFolder
-from d4l_ros.launch_plan import NodePlan
+from d4l_ros.files.checkpoint import CheckpointFolder
+from d4l_ros.launching.plan import NodePlan
+from d4l_ros.launching.processes import NodeProcess, private_domain
 from d4l_ros.messages.compose import TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, spinning
 from d4l_ros.nodes.conversions import filled, image_message, message_type, msg, stamp_ns_of, time_message
-from d4l_ros.nodes.processes import NodeProcess, private_domain
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import compile_kernels

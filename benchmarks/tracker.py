@@ -13,11 +13,11 @@ import numpy as np
 import psutil
 from sensor_msgs.msg import Image as ImageMessage
 
-from d4l_ros.launch_plan import NodePlan
+from d4l_ros.launching.plan import NodePlan
+from d4l_ros.launching.processes import NodeProcess, private_domain
 from d4l_ros.messages.compose import compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, spinning
 from d4l_ros.nodes.conversions import filled, grid_message, image_message, message_type, msg, stamp_ns_of
-from d4l_ros.nodes.processes import NodeProcess, private_domain
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.robot import Gyro, Husky
 from d4l_ros.sim.scenario import Scenario

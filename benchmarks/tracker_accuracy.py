@@ -15,9 +15,9 @@ from d4l_ros.experiments.tracking.borders import drive, score_borders
 from d4l_ros.experiments.tracking.scene import score_scene
 from d4l_ros.experiments.tracking.traction import borealtc_logs, drive_logs, score_traction
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.tracker import Tracker
+from d4l_ros.report.tracking import TrackerLog
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.views.tracking import TrackerLog
+from d4l_ros.tracker.tracker import Tracker
 
 
 def traction(data: Path) -> None:

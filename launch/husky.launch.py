@@ -1,7 +1,7 @@
 """The nodes of one robot. `--show-args` lists the arguments."""
 
-from d4l_ros.launch_plan import plan_husky
-from d4l_ros.nodes.launching import launch_description
+from d4l_ros.launching.description import launch_description
+from d4l_ros.launching.plan import plan_husky
 from d4l_ros.parameters.launch import HuskyArguments
 from launch import LaunchDescription
 

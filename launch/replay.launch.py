@@ -1,7 +1,7 @@
 """Plays a bag into the nodes, in a private domain. `--show-args` lists the arguments."""
 
-from d4l_ros.launch_plan import plan_replay
-from d4l_ros.nodes.launching import launch_description
+from d4l_ros.launching.description import launch_description
+from d4l_ros.launching.plan import plan_replay
 from d4l_ros.parameters.launch import ReplayArguments
 from launch import LaunchDescription
 

@@ -1,7 +1,7 @@
 """A simulated team, in a private domain. `--show-args` lists the arguments."""
 
-from d4l_ros.launch_plan import plan_sim
-from d4l_ros.nodes.launching import launch_description
+from d4l_ros.launching.description import launch_description
+from d4l_ros.launching.plan import plan_sim
 from d4l_ros.parameters.launch import SimArguments
 from launch import LaunchDescription
 

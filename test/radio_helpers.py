@@ -7,7 +7,7 @@ import time
 import numpy as np
 import yaml
 
-from d4l_ros.key_file import create_key
+from d4l_ros.files.key_file import create_key
 from d4l_ros.values import Block, Kind, Member, Team
 
 SIGNATURE = 0xD4D4D4D4

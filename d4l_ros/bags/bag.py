@@ -14,8 +14,8 @@ from pathlib import Path
 
 from d4l_ros.bags.salvage import Record
 from d4l_ros.bags.storage import BagFile
-from d4l_ros.config import read_yaml
 from d4l_ros.errors import InputError
+from d4l_ros.files.parameter_file import read_yaml
 from d4l_ros.messages.topics import listing
 
 _ROS1_NAME = re.compile(r'(.+)\.bag(\.active)?')

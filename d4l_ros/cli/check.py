@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording, open_recordings
 from d4l_ros.cli.options import add_parameter_options, parameters_of
-from d4l_ros.config import dump_parameters
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.offline.check import Check, Report
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND

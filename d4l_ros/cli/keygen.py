@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from d4l_ros.key_file import DEFAULT_NAME, create_key
+from d4l_ros.files.key_file import DEFAULT_NAME, create_key
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

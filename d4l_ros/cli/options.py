@@ -7,8 +7,8 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from d4l_ros.config import load_parameters
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.parameters import Parameters, override, walk
 
 

@@ -7,9 +7,9 @@ import logging
 from pathlib import Path
 
 from d4l_ros.bags.recording import Recording, open_recordings
-from d4l_ros.checkpoint import load_model
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.files.checkpoint import load_model
 from d4l_ros.messages.topics import Role
 from d4l_ros.offline.predict import COLUMNS, GroundImages, write_predictions
 

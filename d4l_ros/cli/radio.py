@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.team_file import load_team
 from d4l_ros.links.xbee_settings import FAST_BAUD_RATE, NOT_JOINED, Settings, misfits
-from d4l_ros.team_file import load_team
 from d4l_ros.values import Team
 
 _MODES = {0: 'transparent', 1: 'API', 2: 'API with escapes'}

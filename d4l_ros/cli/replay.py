@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from d4l_ros.bags.recording import Recording, open_recordings
-from d4l_ros.checkpoint import load_model
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.files.checkpoint import load_model
+from d4l_ros.files.team_file import load_team
 from d4l_ros.messages.topics import Role
 from d4l_ros.offline.held_out import felt_survey
 from d4l_ros.offline.methods import METHODS
@@ -19,7 +20,6 @@ from d4l_ros.offline.replay import RADIOS, Replay
 from d4l_ros.offline.results import HeldOut, write_results
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import compile_kernels
-from d4l_ros.team_file import load_team
 
 _log = logging.getLogger(__name__)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from d4l_ros.arrays import nested, under
 from d4l_ros.consensus.quantise import quantise
 from d4l_ros.consensus.schedule import Schedule
 from d4l_ros.consensus.shared import Shared
@@ -26,6 +25,7 @@ from d4l_ros.values import (
     Kind,
     Team,
 )
+from d4l_ros.values.arrays import nested, under
 
 # Between two exchanges of a block each robot drifts towards its own ground. Past these numbers of steps between
 # them, the step shrinks.

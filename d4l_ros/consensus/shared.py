@@ -15,9 +15,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from d4l_ros.arrays import checked
 from d4l_ros.consensus.quantise import split
 from d4l_ros.values import MAX_STEP, Array
+from d4l_ros.values.arrays import checked
 
 # An anchor holds the vector where an absent teacher left it, like friction: it is stiff against the slow drift of
 # forgetting, and its force is limited, so that the large gradients of new ground still win.

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from d4l_ros.arrays import checked
 from d4l_ros.values import PATCH, Array
+from d4l_ros.values.arrays import checked
 
 MIN_ACCEPTANCE = 0.03  # a plain reservoir, hours old, would all but ignore new ground
 HORIZON = 200  # labels over which a class's share is taken

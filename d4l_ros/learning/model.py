@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from d4l_ros.arrays import checked
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
 from d4l_ros.learning.features import MAIN_TRAITS, describe
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
+from d4l_ros.values.arrays import checked
 
 GRIP, SLIP = 0, 1
 

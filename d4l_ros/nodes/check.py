@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Callable
 
-from d4l_ros.launch_plan import checked_namespace
+from d4l_ros.launching.plan import checked_namespace
 from d4l_ros.messages.namespaces import find_robots
 from d4l_ros.messages.topics import Choice, input_topics
 from d4l_ros.nodes.base import TickingNode, spinning

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.team_file import load_team, require_member
+from d4l_ros.health.inputs import Health
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
 from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, Report
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
-from d4l_ros.robot.health import Health
 from d4l_ros.robot.learner import Learner, compile_kernels
-from d4l_ros.team_file import load_team, require_member
 from d4l_ros.values import Agreement, Finding, LearnerStatus, Lesson, Odometry, Prediction, Reading, Severity
 
 RADIO_DEPTH = 500

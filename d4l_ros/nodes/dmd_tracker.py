@@ -16,10 +16,10 @@ from d4l_ros.nodes.base import LATCHED, RobotNode, run
 from d4l_ros.nodes.conversions import header, image_message, to_grid
 from d4l_ros.nodes.diagnostics import Diagnostics, Report
 from d4l_ros.nodes.inputs import Inputs
-from d4l_ros.perception.motion import PERIOD_NS
-from d4l_ros.robot.scene import Scene
-from d4l_ros.robot.tracker import Tracker
-from d4l_ros.robot.traction import EXPERTS, Traction
+from d4l_ros.sensing.motion import PERIOD_NS
+from d4l_ros.tracker.scene import Scene
+from d4l_ros.tracker.tracker import Tracker
+from d4l_ros.tracker.traction import EXPERTS, Traction
 from d4l_ros.values import SECOND, Array, Finding, Reading, Severity
 
 _MARKER_LIFETIME = 2  # s

@@ -20,13 +20,13 @@ from nav_msgs.msg import OccupancyGrid
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
+from d4l_ros.files.team_file import load_team
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
 from d4l_ros.nodes.conversions import GRID_TOPICS, msg, transform_message
 from d4l_ros.nodes.diagnostics import SILENCE
 from d4l_ros.nodes.markers import marker
-from d4l_ros.perception.pose import Pose
-from d4l_ros.team_file import load_team
-from d4l_ros.views.rviz import SPACING
+from d4l_ros.report.rviz import SPACING
+from d4l_ros.sensing.pose import Pose
 
 FRAME = 'team'
 WHITE, GREY, GREEN, RED = (255, 255, 255), (130, 130, 130), (60, 200, 90), (230, 40, 40)

@@ -14,9 +14,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 from d4l_ros.nodes.base import LATCHED, RobotNode
 from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, jpeg_message, transform_message
 from d4l_ros.nodes.markers import marker
+from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay, shrink
 from d4l_ros.robot.learner import Learner
 from d4l_ros.values import SECOND, Grid, Label, Odometry, Prediction
-from d4l_ros.views.overlay import GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay, shrink
 
 COMPRESSED_SIDE = 640  # pixels
 TRAIL_LENGTH = 1000  # labels

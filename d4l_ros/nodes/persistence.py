@@ -13,8 +13,8 @@ from typing import Any
 
 from std_srvs.srv import SetBool, Trigger
 
-from d4l_ros.checkpoint import CheckpointFolder, load_model
 from d4l_ros.errors import InputError
+from d4l_ros.files.checkpoint import CheckpointFolder, load_model
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.diagnostics import Report
 from d4l_ros.robot.learner import Learner

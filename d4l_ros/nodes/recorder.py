@@ -12,8 +12,8 @@ from typing import Any
 from rclpy.serialization import serialize_message
 
 from d4l_ros.bags.writer import BagWriter
-from d4l_ros.config import dump_parameters
 from d4l_ros.errors import InputError
+from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.messages.compose import Topic
 from d4l_ros.messages.topics import Role
 from d4l_ros.nodes.base import RobotNode, run

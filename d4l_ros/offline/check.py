@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from d4l_ros.health.estimate import Estimate, estimate_drive
+from d4l_ros.health.inputs import Health
 from d4l_ros.messages.topics import Choice, Role, Source
-from d4l_ros.offline.estimate import Estimate, estimate_drive
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.health import Health
 from d4l_ros.values import (
     Calibration,
     Command,

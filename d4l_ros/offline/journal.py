@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 from d4l_ros.offline.replay import Replay
+from d4l_ros.report.story import Moment, Story
 from d4l_ros.values import SECOND, Finding, Lesson, LinkHealth, Severity
-from d4l_ros.views.story import Moment, Story
 
 LABEL_COLUMNS = ('stamp_ns', 'x', 'y', 'slip', 'expected_yaw_rate', 'measured_yaw_rate', 'patches', 'probability')
 

@@ -9,12 +9,12 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
+from d4l_ros.files.storage import replacing
 from d4l_ros.learning.model import Model
+from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.messages.topics import Role
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.patches import PatchGrid
-from d4l_ros.perception.rig import Rig
-from d4l_ros.storage import replacing
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import SECOND, Calibration, Finding, Image
 
 COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y')

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from d4l_ros.key_file import KEY_BYTES
+from d4l_ros.files.key_file import KEY_BYTES
 from d4l_ros.links.simulated import Channel, SimulatedLink
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.bridge import Bridge
+from d4l_ros.radio.bridge import Bridge
 from d4l_ros.values import Block, Finding, LinkHealth, Team
 
 

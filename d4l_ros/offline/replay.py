@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.team_file import require_member
+from d4l_ros.health.inputs import Health
 from d4l_ros.offline.methods import make_learners
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.offline.timeline import Playable, SteadyClock, interleave
 from d4l_ros.parameters import Parameters
 from d4l_ros.parameters.radio import SimulatedLinkParameters
-from d4l_ros.robot.health import Health
 from d4l_ros.robot.learner import Learner
-from d4l_ros.robot.tracker import Tracker
-from d4l_ros.team_file import require_member
+from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Team, Transform
 
 RADIOS = ('zigbee', 'ideal', 'none')

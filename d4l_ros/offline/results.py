@@ -17,17 +17,17 @@ from tqdm import tqdm
 
 from d4l_ros import __version__
 from d4l_ros.bags.recording import Recording
-from d4l_ros.checkpoint import save_model
-from d4l_ros.config import dump_parameters
 from d4l_ros.errors import InputError
+from d4l_ros.files.checkpoint import save_model
+from d4l_ros.files.parameter_file import dump_parameters
+from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.offline.journal import Journal
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
 from d4l_ros.offline.timeline import MAX_SILENCE_NS
-from d4l_ros.storage import PARTIAL_PREFIX
+from d4l_ros.report.report import render_report
+from d4l_ros.report.story import Reliability
 from d4l_ros.values import SECOND, Severity
-from d4l_ros.views.report import render_report
-from d4l_ros.views.story import Reliability
 
 SUMMARY_VERSION = 1
 TEST_PERIOD_NS = 5 * SECOND

@@ -8,8 +8,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from d4l_ros.learning.model import Model
+from d4l_ros.report.overlay import draw_overlay
 from d4l_ros.sim.score import Examiner
-from d4l_ros.views.overlay import draw_overlay
 
 MAX_ROWS = MAX_COLUMNS = 8
 

@@ -8,19 +8,18 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from d4l_ros.arrays import checked
+from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant
+from d4l_ros.labelling.labeller import Labeller, Verdict
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.score import RunningScore
+from d4l_ros.mapping.patches import PatchGrid
+from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.freeze import Freeze
-from d4l_ros.perception.hindsight import NOTHING, Hindsight, Instant
-from d4l_ros.perception.labeller import Labeller, Verdict
-from d4l_ros.perception.motion import Motion
-from d4l_ros.perception.patches import PatchGrid
-from d4l_ros.perception.pose import Pose
-from d4l_ros.perception.rig import Rig
-from d4l_ros.perception.slip_map import SlipMap
 from d4l_ros.robot.trainer import Trainer
+from d4l_ros.sensing.freeze import Freeze
+from d4l_ros.sensing.motion import Motion
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import (
     PATCH,
     SECOND,
@@ -37,6 +36,7 @@ from d4l_ros.values import (
     Severity,
     Team,
 )
+from d4l_ros.values.arrays import checked
 
 RUN = 3  # a label teaches only as the last of this many that agree; lone ones are bumps, or borders
 FROZEN_IMAGES = 15

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from d4l_ros.arrays import nested, under
 from d4l_ros.consensus.peer import Peer
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Batch, Classifier
@@ -19,6 +18,7 @@ from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND, Array, Block, Kind, Team
+from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
 

@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from d4l_ros.learning.model import Model
+from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.patches import PatchGrid
-from d4l_ros.perception.rig import Rig
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import Finding, Image, Prediction

@@ -4,7 +4,7 @@ import pytest
 
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.cli.main import main
-from d4l_ros.config import load_parameters
+from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import Drive
 from d4l_ros.sim.grounds import sample_grounds

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from d4l_ros import checkpoint, storage
-from d4l_ros.checkpoint import CHECKPOINT, MODEL, CheckpointFolder, load_model, save_model
 from d4l_ros.errors import InputError
+from d4l_ros.files import checkpoint, storage
+from d4l_ros.files.checkpoint import CHECKPOINT, MODEL, CheckpointFolder, load_model, save_model
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
 

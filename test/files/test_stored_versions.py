@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from d4l_ros.checkpoint import CHECKPOINT, CheckpointFolder, load_model
+from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.values import Team

@@ -4,7 +4,7 @@ from radio_helpers import write_team
 
 from d4l_ros.cli.main import main
 from d4l_ros.errors import InputError
-from d4l_ros.key_file import load_key, team_key
+from d4l_ros.files.key_file import load_key, team_key
 from d4l_ros.links.xbee_survey import examine
 from d4l_ros.parameters.radio import RadioParameters
 

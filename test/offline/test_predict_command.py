@@ -8,7 +8,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Writer
 
 from d4l_ros.bags.writer import write_bag
-from d4l_ros.checkpoint import save_model
+from d4l_ros.files.checkpoint import save_model
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import SECOND, Calibration, Image, Transform

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from d4l_ros.offline.replay import Replay
+from d4l_ros.report.gallery import MAX_WAITING
+from d4l_ros.report.story import Story
 from d4l_ros.values import SECOND, Image
-from d4l_ros.views.gallery import MAX_WAITING
-from d4l_ros.views.story import Story
 
 
 @pytest.fixture

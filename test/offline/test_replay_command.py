@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from d4l_ros.bags.writer import write_bag
-from d4l_ros.checkpoint import load_model
-from d4l_ros.config import load_parameters
+from d4l_ros.files.checkpoint import load_model
+from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.values import SECOND, Command, Image, Imu, Odometry, Transform
 
 FIRST, SECOND_ROBOT = 'a200_0001', 'a200_0002'

@@ -3,8 +3,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from d4l_ros.views.report import render_report
-from d4l_ros.views.story import Moment, Story
+from d4l_ros.report.report import render_report
+from d4l_ros.report.story import Moment, Story
 
 
 class Page(HTMLParser):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.bags.recording import open_recordings
-from d4l_ros.checkpoint import load_model
+from d4l_ros.files.checkpoint import load_model
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override

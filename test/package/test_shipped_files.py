@@ -3,7 +3,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import d4l_ros
-from d4l_ros.config import load_parameters
+from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.parameters import Parameters, walk
 
 ROOT = Path(__file__).resolve().parents[2]

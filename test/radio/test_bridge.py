@@ -11,7 +11,7 @@ from radio_helpers import SIGNATURE, block, fields
 
 from d4l_ros.errors import InputError
 from d4l_ros.radio import packet as wire
-from d4l_ros.robot.bridge import Bridge
+from d4l_ros.radio.bridge import Bridge
 from d4l_ros.values import SECOND, Severity, Team
 
 KEY = bytes(range(32))

@@ -9,7 +9,7 @@ from radio_helpers import block
 
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.bridge import Bridge
+from d4l_ros.radio.bridge import Bridge
 from d4l_ros.values import CONTROL_SHARE, SECOND, Member, Team
 
 TICKS_PER_SECOND = 20

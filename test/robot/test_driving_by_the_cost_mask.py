@@ -9,8 +9,8 @@ from skimage.graph import route_through_array
 
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.pose import Pose
 from d4l_ros.robot.learner import Learner
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.chassis import WHEELS
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import SimulatedRobot

@@ -18,9 +18,9 @@ os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'  # Humble always checks a message's 
 if importlib.util.find_spec('rclpy') and importlib.util.find_spec('d4l_ros.msg'):
     from rclpy.node import Node
 
-    from d4l_ros.launch_plan import NodePlan
+    from d4l_ros.launching.plan import NodePlan
+    from d4l_ros.launching.processes import NodeProcess, private_domain
     from d4l_ros.nodes.base import spinning
-    from d4l_ros.nodes.processes import NodeProcess, private_domain
 else:
     collect_ignore_glob = ['test_*.py']
 if not importlib.util.find_spec('launch_ros'):  # the ROS wheels have no `ros2 launch`

@@ -6,9 +6,9 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Int32
 
 from d4l_ros.errors import InputError
+from d4l_ros.launching.processes import this_host
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import time_message
-from d4l_ros.nodes.processes import this_host
 from d4l_ros.parameters import Parameters
 
 

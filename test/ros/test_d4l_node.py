@@ -6,8 +6,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image
 
-from d4l_ros.checkpoint import save_model
-from d4l_ros.launch_plan import DDS_RADIO
+from d4l_ros.files.checkpoint import save_model
+from d4l_ros.launching.plan import DDS_RADIO
 from d4l_ros.nodes.base import LATCHED
 from d4l_ros.nodes.conversions import GRID_TOPICS, msg, stamp_ns_of, to_grid
 from d4l_ros.nodes.d4l import D4lNode

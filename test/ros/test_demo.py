@@ -1,4 +1,4 @@
-from d4l_ros.nodes.demo import run_demo
+from d4l_ros.launching.demo import run_demo
 
 
 def test_a_team_over_real_topics_beats_the_same_robots_alone(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ import pytest
 from tf2_msgs.msg import TFMessage
 
 from d4l_ros.bags.writer import write_bag
-from d4l_ros.checkpoint import load_model
-from d4l_ros.key_file import create_key
+from d4l_ros.files.checkpoint import load_model
+from d4l_ros.files.key_file import create_key
 from d4l_ros.sim.scenario import Scenario
 
 

@@ -5,10 +5,10 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import SetBool, Trigger
 
-from d4l_ros.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
+from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
+from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.nodes.conversions import msg
 from d4l_ros.nodes.d4l import D4lNode
-from d4l_ros.storage import PARTIAL_PREFIX
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from sensor_msgs.msg import CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from d4l_ros.launch_plan import plan_sim
+from d4l_ros.launching.plan import plan_sim
+from d4l_ros.launching.processes import prepare, this_host
 from d4l_ros.nodes.conversions import transform_message
 from d4l_ros.nodes.monitor import MonitorNode
-from d4l_ros.nodes.processes import prepare, this_host
 from d4l_ros.parameters.launch import SimArguments
 
 # As rviz spells them; it takes any other word for its default.

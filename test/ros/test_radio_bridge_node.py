@@ -15,9 +15,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from emulated_xbee import TOO_LARGE, Air
 from radio_helpers import block, fields, loopback_addresses, write_team
 
-from d4l_ros.checkpoint import load_model, save_model
+from d4l_ros.files.checkpoint import load_model, save_model
+from d4l_ros.launching.processes import private_domain
 from d4l_ros.nodes.conversions import block_message, msg, to_block
-from d4l_ros.nodes.processes import private_domain
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.values import PATCH

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from d4l_ros.bags.recording import open_recordings
-from d4l_ros.config import load_parameters
 from d4l_ros.errors import InputError
+from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.nodes.recorder import RecorderNode
 from d4l_ros.offline.replay import Replay
 from d4l_ros.values import SECOND, Image

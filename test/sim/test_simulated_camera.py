@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.rig import Rig
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.sim.camera import SKY, Camera
 from d4l_ros.sim.grounds import PHOTO_PIXELS, Ground, sample_grounds
 from d4l_ros.sim.robot import Husky, SimulatedRobot

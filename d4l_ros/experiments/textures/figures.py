@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from d4l_ros.learning.classifier import Classifier
-from d4l_ros.views.overlay import draw_dictionary
+from d4l_ros.report.overlay import draw_dictionary
 
 _LABELS = {
     'slides': "the slides' saddle point",

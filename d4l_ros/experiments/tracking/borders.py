@@ -10,9 +10,9 @@ import numpy as np
 from d4l_ros.offline.replay import MAP_PERIOD_NS, TICK_NS
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
-from d4l_ros.robot.tracker import Tracker
-from d4l_ros.robot.traction import Traction
 from d4l_ros.sim.robot import SimulatedRobot
+from d4l_ros.tracker.tracker import Tracker
+from d4l_ros.tracker.traction import Traction
 from d4l_ros.values import SECOND, Array, Grid, Image, Reading
 
 

@@ -14,9 +14,9 @@ from scipy.sparse.linalg import LinearOperator
 from tqdm import tqdm
 
 from d4l_ros.experiments.tracking.shifts import SHIFTS, discs, relative_error, shifted
+from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Squared
 from d4l_ros.values import Array
-from d4l_ros.views.curves import finish, rounded
 
 SHAPE = (150, 150)
 N_MEASUREMENTS = 500

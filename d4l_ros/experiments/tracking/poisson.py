@@ -17,9 +17,9 @@ from tqdm import tqdm
 from d4l_ros.experiments.data import find_files
 from d4l_ros.experiments.tracking.shifts import SHIFTS, discs, relative_error, shifted
 from d4l_ros.offline.track.video import Video
+from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Entropic, Poisson
 from d4l_ros.values import Array
-from d4l_ros.views.curves import finish, rounded
 
 SHAPE = (72, 96)
 N_ROUNDS = 800

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.perception.camera import GroundCamera
-from d4l_ros.perception.rig import Rig
-from d4l_ros.robot.scene import Scene, TopDown
-from d4l_ros.robot.tracker import Tracker
+from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.tracker.scene import Scene, TopDown
+from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracking import CompositeMirrorDescent, Squared
 from d4l_ros.values import Array, Image, Reading
 

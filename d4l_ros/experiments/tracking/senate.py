@@ -16,9 +16,9 @@ from tqdm import tqdm
 
 from d4l_ros.experiments.data import find_files
 from d4l_ros.experiments.tracking.roll_calls import VACANT, Congress, read_congresses
+from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import L1, DynamicFixedShare, DynamicMirrorDescent, Ising
 from d4l_ros.values import Array
-from d4l_ros.views.curves import finish, rounded
 
 ALPHAS = (0.0, 0.001, 0.002, 0.003, 0.004)  # 0 is COMD
 STEP, PENALTY = 0.006, 0.015

@@ -12,9 +12,9 @@ from scipy import ndimage
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
 from d4l_ros.experiments.tracking.shifts import discs
+from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import DynamicFixedShare, DynamicMirrorDescent, Squared
 from d4l_ros.values import Array
-from d4l_ros.views.curves import finish, rounded
 
 MISSING = (0, 25, 50, 75)  # per cent
 BLURS = (0.0, 0.5, 1.0)  # pixels by which the experts expect brightness to spread between two images

@@ -11,8 +11,8 @@ from scipy.signal import lfilter
 
 from d4l_ros.experiments.data import find_files
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.tracker import Tracker
-from d4l_ros.robot.traction import Traction
+from d4l_ros.tracker.tracker import Tracker
+from d4l_ros.tracker.traction import Traction
 from d4l_ros.tracking import CompositeMirrorDescent
 from d4l_ros.values import SECOND, Array, Command, Imu, Reading
 

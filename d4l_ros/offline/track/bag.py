@@ -14,10 +14,10 @@ from d4l_ros.errors import InputError
 from d4l_ros.messages.topics import Role
 from d4l_ros.offline.track.results import Results
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.scene import Anomaly, Scene
-from d4l_ros.robot.tracker import Tracker
+from d4l_ros.report.tracking import TrackerLog
+from d4l_ros.tracker.scene import Anomaly, Scene
+from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.values import SECOND, Command, Reading
-from d4l_ros.views.tracking import TrackerLog
 
 
 def track(recording: Recording, parameters: Parameters, results: Results, *, seed: int = 0) -> None:

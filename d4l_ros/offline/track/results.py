@@ -16,7 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from d4l_ros.storage import replacing
+from d4l_ros.files.storage import replacing
 
 VERSION = 1
 FILES = ('losses.csv', 'anomalies.csv', 'traction.csv', 'plot.png', 'summary.json')

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from d4l_ros.offline.track.results import Results
 from d4l_ros.offline.track.table import Table
+from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import DynamicFixedShare, DynamicMirrorDescent
 from d4l_ros.values import Array
-from d4l_ros.views.curves import finish, rounded
 
 EXPERTS = ((0.03, 0.0), (0.3, 0.0), (1.0, 0.0), (0.3, 0.95), (0.9, 0.95))  # a step, and how much of a trend goes on
 SURPRISE = 5.0  # times a column's usual, RMS error

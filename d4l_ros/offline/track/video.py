@@ -16,9 +16,9 @@ from tqdm import tqdm
 from d4l_ros.errors import InputError
 from d4l_ros.offline.track.results import Results
 from d4l_ros.parameters import SceneParameters
-from d4l_ros.robot.view import STILL, View, ViewTracker
+from d4l_ros.report.curves import Curves, finish, rounded
+from d4l_ros.tracker.picture import STILL, View, ViewTracker
 from d4l_ros.values import Array
-from d4l_ros.views.curves import Curves, finish, rounded
 
 MAX_CELLS = 160  # along the longer side
 

@@ -1,0 +1,1 @@
+"""Findings about the inputs, and estimates of the parameters that suit them."""

@@ -1,0 +1,144 @@
+"""Estimates how a robot turns on firm ground, and so what counts as slip, from a short drive."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from d4l_ros.labelling.labeller import WINDOW, Labeller
+from d4l_ros.parameters import DriveParameters, Parameters, override
+from d4l_ros.sensing.motion import PERIOD, Motion, Sample
+from d4l_ros.sensing.response import Response
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.values import Array, Command, Reading
+
+MIN_TURNING = 5.0  # s
+MIN_CHANGE = 0.8  # rad/s that the yaw rate must rise and fall in all, for a lag to show
+LAGS = np.arange(0, 1.01, 0.025)  # s
+HUSKY_LIMITS = ((1.0, 1.0), (2.0, 4.0), (2.0, 6.0))  # yaw rate and acceleration: A200, A300, and A200 under ROS 1
+# Firm grounds differ from each other, which a drive on one of them cannot show.
+MARGIN = 0.25  # of the yaw rate
+MIN_GAMMA = 0.05  # rad/s
+LOW_GAIN = 0.65
+
+
+@dataclass(frozen=True)
+class Estimate:
+    values: dict[str, float]  # by parameter; only those that the drive can tell
+    sentence: str  # what they rest on, or why there are none
+
+
+class _Fit(NamedTuple):
+    error: float
+    drive: DriveParameters
+
+
+def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estimate:
+    """Fit the learner's own model of the drive to a robot's transforms, commands, odometry and gyro."""
+    samples = _samples(readings, parameters)
+    limited = any(reading.limited for reading in readings if isinstance(reading, Command))
+    drive = _Drive(samples, limited, parameters)
+    seconds = drive.turning.sum() * PERIOD
+    if seconds < MIN_TURNING:
+        return Estimate({}, 'No estimates: drive for half a minute on firm ground, in turns to the left and right.')
+
+    fitted = drive.fit()
+    if not 0.1 <= fitted.turning_gain <= 3:
+        return Estimate({}, 'No estimates: the robot does not turn as it is commanded; drive on firm ground.')
+    names = ['turning_gain', 'lag'] if drive.shows_lag else ['turning_gain']
+    names += [n for n in ('max_yaw_rate', 'max_yaw_acceleration') if getattr(fitted, n) != getattr(parameters.drive, n)]
+    values = {f'drive.{name}': round(float(getattr(fitted, name)), 2) for name in names}
+    errors, rates = _errors(readings, override(parameters, values))
+    astray = np.sign(errors) * (np.abs(errors) > np.maximum(MARGIN * rates, MIN_GAMMA))
+    if not len(astray) or np.abs(astray).mean() > 2 / 3:
+        return Estimate({}, 'No estimates: the turns are too short or too unlike; hold each for 3 s, on firm ground.')
+
+    sentence = f'Estimated from {seconds:.0f} s of turns'
+    if fitted.turning_gain < LOW_GAIN:
+        sentence += ' (a gain this low is odd for a Husky, and is what slippery ground would give)'
+    # Shaking errs both ways, and slip one way.
+    if (slipping := abs(astray.mean())) > 0.1:
+        sentence += f', of which {slipping:.0%} look like slip and are left out; for γ, drive on firm ground only.'
+        return Estimate(values, sentence)
+    gamma = max(1.5 * np.quantile(np.abs(errors), 0.9), MARGIN * np.median(rates), MIN_GAMMA)
+    values['labels.gamma'] = round(float(gamma), 2)
+    sentence += ', on the assumption that the ground was firm'
+    return Estimate(values, sentence + ('.' if drive.shows_lag else '; for the lag, turn both left and right.'))
+
+
+class _Drive:
+    """The commanded and measured yaw rates of a drive, at each period."""
+
+    def __init__(self, samples: list[Sample], limited: bool, parameters: Parameters) -> None:
+        self._present = parameters.drive
+        self._limited = limited
+        self._commands = [0.0 if sample.stopped else sample.command for sample in samples]
+        self._measured = _smooth(np.array([np.nan if sample.stopped else sample.measured for sample in samples]))
+        self._valid = np.isfinite(self._measured)
+        commands = np.array(self._commands)
+        self.turning = self._valid & (np.abs(commands) >= parameters.labels.min_yaw_rate)
+        self.shows_lag = np.abs(np.diff(_smooth(commands))[self._valid[1:]]).sum() >= MIN_CHANGE
+
+    def fit(self) -> DriveParameters:
+        if not self.shows_lag:
+            return self._fit_gain(self._present).drive
+        present = self._fit_lag(self._present)
+        if self._limited:
+            return present.drive
+        # The wrong limiter would pass for a lag. Another Husky's is proposed only if it fits clearly better.
+        other = min(
+            (
+                self._fit_lag(dataclasses.replace(self._present, max_yaw_rate=rate, max_yaw_acceleration=acceleration))
+                for rate, acceleration in HUSKY_LIMITS
+            ),
+            key=lambda fit: fit.error,
+        )
+        return (other if other.error < 0.9 * present.error else present).drive
+
+    def _fit_lag(self, drive: DriveParameters) -> _Fit:
+        return min(
+            (self._fit_gain(dataclasses.replace(drive, lag=lag)) for lag in LAGS.tolist()), key=lambda f: f.error
+        )
+
+    def _fit_gain(self, drive: DriveParameters) -> _Fit:
+        response = Response(dataclasses.replace(drive, turning_gain=1.0), PERIOD)
+        expected = _smooth(np.array([response.step(command, limited=self._limited) for command in self._commands]))
+        telling = self.turning & (np.abs(expected) >= np.median(np.abs(expected[self.turning])) / 2) & (expected != 0)
+        gain = _mode(self._measured[telling] / expected[telling]) if telling.any() else 0.0
+        # Capped, so that a patch of slippery ground costs every candidate the same.
+        errors = np.minimum(np.abs(self._measured - gain * expected)[self._valid], 2 * MIN_GAMMA)
+        return _Fit(float(errors.mean()), dataclasses.replace(drive, turning_gain=gain))
+
+
+def _samples(readings: Iterable[Reading], parameters: Parameters) -> list[Sample]:
+    rig = Rig(parameters)
+    motion = Motion(parameters, rig)
+    samples = []
+    for reading in readings:
+        rig.receive(reading)
+        samples += motion.receive(reading)
+    return samples
+
+
+def _errors(readings: Iterable[Reading], parameters: Parameters) -> tuple[Array, Array]:
+    """By how much the robot turned faster than the labeller expected, and how fast that was, at each verdict."""
+    verdicts = filter(None, map(Labeller(parameters.labels).receive, _samples(readings, parameters)))
+    measured, expected = np.reshape([(verdict.measured, verdict.expected) for verdict in verdicts], (-1, 2)).T
+    return (measured - expected) * np.sign(expected), np.abs(expected)
+
+
+def _smooth(values: Array) -> Array:
+    """Average as the labeller does, over the window that ends at each value."""
+    return np.convolve(np.append(values, 0.0), np.full(WINDOW, 1 / WINDOW))[: len(values)]
+
+
+def _mode(values: Array) -> float:
+    """The median around the densest third: firm ground repeats its ratio, and slippery ground does not."""
+    ordered, count = np.sort(values), len(values) // 3
+    first = np.argmin(ordered[count:] - ordered[: len(values) - count])
+    peak = ordered[first + count // 2]
+    return float(np.median(values[np.abs(values - peak) <= MARGIN / 2 * abs(peak)]))

@@ -1,0 +1,188 @@
+"""Watches a robot's readings and says why it could not learn from them. The nodes, replay and `d4l check` share it."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from d4l_ros.health.driving import DrivingHealth
+from d4l_ros.health.gyro import GyroHealth
+from d4l_ros.health.streams import Incident, Stream
+from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.motion import JUMP, MAX_SPEED, STALE, absurd_yaw_rate
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.values import SECOND, Calibration, Command, Finding, Image, Imu, Odometry, Reading, Severity
+
+RECENT_NS = 60 * SECOND  # a passing fault is reported for this long
+MAX_MOTION_DELAY = 0.15  # s; about the robot's own lag, which a larger one would rival
+MAX_IMAGE_DELAY = 1.0
+MAX_LEAD = 0.05
+BLANK_IMAGES = 10  # in a row
+
+# The names of each driver in findings and in sentences.
+_SENSORS = {Image: ('image', 'camera'), Odometry: ('odometry', 'odometry'), Imu: ('imu', 'IMU')}
+_DRIVERS = {**_SENSORS, Command: ('command', 'command')}
+_SILENCE = {
+    Image: (Severity.ERROR, "No usable image has arrived; start the camera's driver, or correct topics.image."),
+    Command: (Severity.ERROR, 'No velocity command has arrived; drive the robot, or correct topics.command.'),
+    Odometry: (Severity.WARNING, 'No odometry has arrived; start the controller, or correct topics.odometry.'),
+    Imu: (Severity.WARNING, 'No IMU reading has arrived, and wheel odometry cannot see slip; start or add an IMU.'),
+}
+
+
+class Health:
+    """Time and memory for a reading are constant."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._rig = Rig(parameters)
+        self.streams: dict[type[Reading], Stream] = defaultdict(Stream)
+        self.gyro = GyroHealth(parameters.imu, self._rig)
+        self._driving = DrivingHealth(parameters, self._rig)
+        self._max_yaw_rate = absurd_yaw_rate(parameters.drive)
+        self._spikes: dict[type[Reading], Incident] = defaultdict(Incident)
+        self._rewinds, self._resizes = Incident(), Incident()
+        self._received_ns: int | None = None
+        self._elapsed_ns = 0  # up to `_received_ns`, without jumps and pauses
+        self._turn: Command | Odometry | None = None
+        self._image: Image | None = None
+        self._calibration: Calibration | None = None
+        self._blank_images = 0
+
+    def receive(self, reading: Reading) -> None:
+        self._keep_time(reading.received_ns)
+        self.streams[type(reading)].note(reading, self._elapsed_ns)
+        self._rig.receive(reading)
+        self._driving.receive(reading)
+        match reading:
+            case Imu() if self._is_sane(reading, math.hypot(*reading.rates)):
+                turn = self._turn
+                is_turning = turn is not None and abs(reading.received_ns - turn.received_ns) < STALE
+                self.gyro.receive(reading, turn.yaw_rate if turn and is_turning else 0.0)
+            case Odometry() | Command() if self._is_sane(reading, reading.yaw_rate, reading.speed):
+                if isinstance(reading, Odometry) or not self.streams[Odometry].count:
+                    self._turn = reading
+            case Calibration():
+                self._calibration = reading
+            case Image():
+                self._look_at(reading)
+
+    def findings(self, now_ns: int, *, ever: bool = False) -> list[Finding]:
+        """What is wrong now, the worst first; with `ever`, also what has passed, to sum up a whole recording.
+
+        `now_ns` is on the clock of the readings' `received_ns`.
+        """
+        elapsed_ns = self._elapsed_ns + (0 if self._received_ns is None else max(0, now_ns - self._received_ns))
+        since_ns = -math.inf if ever else elapsed_ns - RECENT_NS
+        gyro_faults = self.gyro.findings()
+        found = [
+            *self._silences(elapsed_ns, since_ns),
+            *self._camera_faults(since_ns),
+            *gyro_faults,
+            *self._clock_faults(since_ns),
+            *self._spike_faults(since_ns),
+        ]
+        # A faulty gyro would also show as bad driving, with the wrong cure.
+        measurable = self.streams[Imu].count or self.streams[Odometry].count
+        if self.streams[Command].count and measurable and all(f.severity < Severity.ERROR for f in gyro_faults):
+            found += self._driving.findings(ever=ever)
+        return sorted(found, key=lambda finding: -finding.severity)
+
+    def _keep_time(self, received_ns: int) -> None:
+        step_ns = 0 if self._received_ns is None else received_ns - self._received_ns
+        if -SECOND < step_ns < 0:
+            return  # callbacks run slightly out of order
+        if step_ns < 0:
+            self._rewinds.note(self._elapsed_ns, -step_ns / SECOND)
+        elif step_ns < JUMP:  # when all drivers pause at once, it is the recording that does
+            self._elapsed_ns += step_ns
+        self._received_ns = received_ns
+
+    def _is_sane(self, reading: Reading, yaw_rate: float, speed: float = 0.0) -> bool:
+        sane = abs(yaw_rate) < self._max_yaw_rate and abs(speed) < MAX_SPEED
+        if not sane:
+            self._spikes[type(reading)].note(self._elapsed_ns, abs(yaw_rate) if math.isfinite(yaw_rate) else 0.0)
+        return sane
+
+    def _look_at(self, image: Image) -> None:
+        if self._image is not None and image.pixels.shape != self._image.pixels.shape:
+            self._resizes.note(self._elapsed_ns)
+        self._image = image
+        stride = max(1, min(image.pixels.shape[:2]) // 16)
+        self._blank_images = 0 if np.ptp(image.pixels[::stride, ::stride, 1]) > 3 else self._blank_images + 1
+
+    def _silences(self, elapsed_ns: int, since_ns: float) -> Iterator[Finding]:
+        for kind, (severity, sentence) in _SILENCE.items():
+            unwanted = kind is Imu and self._parameters.topics.imu.lower() == 'none'
+            if not self.streams[kind].count and not unwanted:
+                yield Finding(f'no_{_DRIVERS[kind][0]}', severity, sentence)
+        # Commands are left out: they stop whenever the joystick is let go.
+        for kind, (key, noun) in _SENSORS.items():
+            stream = self.streams[kind]
+            if seconds := max(stream.stalled_for(elapsed_ns), stream.stalls.since(since_ns) * stream.stalls.worst):
+                sentence = (
+                    f"The {noun} stalled for {seconds:.0f} s; check its driver and cable, and the computer's load."
+                )
+                yield Finding(f'{key}_stalled', Severity.WARNING, sentence)
+
+    def _camera_faults(self, since_ns: float) -> Iterator[Finding]:
+        if self._image is None:
+            return
+        if isinstance(camera := self._rig.camera(self._image), Finding):
+            yield camera
+        height, width = self._image.pixels.shape[:2]
+        known = None if self._parameters.camera.field_of_view else self._calibration
+        if known and known.fx and not math.isclose(known.width * height, known.height * width, rel_tol=0.03):
+            sentence = (
+                f'The calibration is for {known.width}x{known.height} and the images are {width}x{height}, '
+                'which is another shape; calibrate in this mode, or set camera.field_of_view.'
+            )
+            yield Finding('calibration_misfits', Severity.WARNING, sentence)
+        if self._resizes.since(since_ns):
+            sentence = f'The images changed size, to {width}x{height}; keep one camera, in one mode, on the topic.'
+            yield Finding('image_resized', Severity.WARNING, sentence)
+        if self._blank_images >= BLANK_IMAGES:
+            sentence = 'The images are blank; uncover the lens, or correct the exposure.'
+            yield Finding('blank_images', Severity.WARNING, sentence)
+
+    def _clock_faults(self, since_ns: float) -> Iterator[Finding]:
+        offsets = []
+        for kind, (key, noun) in _DRIVERS.items():
+            stream = self.streams[kind]
+            delay = stream.delay
+            if not -MAX_LEAD < delay < (MAX_IMAGE_DELAY if kind is Image else MAX_MOTION_DELAY):
+                offsets.append(f'{noun} {abs(delay):.2f} s {"behind" if delay > 0 else "ahead"}')
+            if stream.unordered.since(since_ns) and stream.unordered.count > self._rewinds.count + 2:
+                sentence = (
+                    f'The {noun} stamps were out of order {stream.unordered.count} times; '
+                    'keep one publisher on the topic, and check its clock.'
+                )
+                yield Finding(f'{key}_unordered', Severity.WARNING, sentence)
+        if offsets:
+            sentence = (
+                f'The clocks disagree: stamps are offset from the time of arrival ({", ".join(offsets)}); '
+                'synchronise the computers with chrony, or set use_sim_time if a bag is playing.'
+            )
+            yield Finding('clock_offset', Severity.WARNING, sentence)
+        if self._rewinds.since(since_ns):
+            sentence = (
+                f'Time jumped back by {self._rewinds.worst:.0f} s; '
+                'unless a bag is looping, set the clock before starting the nodes.'
+            )
+            yield Finding('time_jump', Severity.WARNING, sentence)
+
+    def _spike_faults(self, since_ns: float) -> Iterator[Finding]:
+        for kind, (key, noun) in _DRIVERS.items():
+            spikes, total = self._spikes[kind], self.streams[kind].count
+            if spikes.since(since_ns):
+                size = f', up to {spikes.worst:.0f} rad/s' if spikes.worst >= self._max_yaw_rate else ''
+                sentence = (
+                    f'The {noun} has spikes or NaNs in {spikes.count} of {total} readings{size}; '
+                    'they give no labels, so check its driver and units if they are frequent.'
+                )
+                yield Finding(
+                    f'{key}_spikes', Severity.ERROR if 2 * spikes.count > total else Severity.WARNING, sentence
+                )

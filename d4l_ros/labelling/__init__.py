@@ -1,0 +1,1 @@
+"""Decides where the ground slipped, and finds the images that showed it."""

@@ -1,0 +1,80 @@
+"""Keeps the patches that the camera has shown, until the robot drives over them."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import PATCH, Array, Prediction
+
+SPACING = 0.2  # m driven between kept images
+REACH = 0.3  # m from the robot's centre; about half its width
+MAX_VIEWS = 60
+PATCHES_PER_LABEL = 16
+
+Seen = tuple[Array, Array, Array]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their stamps (n,)
+NOTHING: Seen = np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _View:
+    pose: Pose
+    stamp_ns: int
+    patches: Array
+    probability: Array
+    ground: Array  # (n, 2) in the private frame; NaN once labelled
+
+
+class Hindsight:
+    """Images are kept by distance driven, so a pause costs nothing, and each patch is labelled at most once."""
+
+    def __init__(self, max_range: float, rng: np.random.Generator) -> None:
+        # Twice the range allows for a winding path; after that the private pose has drifted too far.
+        self._spacing = max(SPACING, 2 * max_range / MAX_VIEWS)
+        self._views: deque[_View] = deque(maxlen=round(2 * max_range / self._spacing) + 2)
+        self._rng = rng
+
+    def keep(self, prediction: Prediction, patches: Array, pose: Pose) -> None:
+        if self._views and pose.distance(self._views[-1].pose) < self._spacing:
+            return
+        ground = pose.to_world(prediction.ground)
+        self._views.append(_View(pose, prediction.image.stamp_ns, patches, prediction.probability, ground))
+
+    def take(self, pose: Pose) -> Seen:
+        """Some of the unlabelled patches that showed the ground under `pose`."""
+        if not self._views:
+            return NOTHING
+        x, y = np.concatenate([view.ground for view in self._views]).T
+        under = np.flatnonzero((x - pose.x) ** 2 + (y - pose.y) ** 2 < REACH**2)
+        picks = under[self._rng.permutation(len(under))[:PATCHES_PER_LABEL]]
+        starts = np.cumsum([0, *(len(view.ground) for view in self._views)])
+        owners = starts.searchsorted(picks, 'right') - 1
+        chosen = [(self._views[owner], pick - starts[owner]) for owner, pick in zip(owners, picks, strict=True)]
+        for view, index in chosen:
+            view.ground[index] = np.nan
+        return (
+            np.array([view.patches[index] for view, index in chosen], np.uint8).reshape(-1, PATCH, PATCH, 3),
+            np.array([view.probability[index] for view, index in chosen], float),
+            np.array([view.stamp_ns for view, _ in chosen], np.int64),
+        )
+
+
+class Instant:
+    """The slides' rule: a label goes to the current image, wherever its patches lie."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._current: tuple[Prediction, Array] | None = None
+        self._rng = rng
+
+    def keep(self, prediction: Prediction, patches: Array, pose: Pose) -> None:
+        self._current = prediction, patches
+
+    def take(self, pose: Pose) -> Seen:
+        if self._current is None:
+            return NOTHING
+        (prediction, patches), self._current = self._current, None
+        chosen = self._rng.permutation(len(patches))[:PATCHES_PER_LABEL]
+        return patches[chosen], prediction.probability[chosen], np.full(len(chosen), prediction.image.stamp_ns)

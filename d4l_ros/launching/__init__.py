@@ -1,0 +1,1 @@
+"""What starts with which parameters, and the demo."""

@@ -1,0 +1,1 @@
+"""Patches of ground in an image, and the maps made of them."""

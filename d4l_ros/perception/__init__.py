@@ -1,1 +1,0 @@
-"""Where the robot is, what its camera sees, and where it slipped."""

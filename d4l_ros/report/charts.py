@@ -1,0 +1,97 @@
+"""The report's charts. Robots appear only as colours: matplotlib would read a name as markup, or lack its letters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN, Atlas
+from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, slip_colours
+from d4l_ros.report.story import N_BINS, Reliability, Story
+from d4l_ros.values import Label
+
+UNFAMILIAR_COLOUR = (70, 70, 70)
+_FEW_COLOURS = ('#009e73', '#7b4fb3', '#e69f00', '#3aa5dc', '#cc79a7', '#444444', '#8c5a2b', '#9aa80f')
+
+
+def robot_colours(n_robots: int) -> list[str]:
+    if n_robots <= len(_FEW_COLOURS):
+        return list(_FEW_COLOURS[:n_robots])
+    return [to_hex(tuple(hsv_to_rgb((index / n_robots, 0.8, 0.75)))) for index in range(n_robots)]
+
+
+def curves(stories: Sequence[Story], column: str, *, top: float | None = None) -> Figure:
+    """One field of `Moment` against time, with a line for each robot."""
+    figure, axes = _chart('seconds')
+    for story, colour in zip(stories, robot_colours(len(stories)), strict=True):
+        axes.plot(story.curve('seconds'), story.curve(column), color=colour, linewidth=1.4)
+    axes.set_xlim(0, max(stories[0].curve('seconds')[-1], 1))
+    axes.set_ylim(0, top and 1.02 * top)
+    return figure
+
+
+def radio_use(stories: Sequence[Story], budget: float) -> Figure:
+    figure, axes = _chart('seconds')
+    seconds = stories[0].curve('seconds')
+    rates = [story.curve('sent_bytes_per_second') for story in stories]
+    axes.stackplot(seconds, rates, colors=robot_colours(len(stories)), alpha=0.8)
+    axes.axhline(budget, color='black', linestyle='--', linewidth=1)
+    axes.set_xlim(0, max(seconds[-1], 1))
+    axes.set_ylim(0, 1.1 * max(budget, np.sum(rates, axis=0).max()))
+    return figure
+
+
+def calibration(reliability: Reliability) -> Figure:
+    figure, axes = _chart('predicted probability of slip')
+    counts = reliability.counts.sum(axis=0)
+    middles = (np.arange(N_BINS) + 0.5) / N_BINS
+    axes.bar(middles, counts / counts.sum(), 0.9 / N_BINS, color='#dddddd', label='share of the patches')
+    axes.plot((0, 1), (0, 1), color='black', linestyle='--', linewidth=1)
+    axes.plot(*reliability.curve(balanced=False)[:2], '.-', color='#999999', label='slipped, as driven')
+    axes.plot(*reliability.curve(balanced=True)[:2], '.-', color='black', label='slipped, classes equal')
+    axes.legend(loc='upper left', frameon=False, fontsize=8)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    return figure
+
+
+def slip_map(atlas: Atlas, trail: Sequence[Label]) -> Figure:
+    """Cropped to what was seen, under the labels that the robot felt."""
+    figure, axes = _chart('odometry x and y, m')
+    known = atlas.cells >= 0
+    picture = np.zeros((SIDE, SIDE, 4), np.uint8)
+    picture[atlas.cells == UNFAMILIAR, :3] = UNFAMILIAR_COLOUR
+    picture[known, :3] = slip_colours(atlas.cells[known] / 100)
+    picture[atlas.cells != UNSEEN, 3] = 128  # pale, so that the labels stand out
+    low, high = atlas.origin, atlas.origin + SIDE * atlas.resolution
+    axes.imshow(picture, origin='lower', extent=(low[0], high[0], low[1], high[1]), interpolation='nearest')
+    for slip, colour in ((False, GRIP_COLOUR), (True, SLIP_COLOUR)):
+        spots = np.array([(label.x, label.y) for label in trail if label.slip == slip]).reshape(-1, 2)
+        axes.plot(*spots.T, '.', color=np.array(colour) / 255, markersize=2)
+    cells = np.argwhere(atlas.cells != UNSEEN)[:, ::-1]
+    if len(cells):
+        low, high = low + cells.min(axis=0) * atlas.resolution - 1, low + cells.max(axis=0) * atlas.resolution + 1
+    box = axes.get_position(original=True)
+    shape = figure.get_size_inches() * (box.width, box.height)
+    reach = shape * ((high - low) / shape).max() / 2
+    middle = (low + high) / 2
+    axes.set(xlim=middle[0] + reach[0] * np.array([-1, 1]), ylim=middle[1] + reach[1] * np.array([-1, 1]))
+    return figure
+
+
+def _chart(x_label: str) -> tuple[Figure, Axes]:
+    # Fixed margins: a layout engine would draw every chart twice.
+    figure = Figure(figsize=(3.9, 2.5))
+    axes = figure.add_axes((0.125, 0.17, 0.84, 0.8))
+    axes.set_xlabel(x_label, fontsize=9, labelpad=2)
+    axes.tick_params(labelsize=8, length=2)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.grid(color='#eeeeee')
+    axes.set_axisbelow(True)
+    axes.spines[['top', 'right']].set_visible(False)
+    return figure, axes

@@ -1,0 +1,175 @@
+"""`report.html`: one page that tells what a team learned in a replay, top to bottom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from d4l_ros.report import charts
+from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay
+from d4l_ros.report.page import chart, document, key, picture, table, tag
+from d4l_ros.report.story import Reliability, Story
+
+Summary = Mapping[str, Any]  # the content of summary.json, or one robot's part of it
+
+MAX_OPEN = 4  # in a larger team, each robot's section starts folded
+
+
+def render_report(summary: Summary, stories: Sequence[Story]) -> str:
+    colours = dict(zip((story.name for story in stories), charts.robot_colours(len(stories)), strict=True))
+    return document(
+        'Slip learning report',
+        *_overview(summary, colours),
+        *_learning(summary, stories),
+        *_radio(summary, stories, colours),
+        *(_robot(story, summary['robots'][story.name], colours, is_open=len(stories) <= MAX_OPEN) for story in stories),
+    )
+
+
+def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]:
+    robots = summary['robots']
+    who = 'One robot' if len(robots) == 1 else f'{len(robots)} robots'
+    yield tag(
+        'p',
+        f'{who}, {summary["recorded_seconds"]:,.0f} s of recording, method {summary["method"]}, '
+        f'radio {summary["radio"]["link"]}, seed {summary["seed"]}, d4l_ros {summary["d4l_ros"]}.',
+    )
+    columns = {
+        'Robot': [key(colours[name], name) for name in robots],
+        'Images': [_number(robot['images']) for robot in robots.values()],
+        'Slip labels': [_number(robot['labels']['slip']) for robot in robots.values()],
+        'Grip labels': [_number(robot['labels']['grip']) for robot in robots.values()],
+        'Learning steps': [_number(robot['steps']) for robot in robots.values()],
+        'Knows both classes': ['yes' if robot['knows_both_classes'] else 'no' for robot in robots.values()],
+        'Running accuracy': [_number(robot['accuracy'], '.3f') for robot in robots.values()],
+        'Running loss': [_number(robot['loss'], '.3f') for robot in robots.values()],
+    }
+    if summary['test']:
+        columns['Test accuracy'] = [_number(robot['test']['balanced_accuracy'], '.3f') for robot in robots.values()]
+    yield table(list(columns), zip(*columns.values(), strict=True))
+    warnings = [tag('li', sentence) for sentence in summary['warnings']]
+    for name, robot in robots.items():
+        warnings += [tag('li', tag('b', name), f': {sentence}') for sentence in robot['warnings']]
+    yield tag('ul', *warnings, css='warnings') if warnings else tag('p', 'No warnings.')
+
+
+def _learning(summary: Summary, stories: Sequence[Story]) -> Iterator[Element]:
+    yield tag('h2', 'Learning')
+    figures = []
+    if any(robot['accuracy'] is not None for robot in summary['robots'].values()):
+        caption = "Running and balanced, on each robot's own labels. Every patch is scored before it is learned from."
+        figures.append(chart(charts.curves(stories, 'accuracy', top=1), 'Accuracy.', caption))
+        figures.append(
+            chart(charts.curves(stories, 'loss'), 'Loss.', 'Log loss of those patches; guessing gives 0.69.')
+        )
+    else:
+        yield tag('p', 'No label met a patch of an image, so there is no accuracy to show.')
+    if (error := summary['calibration_error']) is not None:
+        reliability = sum((story.reliability for story in stories), Reliability())
+        caption = f'Since the team knew both classes. True odds lie on the diagonal; the mean gap is {error:.3f}.'
+        figures.append(chart(charts.calibration(reliability), 'Calibration.', caption))
+    if test := summary['test']:
+        caption = f'Balanced, on the labels of {test["bag"]}.'
+        figures.append(chart(charts.curves(stories, 'test_accuracy', top=1), 'Test accuracy.', caption))
+    yield tag('div', *figures, css='row')
+
+
+def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str]) -> Iterator[Element]:
+    yield tag('h2', 'Agreement and radio')
+    radio = summary['radio']
+    if radio['link'] == 'none':
+        how = 'Each robot learned alone' if summary['method'] == 'd4l' else 'The robots shared their learning directly'
+        yield tag('p', f'{how}, so no packet was sent.')
+        return
+    yield tag(
+        'div',
+        chart(
+            charts.curves(stories, 'disagreement'),
+            'Disagreement.',
+            "Relative distance between a robot's regressor and that of the neighbour that differs most.",
+        ),
+        chart(
+            charts.radio_use(stories, radio['budget_bytes_per_second']),
+            'Radio use.',
+            f'Bytes a second, stacked, under the dashed budget; {radio["bytes_sent"]:,} bytes in all.',
+        ),
+        chart(
+            charts.curves(stories, 'received_bytes_per_second'),
+            'Reception.',
+            'Bytes a second that reached each robot; an outage shows as a dip.',
+        ),
+        css='row',
+    )
+    yield tag('h3', 'Link health at the end')
+    yield table(
+        ['Robot', 'Neighbour', 'Last heard', 'Loss', 'Sent, B/s', 'Received, B/s', 'Refused', 'Disagreement'],
+        (
+            [
+                key(colours[name], name),
+                neighbour,
+                'never' if link['silent_s'] is None else f'{link["silent_s"]:,.1f} s ago',
+                _number(link['loss'], '.0%'),
+                _number(link['sent_bytes_per_second']),
+                _number(link['received_bytes_per_second']),
+                _number(link['refused']),
+                _number(link['disagreement'], '.3f'),
+            ]
+            for name, robot in summary['robots'].items()
+            for neighbour, link in robot['links'].items()
+        ),
+    )
+
+
+def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open: bool) -> Element:
+    tints = {'grip': GRIP_COLOUR, 'even odds': EVEN_COLOUR, 'slip': SLIP_COLOUR}
+    topics = ([role, ', '.join(names)] for role, names in robot['topics'].items())
+    section = tag(
+        'details',
+        tag('summary', key(colours[story.name], story.name)),
+        tag('p', *(key(f'rgb{colour}', text) for text, colour in tints.items()), 'Unknown ground is hatched or grey.'),
+        tag('div', *_knowledge(story), css='row'),
+        *_judged_images(story),
+        *_tracker(story),
+        tag('h3', 'Inputs'),
+        table(['Role', 'Topic'], topics, numeric=False),
+    )
+    if is_open:
+        section.set('open', '')
+    return section
+
+
+def _knowledge(story: Story) -> Iterator[Element]:
+    if story.atlas is not None:
+        caption = 'The whole run, as placed by the odometry. Dark dots are what the robot felt.'
+        yield chart(charts.slip_map(story.atlas, story.trail.items()), 'Map.', caption)
+    if latest := story.gallery.latest:
+        yield picture(draw_overlay(latest.prediction), 'Last image.', f'At {latest.seconds:,.0f} s.')
+    if len(story.dictionary):
+        caption = f'{len(story.dictionary)} atoms, at the end.'
+        yield picture(draw_dictionary(story.dictionary), 'Dictionary.', caption, lossless=True)
+
+
+def _judged_images(story: Story) -> Iterator[Element]:
+    figures = []
+    for rank, exhibit, verdict in story.gallery.winners():
+        noun, verb = ('slip', 'slipped') if verdict.slip else ('grip', 'gripped')
+        caption = f'At {exhibit.seconds:,.0f} s: {verdict.probability:.0%} chance of slip where it then {verb}.'
+        figures.append(picture(draw_overlay(exhibit.prediction), f'{rank} {noun}.', caption))
+    if figures:
+        yield tag('h3', 'Best and worst images')
+        yield tag('div', *figures, css='row small')
+
+
+def _tracker(story: Story) -> Iterator[Element]:
+    figures = []
+    for caption, figure in story.tracker.figures():
+        title, stop, rest = caption.partition('. ')
+        figures.append(chart(figure, title + stop.strip(), rest))
+    if figures:
+        yield tag('h3', 'Tracker')
+        yield tag('div', *figures, css='row wide')
+
+
+def _number(value: float | None, form: str = ',.0f') -> str:
+    return '–' if value is None else format(value, form)

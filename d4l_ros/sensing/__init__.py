@@ -1,0 +1,1 @@
+"""Turns readings into the motion of the robot: its rig, its clocks and its pose."""

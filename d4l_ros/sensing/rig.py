@@ -1,0 +1,165 @@
+"""Where the sensors sit on the robot, from `tf_static`, `camera_info` and the parameters that stand in for them."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TypeVar
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.values import Array, Calibration, Finding, Image, Imu, Odometry, Reading, Severity, Transform
+
+Static = TypeVar('Static', Calibration, Transform)
+
+MAX_FRAMES = 2000
+_OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # as columns, in a frame with x forward and z up
+_AXES = dict(zip(('x', 'y', 'z', '-x', '-y', '-z'), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
+
+
+class Rig:
+    def __init__(self, parameters: Parameters) -> None:
+        self._camera_parameters = parameters.camera
+        self._up_axis = _AXES.get(parameters.imu.up_axis)
+        self._transforms: dict[str, Transform] = {}  # by child
+        self._calibration: Calibration | None = None
+        self._odometry_child = ''
+        self._gravity = np.zeros(3)
+        self._camera: tuple[tuple[str, int, int], GroundCamera | Finding] | None = None
+        self._imu_axis: tuple[str, Array | None] | None = None
+
+    def receive(self, reading: Reading) -> None:
+        # Drivers repeat themselves, and only news may empty the caches.
+        if isinstance(reading, Odometry) and _plain(reading.base_frame) != self._odometry_child:
+            self._odometry_child = _plain(reading.base_frame)
+        elif isinstance(reading, Calibration) and _timeless(reading) != self._calibration:
+            self._calibration = _timeless(reading)
+        elif isinstance(reading, Transform) and self._is_news(reading):
+            self._transforms[_plain(reading.child)] = _timeless(reading)
+        else:
+            return
+        self._camera = self._imu_axis = None
+
+    @property
+    def base_frame(self) -> str:
+        parents = (_plain(transform.parent) for transform in self._transforms.values())
+        return self._odometry_child or next((name for name in parents if name.endswith('base_link')), 'base_link')
+
+    def camera(self, image: Image) -> GroundCamera | Finding:
+        """The geometry of this image, the same object for as long as it holds, or what keeps it from being known."""
+        height, width = image.pixels.shape[:2]
+        key = (image.frame, width, height)
+        if self._camera is None or self._camera[0] != key:
+            self._camera = key, self._build_camera(*key)
+        return self._camera[1]
+
+    def up_axis(self, imu: Imu) -> Array:
+        """The base frame's z axis (3,) in the IMU's frame. With no transform, it is the axis nearest to gravity."""
+        if self._up_axis is not None:
+            return self._up_axis
+        if self._imu_axis is None or self._imu_axis[0] != imu.frame:
+            rotation = self.rotation(imu.frame)
+            self._imu_axis = imu.frame, None if rotation is None else rotation.as_matrix()[2]
+        if self._imu_axis[1] is not None:
+            return self._imu_axis[1]
+        if math.hypot(*imu.acceleration) < 30:
+            self._gravity += 0.02 * (imu.acceleration - self._gravity)
+        # Less than a sixth of gravity is a driver that removes it, or the first few readings.
+        return max(_AXES.values(), key=self._gravity.dot) if self._gravity.dot(self._gravity) > 2.5 else _AXES['z']
+
+    def rotation(self, frame: str) -> Rotation | None:
+        """The rotation of `frame` in the base frame, if `tf_static` joins the two."""
+        pose = self._in_base(frame)
+        return None if pose is None else Rotation.from_matrix(pose[:3, :3])
+
+    def _is_news(self, transform: Transform) -> bool:
+        known = self._transforms.get(_plain(transform.child))
+        sound = all(map(math.isfinite, (*transform.translation, *transform.rotation))) and any(transform.rotation)
+        return sound and _timeless(transform) != known and (known is not None or len(self._transforms) < MAX_FRAMES)
+
+    def _in_base(self, frame: str) -> Array | None:
+        """The pose (4, 4) of `frame` in the base frame."""
+        (root, pose), (base_root, base_pose) = self._in_root(_plain(frame)), self._in_root(self.base_frame)
+        return np.linalg.solve(base_pose, pose) if root == base_root else None
+
+    def _in_root(self, frame: str) -> tuple[str, Array]:
+        pose, visited = np.eye(4), set()
+        while frame in self._transforms and frame not in visited:
+            visited.add(frame)
+            transform, step = self._transforms[frame], np.eye(4)
+            step[:3, :3], step[:3, 3] = Rotation.from_quat(transform.rotation).as_matrix(), transform.translation
+            frame, pose = _plain(transform.parent), step @ pose
+        return frame, pose
+
+    def _build_camera(self, frame: str, width: int, height: int) -> GroundCamera | Finding:
+        calibration = self._intrinsics(width, height)
+        if isinstance(calibration, Finding):
+            return calibration
+        mount = self._mount(frame or calibration.frame)
+        if isinstance(mount, Finding):
+            return mount
+        camera = GroundCamera(calibration, *mount, self._camera_parameters)
+        probes = np.stack(np.meshgrid(np.linspace(0, width - 1, 15), np.linspace(0, height - 1, 15)), axis=-1)
+        if camera.position[2] <= 0 or not camera.usable(probes.reshape(-1, 2)).any():
+            return _error(
+                'camera_sees_no_ground',
+                f'The camera, {camera.position[2]:.2f} m up and pitched '
+                f'{-math.degrees(math.asin(np.clip(camera.rotation[2, 2], -1, 1))):.0f}° down, shows no ground within '
+                f'{self._camera_parameters.max_range:g} m; tilt it down, make its frame_id the optical frame, '
+                'or correct camera.mount, camera.mask or camera.max_range.',
+            )
+        return camera
+
+    def _intrinsics(self, width: int, height: int) -> Calibration | Finding:
+        known = self._calibration
+        if field_of_view := self._camera_parameters.field_of_view:
+            focal = width / 2 / math.tan(math.radians(field_of_view) / 2)
+            frame = known.frame if known else ''
+            return Calibration(0, 0, frame, width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+        if known is None:
+            return _error('no_calibration', 'No camera_info has arrived; publish it, or set camera.field_of_view.')
+        if not (min(known.fx, known.fy) > 1 and np.isfinite([known.fx, known.fy, known.cx, known.cy]).all()):
+            return _error('uncalibrated', 'The camera is uncalibrated; calibrate it, or set camera.field_of_view.')
+        across, down = width / (known.width or width), height / (known.height or height)
+        return dataclasses.replace(
+            known,
+            width=width,
+            height=height,
+            fx=known.fx * across,
+            fy=known.fy * down,
+            cx=(known.cx + 0.5) * across - 0.5,
+            cy=(known.cy + 0.5) * down - 0.5,
+        )
+
+    def _mount(self, frame: str) -> tuple[Array, Array] | Finding:
+        """The optical frame's rotation (3, 3) and its x, y and height above the ground."""
+        if mount := self._camera_parameters.mount:
+            return Rotation.from_euler('xyz', mount[3:], degrees=True).as_matrix() @ _OPTICAL_AXES, np.array(mount[:3])
+        if not frame:
+            return _error('no_frame_id', "The images have no frame_id; set it in the camera's driver, or camera.mount.")
+        pose = self._in_base(frame)
+        if pose is None:
+            return _error(
+                'no_camera_transform',
+                f'No static transform joins {self.base_frame} to {frame}; publish it, or set camera.mount.',
+            )
+        prefix, slash, _ = self.base_frame.rpartition('/')
+        footprint = self._in_base(f'{prefix}{slash}base_footprint')
+        ground = -self._camera_parameters.base_height if footprint is None else footprint[2, 3]
+        return pose[:3, :3], pose[:3, 3] - (0, 0, ground)
+
+
+def _plain(frame: str) -> str:
+    """ROS 1 writes a frame with or without a leading slash."""
+    return frame.lstrip('/')
+
+
+def _timeless(reading: Static) -> Static:
+    return dataclasses.replace(reading, stamp_ns=0, received_ns=0)
+
+
+def _error(name: str, sentence: str) -> Finding:
+    return Finding(name, Severity.ERROR, sentence)

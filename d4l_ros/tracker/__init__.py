@@ -1,0 +1,1 @@
+"""What the `dmd_tracker` node follows: traction, and the ground ahead."""

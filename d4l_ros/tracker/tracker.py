@@ -1,0 +1,100 @@
+"""What the `dmd_tracker` node does: follow the robot's traction, and the ground in front of it."""
+
+from __future__ import annotations
+
+import math
+
+from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.motion import Motion, Sample
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.tracker.scene import Scene, SceneTracker
+from d4l_ros.tracker.traction import Ground, Traction, TractionTracker
+from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Severity
+
+MAP_LIFETIME = 5 * SECOND  # an older map is that of a learner that has stopped
+FOOTPRINT = 0.3  # m from the robot's centre to its wheels
+_NO_CELLS = Finding(
+    'no_cells', Severity.ERROR, 'No whole cell of ground is in view; lower scene.resolution or raise camera.max_range.'
+)
+
+
+class Tracker:
+    """Each job needs only its own readings, and neither needs the slip map."""
+
+    def __init__(self, parameters: Parameters, *, seed: int = 0) -> None:
+        self._parameters, self._seed = parameters, seed
+        self._rig = Rig(parameters)
+        self._motion = Motion(parameters, self._rig)
+        self._traction = TractionTracker(parameters)
+        self._scene: SceneTracker | None = None
+        self._blindness: Finding | None = None
+        self._map: Grid | None = None
+        self._epoch = self._motion.epoch
+        self._measured_ns = 0  # the latest stamp of any measurement of motion
+
+    def receive(self, value: Reading | Grid) -> list[Traction | Scene]:
+        """Take a reading or the learner's slip map, and return what follows from it."""
+        if isinstance(value, Grid):
+            self._map = value if self._parameters.traction.use_map else None
+            return []
+        self._rig.receive(value)
+        samples = self._motion.receive(value)
+        if self._motion.epoch != self._epoch:
+            self._epoch, self._map, self._measured_ns = self._motion.epoch, None, 0
+            if self._scene:
+                self._scene.forget()
+        if isinstance(value, Image):
+            return [*self._look(value)]
+        if isinstance(value, Imu | Odometry):
+            self._measured_ns = max(self._measured_ns, self._motion.aligned(value))
+        return [self._traction.step(sample, self._measured_ns, self._ground) for sample in samples]
+
+    def forecast(self) -> float:
+        """The yaw rate one horizon after the latest `Traction`, if its command is held."""
+        return self._traction.forecast()
+
+    def findings(self) -> list[Finding]:
+        return [self._blindness] if self._blindness else []
+
+    @property
+    def base_frame(self) -> str:
+        return self._rig.base_frame
+
+    def _look(self, image: Image) -> list[Scene]:
+        if not self._parameters.scene.enabled:
+            return []
+        camera = self._rig.camera(image)
+        if isinstance(camera, Finding):
+            self._blindness = camera
+            return []
+        if self._scene is None or self._scene.camera is not camera:
+            self._scene = SceneTracker(camera, self._parameters, seed=self._seed)
+        self._blindness = None if self._scene.grid.visible.any() else _NO_CELLS
+        if self._blindness:
+            return []
+        taken_ns = self._motion.aligned(image)
+        poses = self._motion.pose_at(taken_ns), self._motion.odometry_at(taken_ns)
+        return [self._scene.step(image.pixels, image.stamp_ns, *poses)]
+
+    def _ground(self, sample: Sample) -> Ground:
+        grid, pose = self._map, self._motion.odometry_at(sample.stamp_ns)
+        if grid is None or pose is None or not grid.resolution > 0 or grid.frame.lstrip('/') != self._motion.frame:
+            return Ground()
+        if abs(sample.stamp_ns - grid.stamp_ns) > MAP_LIFETIME:
+            return Ground()
+        yaw_rate = 0.0 if math.isnan(sample.measured) else sample.measured
+        ahead = pose.driven(sample.speed, yaw_rate, self._parameters.traction.horizon)
+        return Ground(_slip_under(pose, grid), _slip_under(ahead, grid))
+
+
+def _slip_under(pose: Pose, grid: Grid) -> float:
+    """The mean probability of the known cells under the robot, or NaN."""
+
+    def span(offset: float) -> slice:
+        first, last = (math.floor((offset + side) / grid.resolution) for side in (-FOOTPRINT, FOOTPRINT))
+        return slice(max(first, 0), max(last + 1, 0))
+
+    cells = grid.cells[span(pose.y - grid.origin[1]), span(pose.x - grid.origin[0])]
+    known = [cell for cell in cells.ravel().tolist() if cell >= 0]
+    return sum(known) / len(known) / 100 if known else math.nan

@@ -1,0 +1,23 @@
+"""The plain values that cross layers.
+
+Times are integer nanoseconds; everything else is in metres, seconds and radians. The base frame has x forward,
+y left and z up, and a positive yaw rate turns left.
+"""
+
+from d4l_ros.values.findings import Finding, Severity
+from d4l_ros.values.outputs import KNOWN, Agreement, Grid, Label, LearnerStatus, Lesson, Maps, Prediction
+from d4l_ros.values.readings import Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.values.team import (
+    BLOCK_VERSION,
+    CONTROL_SHARE,
+    MAX_STEP,
+    MAX_TEAM_SIZE,
+    MAX_WEIGHT,
+    PACKET_OVERHEAD,
+    Block,
+    Kind,
+    LinkHealth,
+    Member,
+    Team,
+)
+from d4l_ros.values.units import PATCH, SECOND, Array

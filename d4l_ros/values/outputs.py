@@ -1,0 +1,90 @@
+"""What a robot concludes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from d4l_ros.values.readings import Image
+from d4l_ros.values.units import Array
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prediction:
+    """The slip probabilities of one image's ground patches."""
+
+    image: Image
+    patch_size: float  # side, in the image's pixels
+    centres: Array  # (n, 2) u, v in the image's pixels
+    ground: Array  # (n, 2) x, y in the base frame
+    probability: Array  # (n,)
+    confidence: Array  # (n,) from 0 to 1; ground below KNOWN is unknown
+
+
+KNOWN = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What the robot felt at one spot, placed in the odometry frame."""
+
+    stamp_ns: int
+    x: float
+    y: float
+    slip: bool
+    expected_yaw_rate: float
+    measured_yaw_rate: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Lesson:
+    """A label with the patches that showed its spot, of which there may be none."""
+
+    label: Label
+    patches: Array  # (n, 24, 24, 3) uint8 RGB
+    probability: Array  # (n,) of slip, as predicted when each patch was seen
+    seen_ns: Array  # (n,) the stamp of each patch's image
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Grid:
+    """The content of a `nav_msgs/OccupancyGrid`, aligned with the axes of `frame`."""
+
+    stamp_ns: int
+    frame: str
+    origin: tuple[float, float]  # the outer corner of cells[0, 0]
+    resolution: float
+    cells: Array  # (rows along y, columns along x) int8, 0 to 100, or -1 for unknown
+
+
+@dataclass(frozen=True, slots=True)
+class Maps:
+    slip: Grid
+    confidence: Grid
+    cost: Grid
+    speed: Grid
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """The learner's view of one neighbour."""
+
+    silent_s: float | None  # None if it was never heard
+    disagreement: float  # relative distance between the two regressors; NaN until heard
+    problem: str = ''
+
+
+@dataclass(frozen=True, slots=True)
+class LearnerStatus:
+    images: int
+    slip_labels: int
+    grip_labels: int
+    slip_patches: int  # in the memory now
+    grip_patches: int
+    steps: int
+    accuracy: float  # running, balanced, of predictions made before their labels; NaN until there are some
+    loss: float  # running log loss of the same predictions
+    knows_both_classes: bool  # itself or through the team
+    paused: bool
+    bytes_sent: int
+    neighbours: Mapping[str, Agreement]

@@ -1,0 +1,76 @@
+"""What a robot's drivers say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from d4l_ros.values.units import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One message from a driver."""
+
+    stamp_ns: int  # the header's stamp, or `received_ns` where that is absent or zero
+    received_ns: int  # the node's clock on arrival, or a bag's log time
+
+
+@dataclass(frozen=True, slots=True)
+class Command(Reading):
+    speed: float
+    yaw_rate: float
+    limited: bool = False  # taken after the controller's limiter
+
+
+@dataclass(frozen=True, slots=True)
+class Odometry(Reading):
+    frame: str
+    base_frame: str
+    x: float
+    y: float
+    yaw: float
+    speed: float
+    yaw_rate: float
+
+
+@dataclass(frozen=True, slots=True)
+class Imu(Reading):
+    frame: str
+    rates: tuple[float, float, float]  # about the axes of `frame`
+    acceleration: tuple[float, float, float]  # gravity included; zeros when not reported
+
+
+@dataclass(frozen=True, slots=True)
+class EmergencyStop(Reading):
+    stopped: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Image(Reading):
+    frame: str  # optical: x right, y down, z forward
+    pixels: Array  # (height, width, 3) uint8 RGB; a grey camera repeats its channel
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration(Reading):
+    """The chosen image stream's intrinsics, with binning and region of interest applied."""
+
+    frame: str
+    width: int
+    height: int
+    fx: float  # 0 when the camera is uncalibrated
+    fy: float
+    cx: float
+    cy: float
+    model: str = 'plumb_bob'
+    distortion: tuple[float, ...] = ()  # empty for a rectified stream
+
+
+@dataclass(frozen=True, slots=True)
+class Transform(Reading):
+    """A static transform: the pose of `child` in `parent`."""
+
+    parent: str
+    child: str
+    translation: tuple[float, float, float]
+    rotation: tuple[float, float, float, float]  # x, y, z, w

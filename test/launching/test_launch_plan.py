@@ -1,0 +1,165 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from d4l_ros.bags.writer import write_bag
+from d4l_ros.errors import InputError
+from d4l_ros.launching.plan import Host, plan_husky, plan_monitor, plan_replay, plan_sim
+from d4l_ros.parameters.launch import HuskyArguments, MonitorArguments, ReplayArguments, SimArguments
+from d4l_ros.sim.scenario import Scenario
+
+CONFIG = Path(__file__).resolve().parents[2] / 'config'
+TEAM = str(CONFIG / 'team.yaml')
+A_ROBOTS_ENVIRONMENT = {
+    'PATH': '/usr/bin',
+    'ROS_DISTRO': 'humble',
+    'ROS_DOMAIN_ID': '77',
+    'ROS_LOCALHOST_ONLY': '0',
+    'ROS_DISCOVERY_SERVER': '127.0.0.1:11811',
+    'ROS_STATIC_PEERS': 'teammate.invalid',
+}
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Host(A_ROBOTS_ENVIRONMENT, CONFIG, tmp_path / 'scratch')
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, name='file.yaml'):
+        (tmp_path / name).write_text(text)
+        return str(tmp_path / name)
+
+    return save
+
+
+@pytest.fixture(scope='module')
+def bag(tmp_path_factory):
+    path = tmp_path_factory.mktemp('bags') / 'drive'
+    write_bag(path, 'a200_0001', Scenario(1).robot('a200_0001').run(1.0))
+    return str(path)
+
+
+def by_name(plan):
+    return {node.name: node for node in plan.nodes}
+
+
+def test_a_robot_in_a_team_runs_three_nodes_in_its_namespace(host):
+    plan = plan_husky(HuskyArguments(namespace='/a200_0002/', team_file=TEAM, site='2024', model='~/m.npz'), host)
+    assert [node.executable for node in plan.nodes] == ['d4l_node', 'dmd_tracker', 'radio_bridge']
+    assert plan.environment == A_ROBOTS_ENVIRONMENT
+    for node in plan.nodes:
+        assert (node.namespace, node.remappings) == ('a200_0002', {})
+        assert node.parameters['node.team_file'] == TEAM
+        assert 'model.site:="2024"' in node.command_line()
+    assert plan.nodes[0].parameters['node.model_file'] == str(Path.home() / 'm.npz')
+
+
+def test_there_is_no_bridge_alone_or_over_dds(host, save):
+    alone = plan_husky(HuskyArguments(record=True), host)
+    assert [node.executable for node in alone.nodes] == ['d4l_node', 'dmd_tracker', 'recorder']
+    nodes = by_name(plan_husky(HuskyArguments(namespace='a', team_file=save('robots: [a, b]')), host))
+    assert 'radio_bridge' not in nodes
+    assert nodes['d4l'].remappings['radio/tx'] == nodes['d4l'].remappings['radio/rx'] == '/d4l/radio'
+
+
+def test_the_parameter_file_reaches_each_node_checked_and_arguments_win(host, save):
+    params_file = save(f"""
+        d4l:
+          ros__parameters:
+            use_sim_time: true
+            labels: {{gamma: 1}}
+            model: {{site: quarry}}
+            node: {{team_file: {TEAM}}}
+        radio_bridge:
+          ros__parameters:
+            radio: {{baud_rate: 9600}}
+    """)
+    nodes = by_name(plan_husky(HuskyArguments(namespace='a200_0001', params_file=params_file, site='dunes'), host))
+    assert {'labels.gamma:=1.0', 'model.site:="dunes"', 'use_sim_time:=true'} <= set(nodes['d4l'].command_line())
+    assert nodes['radio_bridge'].parameters['radio.baud_rate'] == 9600
+    assert nodes['radio_bridge'].parameters['node.team_file'] == TEAM
+
+
+@pytest.mark.parametrize(
+    ('make_plan', 'arguments', 'cause'),
+    [
+        (plan_husky, HuskyArguments(namespace='a200-0001'), 'not a ROS namespace'),
+        (plan_husky, HuskyArguments(namespace='stranger', team_file=TEAM), 'not in the team file'),
+        (plan_husky, HuskyArguments(params_file='absent.yaml'), r'absent\.yaml'),
+        (plan_sim, SimArguments(out=str(CONFIG)), 'not an empty folder'),
+        (plan_replay, ReplayArguments(), 'bag:='),
+        (plan_replay, ReplayArguments(bag='absent'), 'absent'),
+        (plan_replay, ReplayArguments(bag='old.bag'), 'd4l replay'),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(host, make_plan, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        make_plan(arguments, host)
+
+
+def test_the_shipped_nav2_parameters_listen_to_the_info_servers(host):
+    plan = plan_husky(HuskyArguments(namespace='a200_0001', nav2=True), host)
+    servers = [node for node in plan.nodes if node.package == 'nav2_map_server']
+    served = {node.parameters['filter_info_topic']: node.parameters for node in servers}
+    assert plan.nodes[-1].parameters['node_names'] == [server.name for server in servers]
+    nav2 = yaml.safe_load((CONFIG / 'nav2.yaml').read_text())
+    read_by = {}
+    for costmap in (nav2[name][name]['ros__parameters'] for name in ('global_costmap', 'local_costmap')):
+        for name in costmap['filters']:
+            info = served[costmap[name]['filter_info_topic']]
+            read_by[costmap[name]['plugin']] = info['mask_topic'], info['type'], info['base'], info['multiplier']
+    assert read_by == {
+        'nav2_costmap_2d::KeepoutFilter': ('/a200_0001/slip/cost_mask', 0, 0, 1),
+        'nav2_costmap_2d::SpeedFilter': ('/a200_0001/slip/speed_mask', 1, 100, -1),
+    }
+
+
+@pytest.mark.parametrize('kind', ['sim', 'replay'])
+def test_a_rehearsal_cannot_reach_a_robot_its_link_or_its_checkpoints(host, save, bag, kind):
+    robots_own = save(f'/**: {{ros__parameters: {{node: {{team_file: {TEAM}, checkpoint_folder: /robot}}}}}}')
+    if kind == 'sim':
+        plan = plan_sim(SimArguments(params_file=robots_own), host)
+    else:
+        plan = plan_replay(ReplayArguments(params_file=robots_own, bag=bag), host)
+    assert plan.environment == {
+        'PATH': '/usr/bin',
+        'ROS_DISTRO': 'humble',
+        'ROS_DOMAIN_ID': '78',
+        'ROS_LOCALHOST_ONLY': '1',
+        'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
+    }
+    assert {node.executable for node in plan.nodes} - {'simulator'} == {'d4l_node', 'dmd_tracker'}
+    for learner in (node.parameters for node in plan.nodes if node.name == 'd4l'):
+        assert learner['use_sim_time']
+        assert learner['node.checkpoint_folder'] == str(host.scratch)
+        assert yaml.safe_load(plan.files[Path(learner['node.team_file'])])['link'] == 'dds'
+    assert str(host.scratch) in plan.farewell
+
+
+def test_a_replay_plays_only_the_chosen_inputs(host, save, bag):
+    params_file = save('topics: {imu: none}')
+    player = plan_replay(ReplayArguments(bag=bag, params_file=params_file), host).player
+    assert player[:5] == ('ros2', 'bag', 'play', bag, '--clock')
+    topics = player[player.index('--topics') + 1 :]
+    assert '/a200_0001/platform/cmd_vel' in topics
+    assert not any('imu' in topic for topic in topics)
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'overlays'),
+    [
+        (MonitorArguments(), ['']),
+        (MonitorArguments(namespace='a, /fleet/b'), ['/a', '/fleet/b']),
+        (MonitorArguments(team_file=TEAM), ['/a200_0001', '/a200_0002', '/a200_0003']),
+    ],
+)
+def test_rviz_gets_a_group_for_each_robot(host, arguments, overlays):
+    (text,) = plan_monitor(arguments, host).files.values()
+    groups = [group for group in yaml.safe_load(text)['Visualization Manager']['Displays'] if 'Displays' in group]
+    assert [group['Displays'][0]['Topic']['Value'] for group in groups] == [
+        f'{namespace}/slip/overlay/compressed' for namespace in overlays
+    ]
+    assert 'ROBOT' not in text
