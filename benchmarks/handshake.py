@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from d4l_ros.experiments.team_size.lessons import grid_team
+from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import Trainer

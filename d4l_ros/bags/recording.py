@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from d4l_ros.bags.bag import Bag, open_bags
-from d4l_ros.bags.robots import Robot, find_team
+from d4l_ros.bags.robots import RobotBags, find_team
 from d4l_ros.errors import InputError
 from d4l_ros.messages.convert import header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
@@ -35,7 +35,7 @@ def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parame
 class Recording:
     """Times are the bags' own, pauses included. Only a bag that repeats another's times is moved, to follow it."""
 
-    def __init__(self, robot: Robot, parameters: TopicParameters) -> None:
+    def __init__(self, robot: RobotBags, parameters: TopicParameters) -> None:
         self.name = robot.name  # safe as a folder's name
         self.namespace = robot.namespace
         self._bags = robot.bags

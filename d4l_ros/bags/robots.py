@@ -18,21 +18,21 @@ _PART_NUMBER = re.compile(r'_\d+$')
 
 
 @dataclass
-class Robot:
+class RobotBags:
     name: str
     namespace: str
     bags: list[Bag]
 
 
-def find_team(bags: list[Bag]) -> list[Robot]:
+def find_team(bags: list[Bag]) -> list[RobotBags]:
     """A namespace is one robot, in however many bags. A bag without one is a robot, unless it belongs with another."""
-    robots: list[Robot] = []
+    robots: list[RobotBags] = []
     for bag in sorted(bags, key=lambda bag: bag.start_ns):
         for namespace in find_robots(input_topics(bag.topics)) or ['']:
             same = (robot for robot in robots if robot.namespace == namespace)
             robot = next((robot for robot in same if namespace or _belongs(bag, robot)), None)
             if robot is None:
-                robots.append(Robot(namespace or bag.name, namespace, [bag]))
+                robots.append(RobotBags(namespace or bag.name, namespace, [bag]))
             else:
                 if not namespace and _continues(bag, robot.bags[-1]):
                     robot.name = _PART_NUMBER.sub('', bag.name)
@@ -43,7 +43,7 @@ def find_team(bags: list[Bag]) -> list[Robot]:
     return sorted(robots, key=lambda robot: robot.name)
 
 
-def _belongs(bag: Bag, robot: Robot) -> bool:
+def _belongs(bag: Bag, robot: RobotBags) -> bool:
     return _continues(bag, robot.bags[-1]) or all(_complements(bag, other) for other in robot.bags)
 
 
@@ -59,7 +59,7 @@ def _complements(bag: Bag, earlier: Bag) -> bool:
     return bag.start_ns < earlier.end_ns and not ours & theirs & {Role.IMAGE, Role.COMMAND}
 
 
-def _make_names_safe(robots: list[Robot]) -> None:
+def _make_names_safe(robots: list[RobotBags]) -> None:
     """Names become folders: they get no dots or separators, and differ even where the file system ignores case."""
     taken = set()
     for robot in robots:

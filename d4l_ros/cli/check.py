@@ -13,7 +13,7 @@ from d4l_ros.bags.recording import Recording, open_recordings
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
 from d4l_ros.files.parameter_file import dump_parameters
-from d4l_ros.offline.check import Check, Report
+from d4l_ros.offline.check import Check, CheckResult
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND
 
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _check_recording(recording: Recording, parameters: Parameters) -> Report:
+def _check_recording(recording: Recording, parameters: Parameters) -> CheckResult:
     check = Check(parameters)
     seconds = (recording.end_ns - recording.start_ns) // SECOND
     with tqdm(total=seconds, desc=recording.name, unit='s', leave=False, disable=None) as progress:
@@ -59,7 +59,7 @@ def _check_recording(recording: Recording, parameters: Parameters) -> Report:
     return check.report(recording.choice, recording.warnings)
 
 
-def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: float) -> dict[str, Report]:
+def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: float) -> dict[str, CheckResult]:
     try:
         from d4l_ros.nodes.check import listen
     except ImportError as error:
@@ -71,7 +71,7 @@ def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: 
     return {namespace or 'This robot': check.report(choice)}
 
 
-def _parameter_file(reports: dict[str, Report]) -> str:
+def _parameter_file(reports: dict[str, CheckResult]) -> str:
     sections = [
         dump_parameters(report.parameters, changed_only=True, namespace=name if len(reports) > 1 else '')
         for name, report in reports.items()
@@ -82,7 +82,7 @@ def _parameter_file(reports: dict[str, Report]) -> str:
     )
 
 
-def _describe(report: Report) -> Iterator[str]:
+def _describe(report: CheckResult) -> Iterator[str]:
     width = max((len(topic.source.topic) for topic in report.topics), default=0)
     for topic in report.topics:
         rate = '' if topic.rate is None else f'{topic.rate:.1f} Hz'

@@ -41,7 +41,7 @@ def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estim
     """Fit the learner's own model of the drive to a robot's transforms, commands, odometry and gyro."""
     samples = _samples(readings, parameters)
     limited = any(reading.limited for reading in readings if isinstance(reading, Command))
-    drive = _Drive(samples, limited, parameters)
+    drive = _YawRates(samples, limited, parameters)
     seconds = drive.turning.sum() * PERIOD
     if seconds < MIN_TURNING:
         return Estimate({}, 'No estimates: drive for half a minute on firm ground, in turns to the left and right.')
@@ -70,7 +70,7 @@ def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estim
     return Estimate(values, sentence + ('.' if drive.shows_lag else '; for the lag, turn both left and right.'))
 
 
-class _Drive:
+class _YawRates:
     """The commanded and measured yaw rates of a drive, at each period."""
 
     def __init__(self, samples: list[Sample], limited: bool, parameters: Parameters) -> None:

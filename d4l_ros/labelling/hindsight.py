@@ -20,7 +20,7 @@ NOTHING: Seen = np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _View:
+class _KeptImage:
     pose: Pose
     stamp_ns: int
     patches: Array
@@ -34,14 +34,14 @@ class Hindsight:
     def __init__(self, max_range: float, rng: np.random.Generator) -> None:
         # Twice the range allows for a winding path; after that the private pose has drifted too far.
         self._spacing = max(SPACING, 2 * max_range / MAX_VIEWS)
-        self._views: deque[_View] = deque(maxlen=round(2 * max_range / self._spacing) + 2)
+        self._views: deque[_KeptImage] = deque(maxlen=round(2 * max_range / self._spacing) + 2)
         self._rng = rng
 
     def keep(self, prediction: Prediction, patches: Array, pose: Pose) -> None:
         if self._views and pose.distance(self._views[-1].pose) < self._spacing:
             return
         ground = pose.to_world(prediction.ground)
-        self._views.append(_View(pose, prediction.image.stamp_ns, patches, prediction.probability, ground))
+        self._views.append(_KeptImage(pose, prediction.image.stamp_ns, patches, prediction.probability, ground))
 
     def take(self, pose: Pose) -> Seen:
         """Some of the unlabelled patches that showed the ground under `pose`."""

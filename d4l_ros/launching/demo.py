@@ -30,14 +30,14 @@ SECONDS = 60  # of simulated learning
 SPEED = 4.0
 
 
-class Score(NamedTuple):
+class DemoScore(NamedTuple):
     """Balanced accuracy on the ground that only the robot's teammates drove."""
 
     in_team: float
     alone: float
 
 
-def run_demo(out: Path) -> dict[str, Score]:
+def run_demo(out: Path) -> dict[str, DemoScore]:
     """Leave the models, the nodes' logs and `team.png` in the new folder `out`."""
     arguments = SimArguments(out=str(out), speed=SPEED, duration=10 * SECONDS)
     scenario = Scenario(arguments.robots, seed=arguments.seed)
@@ -52,7 +52,7 @@ def run_demo(out: Path) -> dict[str, Score]:
     examiner = Examiner(scenario)
     save_team_picture(examiner, together, out / 'team.png')
     return {
-        name: Score(*(examiner.accuracy_on_teammates_ground(models[name], name) for models in (together, alone)))
+        name: DemoScore(*(examiner.accuracy_on_teammates_ground(models[name], name) for models in (together, alone)))
         for name in scenario.names
     }
 

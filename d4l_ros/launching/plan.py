@@ -18,8 +18,8 @@ from d4l_ros.parameters import walk
 from d4l_ros.parameters.launch import (
     HuskyArguments,
     MonitorArguments,
-    RehearsalArguments,
     ReplayArguments,
+    SandboxArguments,
     SimArguments,
 )
 from d4l_ros.report.rviz import rviz_config
@@ -99,7 +99,7 @@ def plan_husky(arguments: HuskyArguments, host: Host) -> Plan:
 
 
 def plan_sim(arguments: SimArguments, host: Host) -> Plan:
-    plan = _rehearsal({name: name for name in robot_names(arguments.robots)}, arguments, host)
+    plan = _sandbox({name: name for name in robot_names(arguments.robots)}, arguments, host)
     parameters = {name: getattr(arguments, name) for name in ('robots', 'seed', 'speed', 'duration', 'textures')}
     simulator = NodePlan('simulator', 'simulator', '', {**parameters, 'wait_for_learners': True}, essential=True)
     return dataclasses.replace(plan, nodes=(*plan.nodes, simulator))
@@ -121,7 +121,7 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
     topics = sorted({source.topic for recording in recordings for source in recording.choice.sources})
     options = f'--clock 100 --rate {arguments.speed:g} --delay {PLAYER_DELAY} --disable-keyboard-controls'.split()
     player = ('ros2', 'bag', 'play', str(bag), *options, '--topics', *topics)
-    return dataclasses.replace(_rehearsal(robots, arguments, host), player=player)
+    return dataclasses.replace(_sandbox(robots, arguments, host), player=player)
 
 
 def plan_monitor(arguments: MonitorArguments, host: Host) -> Plan:
@@ -213,7 +213,7 @@ def _filter_info_servers(namespace: str, sim_time: bool) -> list[NodePlan]:
     return [*servers, manager]
 
 
-def _rehearsal(robots: Mapping[str, str], arguments: RehearsalArguments, host: Host) -> Plan:
+def _sandbox(robots: Mapping[str, str], arguments: SandboxArguments, host: Host) -> Plan:
     """A team, by name and namespace, that cannot reach a real robot, a real link or a robot's checkpoints."""
     out = _path(arguments.out) or host.scratch
     if out.exists() and (not out.is_dir() or any(out.iterdir())):

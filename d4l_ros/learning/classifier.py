@@ -20,7 +20,7 @@ CENTRING = 0.9  # of the mean pooled code, whose size would otherwise dwarf what
 @dataclass(frozen=True, eq=False)
 class Batch:
     tiles: Array  # (n * TILES, 64)
-    traits: Array  # (n, TRAITS)
+    statistics: Array  # (n, STATISTICS)
     classes: Array  # (n,)
     weights: Array  # (n,) each patch's share of the loss
 
@@ -42,19 +42,19 @@ class Classifier:
         n_features = len(dictionary) + (0 if parameters.features == 'codes' else APPEARANCE_FEATURES) + 1
         return cls(parameters, dictionary, np.zeros((n_classes - 1, n_features), np.float32))
 
-    def probabilities(self, tiles: Array, traits: Array) -> Array:
+    def probabilities(self, tiles: Array, statistics: Array) -> Array:
         """(n, classes)"""
-        return self._softmax(self._features(self._encode(tiles), traits))
+        return self._softmax(self._features(self._encode(tiles), statistics))
 
     def loss(self, batch: Batch) -> float:
-        right = self.probabilities(batch.tiles, batch.traits)[np.arange(len(batch.classes)), batch.classes]
+        right = self.probabilities(batch.tiles, batch.statistics)[np.arange(len(batch.classes)), batch.classes]
         penalty = WEIGHT_DECAY / 2 * np.square(self.regressor).sum()
         return float(penalty - batch.weights @ np.log(np.maximum(right, 1e-30)))
 
     def gradient(self, batch: Batch) -> tuple[Array, Array]:
         """Of the loss, in the dictionary and in the regressor."""
         codes = self._encode(batch.tiles)
-        features = self._features(codes, batch.traits)
+        features = self._features(codes, batch.statistics)
         errors = self._softmax(features)
         errors[np.arange(len(errors)), batch.classes] -= 1
         errors = (batch.weights[:, None] * errors) @ _contrasts(len(self.regressor) + 1)
@@ -70,14 +70,14 @@ class Classifier:
     def _encode(self, tiles: Array) -> Array:
         return encode(tiles, self.dictionary) if len(self.dictionary) else tiles[:, :0]
 
-    def _features(self, codes: Array, traits: Array) -> Array:
+    def _features(self, codes: Array, statistics: Array) -> Array:
         parts = []
         if n_atoms := len(self.dictionary):
             summed = np.abs(codes) if self.parameters.pooling == 'absolute' else codes
             parts.append(self._centred(summed.reshape(-1, TILES, n_atoms).sum(axis=1)))
         if self.parameters.features != 'codes':
-            parts.append(appearance(traits))
-        return np.hstack([*parts, np.ones((len(traits), 1), traits.dtype)])
+            parts.append(appearance(statistics))
+        return np.hstack([*parts, np.ones((len(statistics), 1), statistics.dtype)])
 
     def _centred(self, sums: Array) -> Array:
         """Sums of codes (n, atoms) as features. The map is linear and symmetric, so it carries gradients back too."""

@@ -16,7 +16,7 @@ CONTRAST_FLOOR = 0.05  # smoother tiles are not stretched to unit length, so the
 _DARK = 4.0  # grey levels added before a logarithm, to keep sensor noise from ruling dark ground
 _LOG_OF_SUM = np.log(np.arange(3 * 255 + 1) / 3 + _DARK).astype(np.float32)
 
-# Each trait's typical value and spread. Most are logarithms.
+# Each statistic's typical value and spread. Most are logarithms.
 _TYPICAL, _SPREAD = np.array(
     [
         (4.6, 0.5),  # brightness
@@ -35,39 +35,43 @@ _TYPICAL, _SPREAD = np.array(
     ],
     np.float32,
 ).T
-TRAITS = len(_TYPICAL)
-MAIN_TRAITS = 5
+STATISTICS = len(_TYPICAL)
+MAIN_STATISTICS = 5
 _SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
-MAX_TRAIT, MAX_MAIN_TRAIT = 5.0, 3.0  # the second keeps products small
+MAX_STATISTIC, MAX_MAIN_STATISTIC = 5.0, 3.0  # the second keeps products small
 _BUMPS = np.arange(-2, 3, dtype=np.float32)
-_PAIRS = np.triu_indices(MAIN_TRAITS)
-APPEARANCE_FEATURES = TRAITS + MAIN_TRAITS * len(_BUMPS) + len(_PAIRS[0])
+_PAIRS = np.triu_indices(MAIN_STATISTICS)
+APPEARANCE_FEATURES = STATISTICS + MAIN_STATISTICS * len(_BUMPS) + len(_PAIRS[0])
 
 
 def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
-    """The tiles (n * TILES, 64) and traits (n, TRAITS) of RGB patches (n, PATCH, PATCH, 3), as float32.
+    """The tiles (n * TILES, 64) and statistics (n, STATISTICS) of RGB patches (n, PATCH, PATCH, 3), as float32.
 
     `gains` (n, 3) multiply the channels first, as another camera would.
     """
     gains = np.ones((len(patches), 3), np.float32) if gains is None else gains.astype(np.float32)
-    tiles, traits = _measure(np.require(patches, np.uint8, ['C', 'W']), gains, _LOG_OF_SUM)
-    return tiles, (traits - _TYPICAL) / _SPREAD
+    tiles, statistics = _measure(np.require(patches, np.uint8, ['C', 'W']), gains, _LOG_OF_SUM)
+    return tiles, (statistics - _TYPICAL) / _SPREAD
 
 
-def appearance(traits: Array) -> Array:
+def appearance(statistics: Array) -> Array:
     """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
-    main = traits[:, :MAIN_TRAITS].clip(-MAX_MAIN_TRAIT, MAX_MAIN_TRAIT)
+    main = statistics[:, :MAIN_STATISTICS].clip(-MAX_MAIN_STATISTIC, MAX_MAIN_STATISTIC)
     bumps = 2 * (np.exp(np.square(main[:, :, None] - _BUMPS) / -0.72) - 0.3)
     products = 0.5 * main[:, _PAIRS[0]] * main[:, _PAIRS[1]]
     return np.hstack(
-        [traits.clip(-MAX_TRAIT, MAX_TRAIT), bumps.reshape(len(traits), MAIN_TRAITS * len(_BUMPS)), products]
+        [
+            statistics.clip(-MAX_STATISTIC, MAX_STATISTIC),
+            bumps.reshape(len(statistics), MAIN_STATISTICS * len(_BUMPS)),
+            products,
+        ]
     )
 
 
 @kernel
 def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Array]:
     tiles = np.empty((len(patches) * TILES, TILE * TILE), np.float32)
-    traits = np.empty((len(patches), TRAITS), np.float32)
+    statistics = np.empty((len(patches), STATISTICS), np.float32)
     levels = np.empty((3, 256), np.uint16)
     light = np.empty((PATCH, PATCH), np.float32)
     spots = np.empty((PATCH // _SPOT, PATCH // _SPOT, 3), np.int64)
@@ -91,12 +95,12 @@ def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Ar
             contrasts[tile] = np.log(deviation + 0.005)
             for i in range(len(values)):
                 skew += values[i] * values[i] * values[i]
-        traits[n, 0], traits[n, 3], traits[n, 7] = means.mean(), contrasts.mean(), skew * TILE / TILES
-        traits[n, 1], traits[n, 2], traits[n, 5], traits[n, 6] = _colour(spots.reshape(-1, 3))
-        traits[n, 8], traits[n, 9] = np.log(means.std() + 0.005), contrasts.std()
-        edges, traits[n, 10] = _edges(light)
-        traits[n, 4] = edges - contrasts.mean()
-    return tiles, traits
+        statistics[n, 0], statistics[n, 3], statistics[n, 7] = means.mean(), contrasts.mean(), skew * TILE / TILES
+        statistics[n, 1], statistics[n, 2], statistics[n, 5], statistics[n, 6] = _colour(spots.reshape(-1, 3))
+        statistics[n, 8], statistics[n, 9] = np.log(means.std() + 0.005), contrasts.std()
+        edges, statistics[n, 10] = _edges(light)
+        statistics[n, 4] = edges - contrasts.mean()
+    return tiles, statistics
 
 
 @kernel

@@ -11,8 +11,8 @@ from scipy.sparse import csr_matrix
 
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Classifier
-from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
-from d4l_ros.learning.features import MAIN_TRAITS, describe
+from d4l_ros.learning.features import MAIN_STATISTICS, describe
+from d4l_ros.learning.novelty import MAX_PROTOTYPES, NoveltyModel
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 from d4l_ros.values.arrays import checked
@@ -22,7 +22,7 @@ GRIP, SLIP = 0, 1
 
 @dataclass(frozen=True, eq=False)
 class Model(Classifier):
-    familiar: Familiar = field(default_factory=Familiar)
+    novelty: NoveltyModel = field(default_factory=NoveltyModel)
     steps: int = 0  # of learning, since the team met both classes
 
     def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
@@ -30,8 +30,8 @@ class Model(Classifier):
 
         With `blend` (m, n), they are the m weighted means that its rows describe.
         """
-        tiles, traits = describe(patches)
-        answers = np.column_stack([self.probabilities(tiles, traits)[:, SLIP], self.familiar.confidence(traits)])
+        tiles, statistics = describe(patches)
+        answers = np.column_stack([self.probabilities(tiles, statistics)[:, SLIP], self.novelty.confidence(statistics)])
         # Rounding keeps a mean of halves at one half, and of ones at one.
         probability, confidence = (answers if blend is None else (blend @ answers).round(9)).T
         return probability, confidence
@@ -41,8 +41,8 @@ class Model(Classifier):
             **{name: np.array(value) for name, value in dataclasses.asdict(self.parameters).items()},
             'dictionary': self.dictionary,
             'regressor': self.regressor,
-            'landmarks': self.familiar.landmarks,
-            'classes': np.array(self.familiar.classes),
+            'landmarks': self.novelty.prototypes,
+            'classes': np.array(self.novelty.classes),
             'steps': np.array(self.steps),
         }
 
@@ -62,8 +62,8 @@ class Model(Classifier):
             parameters,
             checked(arrays, 'dictionary', blank.dictionary.shape, np.float32, limits=(-1.01, 1.01)),
             checked(arrays, 'regressor', blank.regressor.shape, np.float32, limits=(-MAX_WEIGHT, MAX_WEIGHT)),
-            Familiar(
-                checked(arrays, 'landmarks', (None, MAIN_TRAITS), np.int8)[:MAX_LANDMARKS],
+            NoveltyModel(
+                checked(arrays, 'landmarks', (None, MAIN_STATISTICS), np.int8)[:MAX_PROTOTYPES],
                 int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
             ),
             int(checked(arrays, 'steps', (), np.int64, limits=(0, MAX_STEP))),

@@ -13,12 +13,12 @@ from d4l_ros.files.team_file import load_team, require_member
 from d4l_ros.health.inputs import Health
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
-from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, Report
+from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, StatusRow
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
 from d4l_ros.robot.learner import Learner, compile_kernels
-from d4l_ros.values import Agreement, Finding, LearnerStatus, Lesson, Odometry, Prediction, Reading, Severity
+from d4l_ros.values import Agreement, Finding, LabelledPatches, LearnerStatus, Odometry, Prediction, Reading, Severity
 
 RADIO_DEPTH = 500
 LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many seconds apart
@@ -62,7 +62,7 @@ class D4lNode(RobotNode):
         for output in self._learner.receive(reading):
             if isinstance(output, Prediction):
                 self._overlays.publish(output)
-            elif isinstance(output, Lesson):
+            elif isinstance(output, LabelledPatches):
                 self._debug.mark(output.label)
 
     def _on_block(self, message: Any) -> None:
@@ -89,7 +89,7 @@ class D4lNode(RobotNode):
         worst = max(findings, key=lambda finding: finding.severity, default=None)
         self.get_logger().info(f'{status_line(status)} {worst.sentence if worst else ""}'.strip())
 
-    def _reports(self, status: LearnerStatus) -> list[Report]:
+    def _reports(self, status: LearnerStatus) -> list[StatusRow]:
         topics = {source.topic: source.role.value for source in self._inputs.choice.sources}
         # Where both speak of one thing, the choice of topics knows more, and the learner less.
         inputs = _once([*self._inputs.findings(), *self._health.findings(self.now_ns())])
@@ -98,8 +98,8 @@ class D4lNode(RobotNode):
             inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
         learning = _once([*inputs, *self._learner.findings()])[len(inputs) :]
         return [
-            Report('inputs', 'The inputs are fit to learn from.', inputs, topics),
-            Report('learning', status_line(status), learning),
+            StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
+            StatusRow('learning', status_line(status), learning),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
         ]
@@ -118,14 +118,14 @@ def status_line(status: LearnerStatus) -> str:
     return ', '.join([*parts, 'paused'] if status.paused else parts) + '.'
 
 
-def _neighbour_report(name: str, agreement: Agreement) -> Report:
+def _neighbour_report(name: str, agreement: Agreement) -> StatusRow:
     findings = []
     # A mismatch is among the learner's own findings.
     if not agreement.problem and (agreement.silent_s is None or agreement.silent_s > LONG_SILENCE):
         sentence = f'No block is arriving from {name}; check that its d4l node runs unpaused, and the link to it.'
         findings.append(Finding('no_blocks', Severity.WARNING, sentence))
     summary = agreement.problem or f'The regressors differ by {agreement.disagreement:.0%}.'
-    return Report(f'agreement with {name}', summary, findings, dataclasses.asdict(agreement))
+    return StatusRow(f'agreement with {name}', summary, findings, dataclasses.asdict(agreement))
 
 
 def _once(findings: list[Finding]) -> list[Finding]:

@@ -18,7 +18,7 @@ _MEMORY = 60.0  # s; a finding that returns sooner is not logged again
 
 
 @dataclass(frozen=True)
-class Report:
+class StatusRow:
     """One row of a diagnostics viewer. It shows its worst finding, or else `summary`."""
 
     title: str
@@ -34,13 +34,13 @@ class Diagnostics:
         self._log_from = time.monotonic() + _GRACE
         self._last_seen: dict[tuple[str, str], float] = {}
 
-    def publish(self, reports: Sequence[Report]) -> None:
+    def publish(self, reports: Sequence[StatusRow]) -> None:
         statuses = [self._status(report) for report in reports]
         self._publisher.publish(DiagnosticArray(header=header(self._node.now_ns()), status=statuses))
         if time.monotonic() > self._log_from:
             self._log_news(reports)
 
-    def _log_news(self, reports: Sequence[Report]) -> None:
+    def _log_news(self, reports: Sequence[StatusRow]) -> None:
         now = time.monotonic()
         self._last_seen = {key: seen for key, seen in self._last_seen.items() if now - seen < _MEMORY}
         for report in reports:
@@ -49,7 +49,7 @@ class Diagnostics:
                     self._node.get_logger().warning(finding.sentence)
                 self._last_seen[report.title, finding.name] = now
 
-    def _status(self, report: Report) -> DiagnosticStatus:
+    def _status(self, report: StatusRow) -> DiagnosticStatus:
         worst = max(report.findings, key=lambda finding: finding.severity, default=None)
         values = [*report.values.items(), *((finding.name, finding.sentence) for finding in report.findings)]
         return DiagnosticStatus(

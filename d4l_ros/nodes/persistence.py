@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool, Trigger
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import CheckpointFolder, load_model
 from d4l_ros.nodes.base import RobotNode
-from d4l_ros.nodes.diagnostics import Report
+from d4l_ros.nodes.diagnostics import StatusRow
 from d4l_ros.robot.learner import Learner
 from d4l_ros.values import Array, Finding, Severity
 
@@ -39,11 +39,11 @@ class Persistence:
             node.create_service(Trigger, f'd4l/{name}', functools.partial(self._answer, action))
         node.create_service(SetBool, 'd4l/pause', self._pause)
 
-    def report(self) -> Report:
+    def report(self) -> StatusRow:
         if self._writing.done():
             self._problem = str(self._writing.exception() or '')
         findings = [Finding('checkpoint_failed', Severity.ERROR, self._problem)] if self._problem else []
-        return Report('checkpoints', f'Kept in {self._folder.path}.', findings)
+        return StatusRow('checkpoints', f'Kept in {self._folder.path}.', findings)
 
     def close(self) -> None:
         self._log.info(self._save())

@@ -15,7 +15,7 @@ from d4l_ros.links import Link
 from d4l_ros.links.udp import UdpLink
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import block_message, to_block
-from d4l_ros.nodes.diagnostics import Diagnostics, Report
+from d4l_ros.nodes.diagnostics import Diagnostics, StatusRow
 from d4l_ros.radio.bridge import Bridge
 from d4l_ros.values import Finding, LinkHealth, Severity, Team
 
@@ -71,7 +71,7 @@ class RadioBridgeNode(RobotNode):
         self._diagnostics.publish([self._link_report(), *neighbours])
         self._bad_block = ''
 
-    def _link_report(self) -> Report:
+    def _link_report(self) -> StatusRow:
         problems = {'link_problem': self._link.problem, 'bad_block': self._bad_block}
         findings = [Finding(name, Severity.ERROR, sentence) for name, sentence in problems.items() if sentence]
         if self.parameters.radio.unauthenticated:
@@ -82,9 +82,9 @@ class RadioBridgeNode(RobotNode):
             'dropped_blocks': self._bridge.dropped_blocks,
             'stray_packets': self._bridge.stray_packets,
         }
-        return Report('link', f'The {self._link_name} link is open.', findings, values)
+        return StatusRow('link', f'The {self._link_name} link is open.', findings, values)
 
-    def _neighbour_report(self, name: str, health: LinkHealth) -> Report:
+    def _neighbour_report(self, name: str, health: LinkHealth) -> StatusRow:
         values = {
             'last_heard_s': 'never' if health.silent_s is None else f'{health.silent_s:.1f}',
             'loss': f'{health.loss:.2f}',
@@ -93,7 +93,7 @@ class RadioBridgeNode(RobotNode):
             'refused_packets': health.refused,
         }
         summary = 'Not heard yet.' if health.silent_s is None else f'Heard, with {health.loss:.0%} loss.'
-        return Report(name, summary, self._bridge.findings(name), values)
+        return StatusRow(name, summary, self._bridge.findings(name), values)
 
 
 def main() -> int:

@@ -44,7 +44,7 @@ class TopicReport:
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckResult:
     topics: list[TopicReport]
     findings: list[Finding]  # the worst first
     estimate: Estimate
@@ -71,7 +71,7 @@ class Check:
         elif isinstance(reading, Command | Odometry | Imu | EmergencyStop):
             self._motion.append(reading)
 
-    def report(self, choice: Choice, warnings: Iterable[str] = ()) -> Report:
+    def report(self, choice: Choice, warnings: Iterable[str] = ()) -> CheckResult:
         """Sum up all that was received from these topics; `warnings` are those of a recording."""
         # Where both know that something is missing, the choice knows why.
         found = {f.name: f for f in (*self._health.findings(self._now_ns, ever=True), *choice.findings)}
@@ -83,7 +83,7 @@ class Check:
             estimate = Estimate({}, 'No estimates: they need commands and a working gyro.')
         else:
             estimate = estimate_drive([*self._transforms.values(), *self._motion], parameters)
-        return Report(
+        return CheckResult(
             [self._topic(source) for source in choice.sources],
             sorted(findings, key=lambda finding: -finding.severity),
             estimate,

@@ -12,7 +12,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
-from d4l_ros.values import Array, Lesson, Severity
+from d4l_ros.values import Array, LabelledPatches, Severity
 
 MAX_PATCHES = 4000  # of each class
 
@@ -24,11 +24,11 @@ def felt_survey(recordings: Sequence[Recording], parameters_of: Callable[[str], 
     problems: list[str] = []
     for recording in recordings:
         labeller = Learner(recording.name, parameters_of(recording.name))  # never advanced, so it never learns
-        lessons = (output for reading in recording.readings() for output in labeller.receive(reading))
-        for lesson in lessons:
-            if isinstance(lesson, Lesson):
-                sample = samples[lesson.label.slip]
-                for patch in lesson.patches:
+        outputs = (output for reading in recording.readings() for output in labeller.receive(reading))
+        for labelled in outputs:
+            if isinstance(labelled, LabelledPatches):
+                sample = samples[labelled.label.slip]
+                for patch in labelled.patches:
                     push = heapq.heappush if len(sample) < MAX_PATCHES else heapq.heappushpop
                     push(sample, (rng.random(), patch.copy()))
         problems += [finding.sentence for finding in labeller.findings() if finding.severity is Severity.ERROR]

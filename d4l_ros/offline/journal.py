@@ -1,4 +1,4 @@
-"""Follows one robot through a replay: writes its CSV files, keeps its story and gathers its warnings."""
+"""Follows one robot through a replay: writes its CSV files, keeps its log and gathers its warnings."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 from d4l_ros.offline.replay import Replay
-from d4l_ros.report.story import Moment, Story
-from d4l_ros.values import SECOND, Finding, Lesson, LinkHealth, Severity
+from d4l_ros.report.robot_log import Moment, RobotLog
+from d4l_ros.values import SECOND, Finding, LabelledPatches, LinkHealth, Severity
 
 LABEL_COLUMNS = ('stamp_ns', 'x', 'y', 'slip', 'expected_yaw_rate', 'measured_yaw_rate', 'patches', 'probability')
 
 
 class Journal:
     def __init__(self, replay: Replay, name: str, curves: IO[str], labels: IO[str]) -> None:
-        self.story = Story(name)
+        self.log = RobotLog(name)
         self.test_accuracy = math.nan
         self._replay, self._name = replay, name
         self._robot = replay.robots[name]
@@ -25,8 +25,8 @@ class Journal:
         self._labels.writerow(LABEL_COLUMNS)
 
     def add(self, output: object) -> None:
-        self.story.add(output, self._replay.elapsed_ns / SECOND)
-        if isinstance(output, Lesson):
+        self.log.add(output, self._replay.elapsed_ns / SECOND)
+        if isinstance(output, LabelledPatches):
             label, n_patches = output.label, len(output.patches)
             probability = float(output.probability.mean()) if n_patches else math.nan
             rates = label.expected_yaw_rate, label.measured_yaw_rate
@@ -54,7 +54,7 @@ class Journal:
             received_bytes_per_second=sum(link.received_bytes_per_second for link in links),
             link_loss=sum(losses) / len(losses) if losses else math.nan,
         )
-        self.story.moments.append(moment)
+        self.log.moments.append(moment)
         self._curves.writerow(_cells(moment))
 
     def warnings(self, known: Iterable[Finding]) -> list[str]:
@@ -94,7 +94,7 @@ class Journal:
                 }
                 for neighbour, link in self._links().items()
             },
-            'tracker': self.story.tracker.summary(),
+            'tracker': self.log.tracker.summary(),
         }
 
     def _links(self) -> Mapping[str, LinkHealth]:

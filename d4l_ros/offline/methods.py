@@ -87,14 +87,14 @@ class _SlidesTrainer(Trainer):
     def model(self) -> Model:
         dictionary, regressor = self._slides.dictionary.values, self._slides.regressor.values
         return Model(
-            self._parameters.model, dictionary[self._number], regressor[self._number], self._familiar, self._rounds
+            self._parameters.model, dictionary[self._number], regressor[self._number], self._novelty, self._rounds
         )
 
     def add(self, patches: Array, label: int) -> None:
         """The slides have no notion of unknown ground, so the whole team simply shares one summary."""
         super().add(patches, label)
         for trainer in self._slides.trainers.values():
-            trainer._familiar = self._familiar
+            trainer._novelty = self._novelty
 
     def step(self) -> None:
         """Whichever robot is first to need a round runs it for all."""

@@ -27,7 +27,7 @@ Observer = Callable[[str, object], None]  # a robot's name, and an output of its
 
 
 @dataclass
-class Robot:
+class ReplayedRobot:
     """What stands behind one robot's nodes."""
 
     recording: Playable
@@ -94,7 +94,7 @@ class Replay:
         self._shared_clock = shared_clock
         learners = make_learners(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
         self.robots = {
-            name: Robot(
+            name: ReplayedRobot(
                 recording,
                 parameters_of(name),
                 learners[name],

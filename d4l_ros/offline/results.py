@@ -26,7 +26,7 @@ from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
 from d4l_ros.offline.timeline import MAX_SILENCE_NS
 from d4l_ros.report.report import render_report
-from d4l_ros.report.story import Reliability
+from d4l_ros.report.robot_log import Reliability
 from d4l_ros.values import SECOND, Severity
 
 SUMMARY_VERSION = 1
@@ -61,12 +61,12 @@ def write_results(
         _require_ground(replay, journals)
         for name, robot in replay.robots.items():
             model = robot.learner.model
-            journals[name].story.dictionary = model.dictionary
+            journals[name].log.dictionary = model.dictionary
             save_model(model, draft / name / 'model.npz')
             (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
         summary: dict[str, Any] = _strict(_summarise(replay, recordings, journals, test))
         (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
-        page = render_report(summary, [journal.story for journal in journals.values()])
+        page = render_report(summary, [journal.log for journal in journals.values()])
         (draft / 'report.html').write_text(page, encoding='utf-8', errors='replace')
     return summary
 
@@ -116,7 +116,7 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
 
 def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
-    if all(journal.story.gallery.latest is None for journal in journals.values()):
+    if all(journal.log.gallery.latest is None for journal in journals.values()):
         name, robot = next(iter(replay.robots.items()))
         errors = (finding.sentence for finding in robot.learner.findings() if finding.severity is Severity.ERROR)
         raise InputError(f'{name}: {next(errors, "No image could be used; `d4l check` on the bag tells why.")}')
@@ -142,7 +142,7 @@ def _summarise(
             'bytes_sent': replay.radio.bytes_sent if replay.radio else 0,
             'budget_bytes_per_second': replay.team.bytes_per_second if replay.radio else None,
         },
-        'calibration_error': sum((journal.story.reliability for journal in journals.values()), Reliability()).error(),
+        'calibration_error': sum((journal.log.reliability for journal in journals.values()), Reliability()).error(),
         'test': test
         and {
             'bag': test.bag,

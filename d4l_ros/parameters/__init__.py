@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from d4l_ros.parameters.definition import Definition, override, walk
 from d4l_ros.parameters.inputs import TopicParameters
-from d4l_ros.parameters.learner import LabelParameters, LearningParameters, MapParameters, ModelParameters
+from d4l_ros.parameters.labels import LabelParameters
+from d4l_ros.parameters.learner import LearningParameters, ModelParameters
+from d4l_ros.parameters.map import MapParameters
 from d4l_ros.parameters.node import NodeParameters
 from d4l_ros.parameters.radio import RadioParameters, SimulatedLinkParameters
 from d4l_ros.parameters.robot import CameraParameters, DriveParameters, ImuParameters

@@ -20,7 +20,7 @@ class HuskyArguments:
 
 
 @dataclass(frozen=True)
-class RehearsalArguments:
+class SandboxArguments:
     """What simulations and replays share."""
 
     params_file: str = parameter('', 'A parameter file; see config/d4l.yaml.')
@@ -32,7 +32,7 @@ class RehearsalArguments:
 
 
 @dataclass(frozen=True)
-class SimArguments(RehearsalArguments):
+class SimArguments(SandboxArguments):
     """A simulated team."""
 
     robots: int = parameter(3, 'How many.', limits=(1, 10))
@@ -42,7 +42,7 @@ class SimArguments(RehearsalArguments):
 
 
 @dataclass(frozen=True)
-class ReplayArguments(RehearsalArguments):
+class ReplayArguments(SandboxArguments):
     """`ros2 bag play` into the nodes."""
 
     bag: str = parameter('', 'A ROS 2 bag of one robot or several. Required.')

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN, Atlas
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, slip_colours
-from d4l_ros.report.story import N_BINS, Reliability, Story
+from d4l_ros.report.robot_log import N_BINS, Reliability, RobotLog
 from d4l_ros.values import Label
 
 UNFAMILIAR_COLOUR = (70, 70, 70)
@@ -25,21 +25,21 @@ def robot_colours(n_robots: int) -> list[str]:
     return [to_hex(tuple(hsv_to_rgb((index / n_robots, 0.8, 0.75)))) for index in range(n_robots)]
 
 
-def curves(stories: Sequence[Story], column: str, *, top: float | None = None) -> Figure:
+def curves(logs: Sequence[RobotLog], column: str, *, top: float | None = None) -> Figure:
     """One field of `Moment` against time, with a line for each robot."""
     figure, axes = _chart('seconds')
-    for story, colour in zip(stories, robot_colours(len(stories)), strict=True):
-        axes.plot(story.curve('seconds'), story.curve(column), color=colour, linewidth=1.4)
-    axes.set_xlim(0, max(stories[0].curve('seconds')[-1], 1))
+    for log, colour in zip(logs, robot_colours(len(logs)), strict=True):
+        axes.plot(log.curve('seconds'), log.curve(column), color=colour, linewidth=1.4)
+    axes.set_xlim(0, max(logs[0].curve('seconds')[-1], 1))
     axes.set_ylim(0, top and 1.02 * top)
     return figure
 
 
-def radio_use(stories: Sequence[Story], budget: float) -> Figure:
+def radio_use(logs: Sequence[RobotLog], budget: float) -> Figure:
     figure, axes = _chart('seconds')
-    seconds = stories[0].curve('seconds')
-    rates = [story.curve('sent_bytes_per_second') for story in stories]
-    axes.stackplot(seconds, rates, colors=robot_colours(len(stories)), alpha=0.8)
+    seconds = logs[0].curve('seconds')
+    rates = [log.curve('sent_bytes_per_second') for log in logs]
+    axes.stackplot(seconds, rates, colors=robot_colours(len(logs)), alpha=0.8)
     axes.axhline(budget, color='black', linestyle='--', linewidth=1)
     axes.set_xlim(0, max(seconds[-1], 1))
     axes.set_ylim(0, 1.1 * max(budget, np.sum(rates, axis=0).max()))

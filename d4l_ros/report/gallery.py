@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from d4l_ros.report.overlay import shrink
-from d4l_ros.values import KNOWN, Lesson, Prediction
+from d4l_ros.values import KNOWN, LabelledPatches, Prediction
 
 MAX_SIDE = 424  # pixels
 SPACING = 0.5  # s between candidates
@@ -13,7 +13,7 @@ MAX_WAITING = 32  # candidates whose ground may yet be driven over
 
 
 @dataclass
-class Verdict:
+class Hindcast:
     """The patches of one image that turned out to be of one class."""
 
     slip: bool
@@ -33,10 +33,10 @@ class Verdict:
 
 
 @dataclass(frozen=True, eq=False)
-class Exhibit:
+class Example:
     prediction: Prediction
     seconds: float  # into the replay
-    verdicts: dict[bool, Verdict] = field(default_factory=dict)  # by whether the robot slipped
+    hindcasts: dict[bool, Hindcast] = field(default_factory=dict)  # by whether the robot slipped
 
     @property
     def is_known(self) -> bool:
@@ -45,35 +45,35 @@ class Exhibit:
 
 class Gallery:
     def __init__(self) -> None:
-        self.latest: Exhibit | None = None
-        self._waiting: dict[int, Exhibit] = {}  # by stamp, oldest first
-        self._winners: list[Exhibit] = []
+        self.latest: Example | None = None
+        self._waiting: dict[int, Example] = {}  # by stamp, oldest first
+        self._winners: list[Example] = []
 
     def see(self, prediction: Prediction, seconds: float) -> None:
         if self.latest is not None and seconds < self.latest.seconds + SPACING:
             return
-        self.latest = self._waiting[prediction.image.stamp_ns] = Exhibit(shrink(prediction, MAX_SIDE), seconds)
+        self.latest = self._waiting[prediction.image.stamp_ns] = Example(shrink(prediction, MAX_SIDE), seconds)
         if len(self._waiting) > MAX_WAITING:
             oldest = self._waiting.pop(next(iter(self._waiting)))
-            self._winners = [exhibit for _, exhibit, _ in _judge([*self._winners, oldest])]
+            self._winners = [example for _, example, _ in _judge([*self._winners, oldest])]
 
-    def feel(self, lesson: Lesson) -> None:
-        slip = lesson.label.slip
-        for stamp_ns, probability in zip(lesson.seen_ns.tolist(), lesson.probability.tolist(), strict=True):
-            if exhibit := self._waiting.get(stamp_ns):
-                verdict = exhibit.verdicts.setdefault(slip, Verdict(slip))
-                verdict.n_patches += 1
-                verdict.credit += probability if slip else 1 - probability
+    def add_label(self, labelled: LabelledPatches) -> None:
+        slip = labelled.label.slip
+        for stamp_ns, probability in zip(labelled.seen_ns.tolist(), labelled.probability.tolist(), strict=True):
+            if example := self._waiting.get(stamp_ns):
+                hindcast = example.hindcasts.setdefault(slip, Hindcast(slip))
+                hindcast.n_patches += 1
+                hindcast.credit += probability if slip else 1 - probability
 
-    def winners(self) -> list[tuple[str, Exhibit, Verdict]]:
+    def winners(self) -> list[tuple[str, Example, Hindcast]]:
         """The 'Best' and the 'Worst' image of each class that the robot has felt."""
         return _judge([*self._winners, *self._waiting.values()])
 
 
-def _judge(exhibits: list[Exhibit]) -> list[tuple[str, Exhibit, Verdict]]:
+def _judge(examples: list[Example]) -> list[tuple[str, Example, Hindcast]]:
     winners = []
     for slip in (True, False):
-        entries = [(exhibit, exhibit.verdicts[slip]) for exhibit in exhibits if slip in exhibit.verdicts]
+        entries = [(example, example.hindcasts[slip]) for example in examples if slip in example.hindcasts]
         # Of unknown ground the robot claimed nothing, so it is shown only for want of anything else.
         entries = [entry for entry in entries if entry[0].is_known] or entries
         entries.sort(key=lambda entry: entry[1].merit)

@@ -9,21 +9,21 @@ from xml.etree.ElementTree import Element
 from d4l_ros.report import charts
 from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay
 from d4l_ros.report.page import chart, document, key, picture, table, tag
-from d4l_ros.report.story import Reliability, Story
+from d4l_ros.report.robot_log import Reliability, RobotLog
 
 Summary = Mapping[str, Any]  # the content of summary.json, or one robot's part of it
 
 MAX_OPEN = 4  # in a larger team, each robot's section starts folded
 
 
-def render_report(summary: Summary, stories: Sequence[Story]) -> str:
-    colours = dict(zip((story.name for story in stories), charts.robot_colours(len(stories)), strict=True))
+def render_report(summary: Summary, logs: Sequence[RobotLog]) -> str:
+    colours = dict(zip((log.name for log in logs), charts.robot_colours(len(logs)), strict=True))
     return document(
         'Slip learning report',
         *_overview(summary, colours),
-        *_learning(summary, stories),
-        *_radio(summary, stories, colours),
-        *(_robot(story, summary['robots'][story.name], colours, is_open=len(stories) <= MAX_OPEN) for story in stories),
+        *_learning(summary, logs),
+        *_radio(summary, logs, colours),
+        *(_robot(log, summary['robots'][log.name], colours, is_open=len(logs) <= MAX_OPEN) for log in logs),
     )
 
 
@@ -54,28 +54,26 @@ def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]
     yield tag('ul', *warnings, css='warnings') if warnings else tag('p', 'No warnings.')
 
 
-def _learning(summary: Summary, stories: Sequence[Story]) -> Iterator[Element]:
+def _learning(summary: Summary, logs: Sequence[RobotLog]) -> Iterator[Element]:
     yield tag('h2', 'Learning')
     figures = []
     if any(robot['accuracy'] is not None for robot in summary['robots'].values()):
         caption = "Running and balanced, on each robot's own labels. Every patch is scored before it is learned from."
-        figures.append(chart(charts.curves(stories, 'accuracy', top=1), 'Accuracy.', caption))
-        figures.append(
-            chart(charts.curves(stories, 'loss'), 'Loss.', 'Log loss of those patches; guessing gives 0.69.')
-        )
+        figures.append(chart(charts.curves(logs, 'accuracy', top=1), 'Accuracy.', caption))
+        figures.append(chart(charts.curves(logs, 'loss'), 'Loss.', 'Log loss of those patches; guessing gives 0.69.'))
     else:
         yield tag('p', 'No label met a patch of an image, so there is no accuracy to show.')
     if (error := summary['calibration_error']) is not None:
-        reliability = sum((story.reliability for story in stories), Reliability())
+        reliability = sum((log.reliability for log in logs), Reliability())
         caption = f'Since the team knew both classes. True odds lie on the diagonal; the mean gap is {error:.3f}.'
         figures.append(chart(charts.calibration(reliability), 'Calibration.', caption))
     if test := summary['test']:
         caption = f'Balanced, on the labels of {test["bag"]}.'
-        figures.append(chart(charts.curves(stories, 'test_accuracy', top=1), 'Test accuracy.', caption))
+        figures.append(chart(charts.curves(logs, 'test_accuracy', top=1), 'Test accuracy.', caption))
     yield tag('div', *figures, css='row')
 
 
-def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str]) -> Iterator[Element]:
+def _radio(summary: Summary, logs: Sequence[RobotLog], colours: Mapping[str, str]) -> Iterator[Element]:
     yield tag('h2', 'Agreement and radio')
     radio = summary['radio']
     if radio['link'] == 'none':
@@ -85,17 +83,17 @@ def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str
     yield tag(
         'div',
         chart(
-            charts.curves(stories, 'disagreement'),
+            charts.curves(logs, 'disagreement'),
             'Disagreement.',
             "Relative distance between a robot's regressor and that of the neighbour that differs most.",
         ),
         chart(
-            charts.radio_use(stories, radio['budget_bytes_per_second']),
+            charts.radio_use(logs, radio['budget_bytes_per_second']),
             'Radio use.',
             f'Bytes a second, stacked, under the dashed budget; {radio["bytes_sent"]:,} bytes in all.',
         ),
         chart(
-            charts.curves(stories, 'received_bytes_per_second'),
+            charts.curves(logs, 'received_bytes_per_second'),
             'Reception.',
             'Bytes a second that reached each robot; an outage shows as a dip.',
         ),
@@ -121,16 +119,16 @@ def _radio(summary: Summary, stories: Sequence[Story], colours: Mapping[str, str
     )
 
 
-def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open: bool) -> Element:
+def _robot(log: RobotLog, robot: Summary, colours: Mapping[str, str], *, is_open: bool) -> Element:
     tints = {'grip': GRIP_COLOUR, 'even odds': EVEN_COLOUR, 'slip': SLIP_COLOUR}
     topics = ([role, ', '.join(names)] for role, names in robot['topics'].items())
     section = tag(
         'details',
-        tag('summary', key(colours[story.name], story.name)),
+        tag('summary', key(colours[log.name], log.name)),
         tag('p', *(key(f'rgb{colour}', text) for text, colour in tints.items()), 'Unknown ground is hatched or grey.'),
-        tag('div', *_knowledge(story), css='row'),
-        *_judged_images(story),
-        *_tracker(story),
+        tag('div', *_knowledge(log), css='row'),
+        *_judged_images(log),
+        *_tracker(log),
         tag('h3', 'Inputs'),
         table(['Role', 'Topic'], topics, numeric=False),
     )
@@ -139,31 +137,31 @@ def _robot(story: Story, robot: Summary, colours: Mapping[str, str], *, is_open:
     return section
 
 
-def _knowledge(story: Story) -> Iterator[Element]:
-    if story.atlas is not None:
+def _knowledge(log: RobotLog) -> Iterator[Element]:
+    if log.atlas is not None:
         caption = 'The whole run, as placed by the odometry. Dark dots are what the robot felt.'
-        yield chart(charts.slip_map(story.atlas, story.trail.items()), 'Map.', caption)
-    if latest := story.gallery.latest:
+        yield chart(charts.slip_map(log.atlas, log.trail.items()), 'Map.', caption)
+    if latest := log.gallery.latest:
         yield picture(draw_overlay(latest.prediction), 'Last image.', f'At {latest.seconds:,.0f} s.')
-    if len(story.dictionary):
-        caption = f'{len(story.dictionary)} atoms, at the end.'
-        yield picture(draw_dictionary(story.dictionary), 'Dictionary.', caption, lossless=True)
+    if len(log.dictionary):
+        caption = f'{len(log.dictionary)} atoms, at the end.'
+        yield picture(draw_dictionary(log.dictionary), 'Dictionary.', caption, lossless=True)
 
 
-def _judged_images(story: Story) -> Iterator[Element]:
+def _judged_images(log: RobotLog) -> Iterator[Element]:
     figures = []
-    for rank, exhibit, verdict in story.gallery.winners():
-        noun, verb = ('slip', 'slipped') if verdict.slip else ('grip', 'gripped')
-        caption = f'At {exhibit.seconds:,.0f} s: {verdict.probability:.0%} chance of slip where it then {verb}.'
-        figures.append(picture(draw_overlay(exhibit.prediction), f'{rank} {noun}.', caption))
+    for rank, example, hindcast in log.gallery.winners():
+        noun, verb = ('slip', 'slipped') if hindcast.slip else ('grip', 'gripped')
+        caption = f'At {example.seconds:,.0f} s: {hindcast.probability:.0%} chance of slip where it then {verb}.'
+        figures.append(picture(draw_overlay(example.prediction), f'{rank} {noun}.', caption))
     if figures:
         yield tag('h3', 'Best and worst images')
         yield tag('div', *figures, css='row small')
 
 
-def _tracker(story: Story) -> Iterator[Element]:
+def _tracker(log: RobotLog) -> Iterator[Element]:
     figures = []
-    for caption, figure in story.tracker.figures():
+    for caption, figure in log.tracker.figures():
         title, stop, rest = caption.partition('. ')
         figures.append(chart(figure, title + stop.strip(), rest))
     if figures:

@@ -28,8 +28,8 @@ from d4l_ros.values import (
     Finding,
     Image,
     Label,
+    LabelledPatches,
     LearnerStatus,
-    Lesson,
     Maps,
     Prediction,
     Reading,
@@ -74,7 +74,7 @@ class Learner:
     def model(self) -> Model:
         return self.trainer.model
 
-    def receive(self, value: Reading | Block) -> list[Prediction | Lesson]:
+    def receive(self, value: Reading | Block) -> list[Prediction | LabelledPatches]:
         if isinstance(value, Block):
             if not self.paused:
                 self.trainer.receive(value)
@@ -89,7 +89,7 @@ class Learner:
             return [prediction] if (prediction := self._see(value)) else []
         if samples:
             self._now_ns, self._moving = samples[-1].stamp_ns, not samples[-1].stopped
-        return [self._feel(verdict) for sample in samples if (verdict := self._labeller.receive(sample))]
+        return [self._label(verdict) for sample in samples if (verdict := self._labeller.receive(sample))]
 
     def advance(self, now_ns: int) -> list[Block]:
         """Learn for the time that has passed on any steady clock, and return the blocks to send."""
@@ -110,10 +110,10 @@ class Learner:
             steps=model.steps,
             accuracy=self._score.accuracy,
             loss=self._score.loss,
-            knows_both_classes=model.familiar.has_both_classes,
+            knows_both_classes=model.novelty.has_both_classes,
             paused=self.paused,
-            bytes_sent=self.trainer.peer.bytes_sent,
-            neighbours=self.trainer.peer.agreement(),
+            bytes_sent=self.trainer.agent.bytes_sent,
+            neighbours=self.trainer.agent.agreement(),
         )
 
     def findings(self) -> list[Finding]:
@@ -130,10 +130,10 @@ class Learner:
                 "the camera's transform and the odometry's speed."
             )
             findings.append(_warning('ground_not_seen', sentence))
-        if not self.model.familiar.has_both_classes:
+        if not self.model.novelty.has_both_classes:
             sentence = 'All ground is unknown, as the team has not yet felt both slip and grip; drive curves on both.'
             findings.append(_warning('one_class', sentence))
-        problems = {name: other.problem for name, other in self.trainer.peer.agreement().items() if other.problem}
+        problems = {name: other.problem for name, other in self.trainer.agent.agreement().items() if other.problem}
         return findings + [_warning(f'mismatch_{name}', sentence) for name, sentence in problems.items()]
 
     def start_from(self, model: Model) -> None:
@@ -189,7 +189,7 @@ class Learner:
             self._has_map = True
         return prediction
 
-    def _feel(self, verdict: Verdict) -> Lesson:
+    def _label(self, verdict: Verdict) -> LabelledPatches:
         self._labels[int(verdict.slip)] += 1
         self._run.append(verdict.slip)
         # The yaw rate answers to the ground as late as it answers to a command.
@@ -205,7 +205,7 @@ class Learner:
                 self.trainer.add(patches, int(verdict.slip))
         x, y, _ = self._motion.odometry_at(felt_ns) or pose or Pose()
         label = Label(verdict.stamp_ns, x, y, verdict.slip, verdict.expected, verdict.measured)
-        return Lesson(label, patches, probability, seen_ns)
+        return LabelledPatches(label, patches, probability, seen_ns)
 
 
 def _warning(name: str, sentence: str) -> Finding:

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from d4l_ros.consensus.peer import Peer
+from d4l_ros.consensus.agent import Agent
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Batch, Classifier
 from d4l_ros.learning.dictionary import project
-from d4l_ros.learning.familiar import Familiar
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import Model
+from d4l_ros.learning.novelty import NoveltyModel
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND, Array, Block, Kind, Team
 from d4l_ros.values.arrays import nested, under
@@ -38,24 +38,24 @@ class Trainer:
         described = (shape.site, shape.features, shape.atoms, shape.pooling, self._n_classes, self._team.block_length)
         signature = zlib.crc32('\n'.join(map(str, described)).encode())
         learning = self._parameters.learning
-        self.peer = Peer(self._name, self._team, signature, (start.dictionary, start.regressor), project, learning)
+        self.agent = Agent(self._name, self._team, signature, (start.dictionary, start.regressor), project, learning)
         self.memory = Memory(learning.memory, self._rng, self._n_classes)
-        self._familiar = Familiar()
+        self._novelty = NoveltyModel()
 
     @property
     def model(self) -> Model:
-        peer = self.peer
-        return Model(self._parameters.model, peer.dictionary, peer.smoothed_regressor, self._familiar, peer.steps)
+        agent = self.agent
+        return Model(self._parameters.model, agent.dictionary, agent.smoothed_regressor, self._novelty, agent.steps)
 
     def add(self, patches: Array, label: int) -> None:
         """Take the patches (n, PATCH, PATCH, 3) of one label."""
         self.memory.add(patches, label)
         classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met))
-        self._familiar = self._familiar.with_ground(describe(patches)[1], classes)
+        self._novelty = self._novelty.with_ground(describe(patches)[1], classes)
 
     def receive(self, block: Block) -> None:
-        if self.peer.receive(block) and block.kind == Kind.SUMMARY:
-            self._familiar = self._familiar.with_part(block.values, self._n_classes)
+        if self.agent.receive(block) and block.kind == Kind.SUMMARY:
+            self._novelty = self._novelty.with_part(block.values, self._n_classes)
 
     def advance(self, now_ns: int) -> list[Block]:
         """Take the steps that are due, and return the blocks to send."""
@@ -64,14 +64,14 @@ class Trainer:
         self._tick = tick
         for _ in range(due):
             self.step()
-        return self.peer.advance(now_ns, lambda: self._familiar.parts(self._team.block_length))
+        return self.agent.advance(now_ns, lambda: self._novelty.parts(self._team.block_length))
 
     def step(self) -> None:
-        if not self.peer.catching_up:
+        if not self.agent.catching_up:
             # Until the team has met both classes there is nothing to know, so those steps are no experience.
-            counts = self._familiar.has_both_classes or self.peer.steps > 0
-            gradients = self.gradient(Classifier(self._parameters.model, self.peer.dictionary, self.peer.regressor))
-            self.peer.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
+            counts = self._novelty.has_both_classes or self.agent.steps > 0
+            gradients = self.gradient(Classifier(self._parameters.model, self.agent.dictionary, self.agent.regressor))
+            self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
 
     def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
         """In dictionary and regressor, on remembered patches as other cameras might have seen them."""
@@ -92,21 +92,21 @@ class Trainer:
                     f'The model was learned with model.{name} = {theirs}, not {ours[name]}; '
                     'set that parameter on every robot, or start without the model.'
                 )
-        self.peer.inherit((model.dictionary, model.regressor), model.steps)
-        self._familiar = model.familiar
+        self.agent.inherit((model.dictionary, model.regressor), model.steps)
+        self._novelty = model.novelty
 
     def snapshot(self) -> dict[str, Array]:
-        parts = {'model': self.model.to_arrays(), 'memory': self.memory.snapshot(), 'agreement': self.peer.snapshot()}
+        parts = {'model': self.model.to_arrays(), 'memory': self.memory.snapshot(), 'agreement': self.agent.snapshot()}
         return {name: array for part, arrays in parts.items() for name, array in nested(part, arrays).items()}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """All or nothing."""
-        before = self.peer, self.memory, self._familiar
+        before = self.agent, self.memory, self._novelty
         try:
             self.reset()
             self.start_from(Model.from_arrays(under('model', snapshot)))
             self.memory.restore(under('memory', snapshot))
-            self.peer.restore(under('agreement', snapshot))
+            self.agent.restore(under('agreement', snapshot))
         except InputError:
-            self.peer, self.memory, self._familiar = before
+            self.agent, self.memory, self._novelty = before
             raise

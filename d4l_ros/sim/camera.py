@@ -42,7 +42,7 @@ class Camera:
         return (self.width - 1) / 2, (self.height - 1) / 2
 
     @property
-    def view(self) -> View:
+    def view(self) -> PixelRays:
         return _view(self)
 
     def photograph(self, world: World, pose: Pose, rng: np.random.Generator) -> Array:
@@ -63,7 +63,7 @@ class Camera:
         return kinds
 
 
-class View(NamedTuple):
+class PixelRays(NamedTuple):
     """What stays the same from image to image. All but `grain` are (height, width)."""
 
     forward: Array  # where each pixel's ray meets the ground, relative to the robot
@@ -74,7 +74,7 @@ class View(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _view(camera: Camera) -> View:
+def _view(camera: Camera) -> PixelRays:
     u, v = np.meshgrid(np.arange(camera.width), np.arange(camera.height))
     cx, cy = camera.centre
     right, down = _undistorted((u - cx) / camera.focal_length, (v - cy) / camera.focal_length, camera.distortion)
@@ -93,7 +93,7 @@ def _view(camera: Camera) -> View:
     blur = np.minimum(np.searchsorted(BLURS, covered), len(BLURS) - 1)
 
     grain = np.random.default_rng(0).normal(0, camera.noise, (2 * camera.height, camera.width, 1))
-    return View(
+    return PixelRays(
         forward.astype(np.float32),
         left.astype(np.float32),
         -z < camera.position[2] / HORIZON,

@@ -15,7 +15,7 @@ WOBBLE_TIME = 0.5  # s
 
 
 @dataclass(frozen=True)
-class Drive:
+class Drivetrain:
     """The limits are a ROS 2 Husky A200's. The lag and the gain are off the learner's defaults, as a robot's are."""
 
     max_speed: float = 1.0
@@ -28,11 +28,11 @@ class Drive:
     wobble: float = 0.2  # relative deviation of what slippery ground takes
 
 
-ROS1_DRIVE = Drive(max_acceleration=3.0, max_yaw_rate=2.0, max_yaw_acceleration=6.0, command_timeout=0.25)
+ROS1_DRIVE = Drivetrain(max_acceleration=3.0, max_yaw_rate=2.0, max_yaw_acceleration=6.0, command_timeout=0.25)
 
 
 class Chassis:
-    def __init__(self, drive: Drive, pose: Pose, rng: np.random.Generator) -> None:
+    def __init__(self, drive: Drivetrain, pose: Pose, rng: np.random.Generator) -> None:
         self.drive = drive
         self.pose = pose
         self.speed = self.yaw_rate = self.acceleration = 0.0

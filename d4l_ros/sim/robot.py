@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import Chassis, Drive
+from d4l_ros.sim.chassis import Chassis, Drivetrain
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.routes import Route
 from d4l_ros.sim.world import Pose, World
@@ -37,7 +37,7 @@ class Gyro:
 class Husky:
     """How a robot is built."""
 
-    drive: Drive = Drive()
+    drive: Drivetrain = Drivetrain()
     camera: Camera = Camera()
     gyro: Gyro | None = Gyro()
     command_rate: float = 10.0  # Hz

@@ -34,7 +34,7 @@ class Spot(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class View:
+class TrackedPicture:
     """One picture's round. The pictures are (rows, columns) grey levels, with NaN where there is none."""
 
     estimate: Array  # after this picture
@@ -47,7 +47,7 @@ class View:
     spots: tuple[Spot, ...]  # past the threshold, strongest first
 
 
-class ViewTracker:
+class PictureTracker:
     """DFS with one expert for each guess at the motion."""
 
     def __init__(self, visible: Array, slack: Array, n_motions: int, parameters: SceneParameters, seed: int) -> None:
@@ -65,7 +65,7 @@ class ViewTracker:
         experts = [DynamicMirrorDescent(start, self._step, partial(self._move, index)) for index in range(n_motions)]
         self._tracker = DynamicFixedShare(experts, rate=2.0, share=0.02, relative=True)
 
-    def step(self, picture: Array, motions: Sequence[Array], seconds: float) -> View:
+    def step(self, picture: Array, motions: Sequence[Array], seconds: float) -> TrackedPicture:
         """Take the picture that follows the last by `seconds`.
 
         Each motion (2, 3) is an affine map from a cell's column and row to where its content was in the last picture.
@@ -91,7 +91,7 @@ class ViewTracker:
         if familiar.any():
             self._contrasts.append(contrast)
         per_cell = math.nan if first or not seen.any() else 2 / np.count_nonzero(seen)
-        return View(
+        return TrackedPicture(
             estimate=np.where(self._visible, tracker.estimate, np.nan),
             residual=np.where(seen & (not first), picture - prediction, np.nan),
             error=math.sqrt(loss * per_cell),

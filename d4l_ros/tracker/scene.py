@@ -11,7 +11,7 @@ import numpy as np
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.tracker.picture import STILL, Spot, View, ViewTracker
+from d4l_ros.tracker.picture import STILL, PictureTracker, Spot, TrackedPicture
 from d4l_ros.values import SECOND, Array
 
 # The guesses at how the robot moved. The last has no dynamics, and so is COMD.
@@ -37,7 +37,7 @@ class Scene:
     """One image's round. In the view's pictures the base frame's x points up, and its y to the left."""
 
     stamp_ns: int  # the image's
-    view: View  # its experts are the MOTIONS
+    view: TrackedPicture  # its experts are the MOTIONS
     extent: tuple[float, float, float, float]  # y at the left and right edges, x at the bottom and top edges
     anomalies: tuple[Anomaly, ...]
     odometry: Pose | None  # of the base frame
@@ -91,7 +91,7 @@ class SceneTracker:
     def __init__(self, camera: GroundCamera, parameters: Parameters, *, seed: int = 0) -> None:
         self.camera = camera
         self.grid = TopDown(camera, parameters.scene.resolution)
-        self._views = ViewTracker(self.grid.visible, self.grid.slack, len(MOTIONS), parameters.scene, seed)
+        self._views = PictureTracker(self.grid.visible, self.grid.slack, len(MOTIONS), parameters.scene, seed)
         self._last: tuple[float, Pose | None, Pose | None] = (-math.inf, None, None)
 
     def step(self, image: Array, stamp_ns: int, pose: Pose | None, odometry: Pose | None) -> Scene:

@@ -9,7 +9,7 @@ from d4l_ros.sensing.motion import Motion, Sample
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.tracker.scene import Scene, SceneTracker
-from d4l_ros.tracker.traction import Ground, Traction, TractionTracker
+from d4l_ros.tracker.traction import MappedSlip, Traction, TractionTracker
 from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Severity
 
 MAP_LIFETIME = 5 * SECOND  # an older map is that of a learner that has stopped
@@ -77,15 +77,15 @@ class Tracker:
         poses = self._motion.pose_at(taken_ns), self._motion.odometry_at(taken_ns)
         return [self._scene.step(image.pixels, image.stamp_ns, *poses)]
 
-    def _ground(self, sample: Sample) -> Ground:
+    def _ground(self, sample: Sample) -> MappedSlip:
         grid, pose = self._map, self._motion.odometry_at(sample.stamp_ns)
         if grid is None or pose is None or not grid.resolution > 0 or grid.frame.lstrip('/') != self._motion.frame:
-            return Ground()
+            return MappedSlip()
         if abs(sample.stamp_ns - grid.stamp_ns) > MAP_LIFETIME:
-            return Ground()
+            return MappedSlip()
         yaw_rate = 0.0 if math.isnan(sample.measured) else sample.measured
         ahead = pose.driven(sample.speed, yaw_rate, self._parameters.traction.horizon)
-        return Ground(_slip_under(pose, grid), _slip_under(ahead, grid))
+        return MappedSlip(_slip_under(pose, grid), _slip_under(ahead, grid))
 
 
 def _slip_under(pose: Pose, grid: Grid) -> float:

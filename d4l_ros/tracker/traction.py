@@ -24,7 +24,7 @@ from d4l_ros.sensing.response import Response
 from d4l_ros.tracking import DynamicMirrorDescent, FixedShare
 from d4l_ros.values import SECOND, Array
 
-ROUND = 2 * PERIOD  # s of samples that make one lesson
+ROUND = 2 * PERIOD  # s of samples that make one update
 LAGS = (0.1, 0.15, 0.3, 1.0)  # s, one after the other
 N_FEATURES = len(LAGS) + 2
 IDLE = 0.01  # rad/s; smaller features teach nothing, so nothing is forgotten meanwhile either
@@ -58,7 +58,7 @@ class Traction:
         return (self.predicted - self.measured) ** 2
 
 
-class Ground(NamedTuple):
+class MappedSlip(NamedTuple):
     """The slip map's probabilities; NaN where it has none."""
 
     here: float = math.nan
@@ -91,12 +91,12 @@ class TractionTracker:
         self._share = FixedShare(len(EXPERTS), rate=0.02, share=0.001)
         self._errors = np.zeros(len(_KINDS))  # recent
         self._power, self._loss = _Mean(50.0), _Mean(50.0)
-        self._beliefs = deque([self._believe(-math.inf, Ground())], maxlen=1000)
+        self._beliefs = deque([self._believe(-math.inf, MappedSlip())], maxlen=1000)
         self._half: tuple[Array, float] | None = None  # the features and yaw rate of a round's first sample
         self._features = np.zeros(N_FEATURES)
         self._stamp_ns = -math.inf
 
-    def step(self, sample: Sample, known_ns: int, ground: Callable[[Sample], Ground]) -> Traction:
+    def step(self, sample: Sample, known_ns: int, ground: Callable[[Sample], MappedSlip]) -> Traction:
         """Forecast this sample and then learn from it. It rests on no measurement later than `known_ns`."""
         features = self._lags.step(sample.command)
         earlier = self._belief_for(sample.stamp_ns)
@@ -137,7 +137,7 @@ class TractionTracker:
         unexplained = measured - (self._usual.theta + self._experts.estimate) @ features
         self._errors += ROUND / ERROR_MEMORY * (unexplained - self._errors)
 
-    def _believe(self, known_ns: float, ground: Ground) -> _Belief:
+    def _believe(self, known_ns: float, ground: MappedSlip) -> _Belief:
         plain, weights = self._usual.theta + self._experts.estimate, self._share.weights
         thetas = np.concatenate([plain, plain])
         offsets = np.concatenate([np.zeros(len(plain)), self._errors * math.exp(-self._horizon / ERROR_LIFE)])

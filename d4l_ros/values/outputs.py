@@ -37,7 +37,7 @@ class Label:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Lesson:
+class LabelledPatches:
     """A label with the patches that showed its spot, of which there may be none."""
 
     label: Label

@@ -4,7 +4,7 @@ import pytest
 
 from d4l_ros.cli.main import main
 from d4l_ros.experiments.team_size import study
-from d4l_ros.experiments.team_size.lessons import Drive, grid_team
+from d4l_ros.experiments.team_size.taught import LabelledDrive, grid_team
 from d4l_ros.values import SECOND
 
 
@@ -16,9 +16,9 @@ def test_a_grid_links_each_robot_to_those_beside_it(n_robots, n_links):
 
 
 def test_a_looped_drive_starts_part_way_and_comes_round_again():
-    drive = Drive([(SECOND, 'mud', 1), (7 * SECOND, 'road', 0)], 10 * SECOND)
-    lessons = drive.looped(0.5)
-    assert [next(lessons)[:2] for _ in range(3)] == [(2 * SECOND, 'road'), (6 * SECOND, 'mud'), (12 * SECOND, 'road')]
+    drive = LabelledDrive([(SECOND, 'mud', 1), (7 * SECOND, 'road', 0)], 10 * SECOND)
+    samples = drive.looped(0.5)
+    assert [next(samples)[:2] for _ in range(3)] == [(2 * SECOND, 'road'), (6 * SECOND, 'mud'), (12 * SECOND, 'road')]
 
 
 def test_a_row_of_three_learns_over_the_radio_and_is_plotted(data, tmp_path, monkeypatch):

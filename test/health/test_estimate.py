@@ -6,7 +6,7 @@ from d4l_ros.health.estimate import estimate_drive
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.motion import PERIOD
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import ROS1_DRIVE, Drive
+from d4l_ros.sim.chassis import ROS1_DRIVE, Drivetrain
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
@@ -24,7 +24,7 @@ def estimate(route=TURNS, grounds=(FIRM,), **build):
 
 @pytest.mark.parametrize(('gain', 'lag'), [(0.7, 0.1), (1.0, 0.25), (1.2, 0.5)])
 def test_the_simulators_gain_and_lag_are_recovered(gain, lag):
-    values = estimate(drive=Drive(turning_gain=gain, lag=lag)).values
+    values = estimate(drive=Drivetrain(turning_gain=gain, lag=lag)).values
     assert values.keys() == {'drive.turning_gain', 'drive.lag', 'labels.gamma'}
     assert values['drive.turning_gain'] == pytest.approx(gain, abs=0.03)
     assert lag - PERIOD < values['drive.lag'] < lag + 2 * PERIOD  # it includes the delay of sampling
@@ -43,7 +43,7 @@ def test_gamma_rises_with_the_shaking_on_firm_ground():
 
 def test_slippery_stretches_spoil_only_gamma():
     result = estimate(grounds=(FIRM, SLIPPERY))
-    assert result.values['drive.turning_gain'] == pytest.approx(Drive().turning_gain, abs=0.04)
+    assert result.values['drive.turning_gain'] == pytest.approx(Drivetrain().turning_gain, abs=0.04)
     assert 'labels.gamma' not in result.values
     assert 'look like slip' in result.sentence
 
@@ -52,7 +52,7 @@ def test_one_endless_turn_tells_no_lag():
     assert estimate(steady(0.6, 0.4)).values.keys() == {'drive.turning_gain', 'labels.gamma'}
 
 
-@pytest.mark.parametrize('build', [{'route': steady(0.6, 0)}, {'drive': Drive(turning_gain=0)}])
+@pytest.mark.parametrize('build', [{'route': steady(0.6, 0)}, {'drive': Drivetrain(turning_gain=0)}])
 def test_nothing_is_estimated_without_turns(build):
     result = estimate(**build)
     assert (result.values, result.sentence[:12]) == ({}, 'No estimates')

@@ -118,7 +118,7 @@ def test_the_shipped_nav2_parameters_listen_to_the_info_servers(host):
 
 
 @pytest.mark.parametrize('kind', ['sim', 'replay'])
-def test_a_rehearsal_cannot_reach_a_robot_its_link_or_its_checkpoints(host, save, bag, kind):
+def test_a_simulation_or_replay_cannot_reach_a_robot_its_link_or_its_checkpoints(host, save, bag, kind):
     robots_own = save(f'/**: {{ros__parameters: {{node: {{team_file: {TEAM}, checkpoint_folder: /robot}}}}}}')
     if kind == 'sim':
         plan = plan_sim(SimArguments(params_file=robots_own), host)

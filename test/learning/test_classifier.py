@@ -16,9 +16,9 @@ def random_patches(rng, count):
 
 
 def random_batch(rng, count, n_classes):
-    tiles, traits = describe(random_patches(rng, count))
+    tiles, statistics = describe(random_patches(rng, count))
     return Batch(
-        tiles.astype(float), traits.astype(float), rng.integers(n_classes, size=count), np.full(count, 1 / count)
+        tiles.astype(float), statistics.astype(float), rng.integers(n_classes, size=count), np.full(count, 1 / count)
     )
 
 
@@ -57,11 +57,11 @@ def test_the_loss_has_the_minimum_of_scikit_learns_multinomial_regression():
         jac=True,
         method='BFGS',
     )
-    features = np.column_stack([appearance(batch.traits), np.ones(300)])
+    features = np.column_stack([appearance(batch.statistics), np.ones(300)])
     peer = LogisticRegression(C=1 / (300 * WEIGHT_DECAY), fit_intercept=False, solver='newton-cg', tol=1e-9)
     expected = peer.fit(features, batch.classes).predict_proba(features)
     assert expected.std() > 0.05
-    np.testing.assert_allclose(with_weights(best.x).probabilities(batch.tiles, batch.traits), expected, atol=5e-3)
+    np.testing.assert_allclose(with_weights(best.x).probabilities(batch.tiles, batch.statistics), expected, atol=5e-3)
 
 
 def test_tiles_agree_with_their_definition():

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from d4l_ros.learning.familiar import MAX_LANDMARKS, Familiar
-from d4l_ros.learning.features import TRAITS
+from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.memory import Memory
+from d4l_ros.learning.novelty import MAX_PROTOTYPES, NoveltyModel
 from d4l_ros.learning.score import RunningScore
 from d4l_ros.values import KNOWN
 
@@ -53,28 +53,28 @@ def test_a_snapshot_fits_into_a_smaller_memory():
 
 
 def test_ground_is_known_only_near_driven_ground_and_with_both_classes():
-    driven = np.random.default_rng(0).normal(0, 0.5, (500, TRAITS))
-    assert not Familiar().with_ground(driven, 0b01).confidence(driven).any()
-    familiar = Familiar().with_ground(driven, 0b11)
-    assert (familiar.confidence(driven) > KNOWN).all()
-    assert (familiar.confidence(driven + 3) < KNOWN).all()
+    driven = np.random.default_rng(0).normal(0, 0.5, (500, STATISTICS))
+    assert not NoveltyModel().with_ground(driven, 0b01).confidence(driven).any()
+    novelty = NoveltyModel().with_ground(driven, 0b11)
+    assert (novelty.confidence(driven) > KNOWN).all()
+    assert (novelty.confidence(driven + 3) < KNOWN).all()
 
 
 @pytest.mark.parametrize('block_length', [46, 64])
 def test_a_summary_survives_many_hops_and_repeats(block_length):
-    first = last = Familiar().with_ground(np.random.default_rng(1).normal(0, 0.6, (500, TRAITS)), 0b10)
+    first = last = NoveltyModel().with_ground(np.random.default_rng(1).normal(0, 0.6, (500, STATISTICS)), 0b10)
     for _ in range(5):
-        parts, last = last.parts(block_length), Familiar()
+        parts, last = last.parts(block_length), NoveltyModel()
         assert max(map(len, parts)) <= block_length
         for part in parts * 2:
             last = last.with_part(part, 2)
-    np.testing.assert_array_equal(last.landmarks, first.landmarks)
+    np.testing.assert_array_equal(last.prototypes, first.prototypes)
     assert last.classes == 0b10
 
 
 def test_a_summary_is_bounded():
-    familiar = Familiar().with_ground(np.random.default_rng(2).normal(0, 3, (400, TRAITS)), 0b11)
-    assert len(familiar.landmarks) == MAX_LANDMARKS
+    novelty = NoveltyModel().with_ground(np.random.default_rng(2).normal(0, 3, (400, STATISTICS)), 0b11)
+    assert len(novelty.prototypes) == MAX_PROTOTYPES
 
 
 def test_the_running_score_is_balanced():

@@ -7,7 +7,7 @@ import pytest
 
 from d4l_ros.offline.replay import Replay
 from d4l_ros.report.gallery import MAX_WAITING
-from d4l_ros.report.story import Story
+from d4l_ros.report.robot_log import RobotLog
 from d4l_ros.values import SECOND, Image
 
 
@@ -25,7 +25,7 @@ def finish(replay):
 
 def test_only_a_radio_teaches_slip_to_the_robot_that_never_slips(team):
     zigbee, ideal, alone = (Replay(team, radio=radio) for radio in ('zigbee', 'ideal', 'none'))
-    assert [finish(replay)[1].familiar.has_both_classes for replay in (zigbee, ideal, alone)] == [True, True, False]
+    assert [finish(replay)[1].novelty.has_both_classes for replay in (zigbee, ideal, alone)] == [True, True, False]
     assert 0.05 < zigbee.radio.health('a200_0001')['a200_0002'].loss < 0.4
     assert ideal.radio.health('a200_0001')['a200_0002'].loss == 0
     assert ideal.radio.bytes_sent > 2 * zigbee.radio.bytes_sent
@@ -68,8 +68,8 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
             yield reading
 
     replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True, health=True)
-    story = Story('husky')
-    *_, elapsed_ns = replay.run(lambda name, output: story.add(output, replay.elapsed_ns / SECOND))
+    log = RobotLog('husky')
+    *_, elapsed_ns = replay.run(lambda name, output: log.add(output, replay.elapsed_ns / SECOND))
     assert elapsed_ns / SECOND == pytest.approx(52, abs=0.2)
     assert replay.learners['husky'].status().images == len(images)
     assert sum(image() is not None for image in images) < MAX_WAITING + 10 < len(images) / 2

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from d4l_ros.report.report import render_report
-from d4l_ros.report.story import Moment, Story
+from d4l_ros.report.robot_log import Moment, RobotLog
 
 
 class Page(HTMLParser):
@@ -45,8 +45,8 @@ def test_names_stay_text(run):
     robot = summary['robots']['a200_0001']
     robot.update(warnings=[name], topics={'image': [name]}, links={name: robot['links']['a200_0002']})
     summary.update(robots={name: robot}, calibration_error=None)
-    story = Story(name)
-    story.moments.append(Moment(*[1] * len(Moment._fields)))
-    page = Page(render_report(summary, [story]))
+    log = RobotLog(name)
+    log.moments.append(Moment(*[1] * len(Moment._fields)))
+    page = Page(render_report(summary, [log]))
     assert 'script' not in page.tags
     assert page.text.count(name) == 7

@@ -9,12 +9,12 @@ import pytest
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.learner import Learner
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import ROS1_DRIVE, Drive
+from d4l_ros.sim.chassis import ROS1_DRIVE, Drivetrain
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import START_NS, Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import Weave, in_turn, silent, steady
 from d4l_ros.sim.world import World
-from d4l_ros.values import SECOND, Command, Image, Imu, Lesson, Odometry, Reading, Transform
+from d4l_ros.values import SECOND, Command, Image, Imu, LabelledPatches, Odometry, Reading, Transform
 
 GRAVEL, _, _, SNOW, _ = sample_grounds()
 CAMERA = Camera(212, 120, noise=0, flicker=0)
@@ -56,13 +56,13 @@ def drive(route=None, *, seconds=25, fault=lambda readings: readings, parameters
     learner = Learner('husky', override(Parameters(), parameters or {}))
     labels, patches = [], []
     for reading in fault(robot.run(seconds)):
-        for lesson in (output for output in learner.receive(reading) if isinstance(output, Lesson)):
+        for labelled in (output for output in learner.receive(reading) if isinstance(output, LabelledPatches)):
             # By the robot's own time, since a fault may falsify every stamp. A label trails its spot a little.
             now, pose = (robot.now_ns - START_NS) / SECOND, robot.pose_at(robot.now_ns - SECOND // 4)
-            labels.append((now, lesson.label.slip, robot.world.slippery(*pose.place(*SURROUNDINGS)).mean()))
-            for x, y, slippery in lesson.patches[:, 12, 12].tolist():
+            labels.append((now, labelled.label.slip, robot.world.slippery(*pose.place(*SURROUNDINGS)).mean()))
+            for x, y, slippery in labelled.patches[:, 12, 12].tolist():
                 offset = [math.remainder(RULE * level - true, RULE * 256) for level, true in [(x, pose.x), (y, pose.y)]]
-                patches.append((now, math.hypot(*offset), (slippery > 127) == lesson.label.slip))
+                patches.append((now, math.hypot(*offset), (slippery > 127) == labelled.label.slip))
     return Outcome(np.reshape(labels, (-1, 3)), np.reshape(patches, (-1, 3)), learner)
 
 
@@ -75,7 +75,7 @@ BUILDS = {
     'large slow images': {'camera': replace(CAMERA, width=800, height=600, rate=1)},
     'late images': {'camera': replace(CAMERA, delay=1.0)},
     'gyro on its side': {'gyro': Gyro(noise=0.1, bias=(0.1, 0.15, -0.1), angles=(90, 0, 30))},
-    'weak turner': {'drive': Drive(turning_gain=0.7), 'parameters': {'drive.turning_gain': 0.7}},
+    'weak turner': {'drive': Drivetrain(turning_gain=0.7), 'parameters': {'drive.turning_gain': 0.7}},
     'ROS 1 limits': {'drive': ROS1_DRIVE},
 }
 
@@ -116,15 +116,15 @@ def test_turning_on_the_spot_does_not_flood_the_memory():
 
 
 def test_ground_seen_before_a_long_pause_is_labelled_after_it():
-    def lessons_on_leaving(pause):
+    def labels_on_leaving(pause):
         route = in_turn((8, Weave()), (pause, silent), (2, steady(0.7, 0.3)))
         seconds = drive(route, seconds=10 + pause, camera=replace(CAMERA, rate=2), gyro=Gyro(rate=10)).patches[:, 0]
         assert not any((seconds > 9) & (seconds < 8 + pause))
         return np.count_nonzero(seconds > 8 + pause)
 
-    after_a_moment = lessons_on_leaving(3)
+    after_a_moment = labels_on_leaving(3)
     assert after_a_moment > 5
-    assert lessons_on_leaving(70) == pytest.approx(after_a_moment, rel=0.3)
+    assert labels_on_leaving(70) == pytest.approx(after_a_moment, rel=0.3)
 
 
 def altered(kinds, change, *, start=0.0, end=math.inf, share=1.0):

@@ -49,7 +49,7 @@ def taught():
 
 def test_robots_with_one_class_each_learn_both(taught):
     for each in taught:
-        assert each.model.familiar.has_both_classes
+        assert each.model.novelty.has_both_classes
         assert [slip_share(each.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
 
 
@@ -87,7 +87,7 @@ def test_a_model_of_another_shape_is_refused_by_name(taught):
 
 def test_the_site_and_the_payload_keep_teams_apart():
     others = [trainer(), trainer(site='quarry'), trainer(team=dataclasses.replace(PAIR, payload_bytes=66))]
-    assert len({each.peer.signature for each in others}) == 3
+    assert len({each.agent.signature for each in others}) == 3
 
 
 def test_steps_follow_the_clock_and_build_no_backlog(taught):

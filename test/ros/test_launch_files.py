@@ -64,7 +64,7 @@ def test_monitor(ros, launch):
 
 
 @pytest.mark.parametrize('name', ['sim', 'replay'])
-def test_a_rehearsal_learns_and_names_its_results(ros, launch, tmp_path, name):
+def test_a_simulation_or_replay_learns_and_names_its_results(ros, launch, tmp_path, name):
     write_bag(tmp_path / 'bag', 'a200_0001', Scenario(1).robot('a200_0001').run(40))
     source = {'sim': {'robots': 1, 'duration': 40}, 'replay': {'bag': tmp_path / 'bag'}}[name]
     domain = 70 + (name == 'sim')  # tests run side by side

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import ROS1_DRIVE, Drive
+from d4l_ros.sim.chassis import ROS1_DRIVE, Drivetrain
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import Follow, Weave, in_turn, steady
@@ -28,7 +28,7 @@ def drive(robot, seconds):
     return robot.advance(robot.now_ns + round(seconds * SECOND))
 
 
-@pytest.mark.parametrize('base', [Drive(), ROS1_DRIVE])
+@pytest.mark.parametrize('base', [Drivetrain(), ROS1_DRIVE])
 def test_the_wheels_follow_the_limiter_one_lag_behind(base):
     base = dataclasses.replace(base, lag=0.04)
     odometry = of_kind(Odometry, drive(blind_robot(steady(0.5, 9.0), drive=base, odometry_rate=50), 3))
@@ -59,7 +59,7 @@ def test_an_emergency_stop_overrides_commands_that_keep_coming():
 
 @pytest.mark.parametrize('ground', [GRAVEL, SNOW], ids=lambda ground: ground.name)
 def test_only_the_gyro_feels_the_ground(ground):
-    robot = blind_robot(steady(0.5, 0.6), [ground], drive=Drive(turning_gain=0.8))
+    robot = blind_robot(steady(0.5, 0.6), [ground], drive=Drivetrain(turning_gain=0.8))
     drive(robot, 3)
     readings = drive(robot, 40)
     assert [reading.yaw_rate for reading in of_kind(Odometry, readings)] == pytest.approx(400 * [0.6], abs=0.001)

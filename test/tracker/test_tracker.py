@@ -6,7 +6,7 @@ import pytest
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.report.tracking import TrackerLog
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import Drive
+from d4l_ros.sim.chassis import Drivetrain
 from d4l_ros.sim.robot import START_NS, Gyro, Husky
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.tracker.scene import MOTIONS, Scene
@@ -45,7 +45,7 @@ def seeing():
 
 
 def test_it_learns_a_robot_that_its_parameters_misdescribe():
-    odd = Drive(turning_gain=0.55, lag=0.5, max_yaw_acceleration=6.0)
+    odd = Drivetrain(turning_gain=0.55, lag=0.5, max_yaw_acceleration=6.0)
     outputs = track(drive(30, 'a200_0003', camera=BLIND, drive=odd), Traction)[300:]
     assert np.median([output.gain for output in outputs]) == pytest.approx(0.55, abs=0.05)
     assert rms(outputs) < 0.025

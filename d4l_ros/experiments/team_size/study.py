@@ -17,7 +17,7 @@ from tqdm import tqdm
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
-from d4l_ros.experiments.team_size.lessons import Drive, TaughtTeam, grid_team
+from d4l_ros.experiments.team_size.taught import LabelledDrive, TaughtTeam, grid_team
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override
 
@@ -62,11 +62,11 @@ def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
     """The worst robot's balanced accuracy after each interval."""
     slipping, firm, survey = _read(folder)
     rng, team = np.random.default_rng(seed), grid_team(setting.robots, setting.bytes_per_second)
-    lessons = {name: firm[number % len(firm)].looped(rng.random()) for number, name in enumerate(team.names)}
+    samples = {name: firm[number % len(firm)].looped(rng.random()) for number, name in enumerate(team.names)}
     # One robot in ten slips, but each slippery drive needs a robot.
     for number, name in enumerate(rng.permutation(team.names)[: max(len(slipping), setting.robots // 10)]):
-        lessons[name] = slipping[number % len(slipping)].looped()
-    taught, curve = TaughtTeam(team, lessons, override(Parameters(), HALF_EFFORT), seed), list[float]()
+        samples[name] = slipping[number % len(slipping)].looped()
+    taught, curve = TaughtTeam(team, samples, override(Parameters(), HALF_EFFORT), seed), list[float]()
     while len(curve) * INTERVAL < MAX_SECONDS and sum(score >= TARGET for score in curve[-HOLD:]) < HOLD:
         taught.run(INTERVAL)
         curve.append(survey.worst_accuracy(trainer.model for trainer in taught.trainers.values()))
@@ -74,11 +74,13 @@ def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
 
 
 @functools.cache
-def _read(folder: Path) -> tuple[list[Drive], list[Drive], Survey]:
+def _read(folder: Path) -> tuple[list[LabelledDrive], list[LabelledDrive], Survey]:
     bags = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(('survey', '.')))
-    drives = [Drive.of(recording, Parameters()) for recording in open_recordings(bags, lambda name: Parameters())]
+    drives = [
+        LabelledDrive.of(recording, Parameters()) for recording in open_recordings(bags, lambda name: Parameters())
+    ]
     slipping = [drive for drive in drives if drive.slip_share >= SLIPS]
-    firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.lessons]
+    firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.samples]
     if not slipping or not firm:
         raise InputError(f'{folder} needs a robot that slips and one that never does; `d4l simulate` writes such bags.')
     return slipping, firm, Survey.read(folder, every=4)

@@ -30,7 +30,7 @@ RESAMPLINGS = 4000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MethodResult:
     recalls: Recalls
     example: Fitted  # one of the models, to take its size and speed from
 
@@ -68,7 +68,7 @@ def describe_all(terrain: Terrain, method: Method) -> Array:
     return np.concatenate([method.describe(terrain.images[i], terrain.corner[terrain.image == i]) for i in shown])
 
 
-def leave_scenes_out(terrain: Terrain, task: Task, method: Method, descriptions: Array) -> Outcome:
+def leave_scenes_out(terrain: Terrain, task: Task, method: Method, descriptions: Array) -> MethodResult:
     """With the best of the method's settings, where it has several."""
     members = [terrain.rows_of(grounds) for grounds in task]
     used, classes = members[0] | members[1], members[1].astype(int)
@@ -80,7 +80,7 @@ def leave_scenes_out(terrain: Terrain, task: Task, method: Method, descriptions:
             for label, recalls in enumerate(candidates.setdefault(setting, ({}, {}))):
                 if (tested := members[label] & held).any():
                     recalls[scene] = float(np.mean(model.predict(descriptions[tested]) == label))
-    return Outcome(max(candidates.values(), key=lambda recalls: balanced_mean(recalls)['mean']), models[0])
+    return MethodResult(max(candidates.values(), key=lambda recalls: balanced_mean(recalls)['mean']), models[0])
 
 
 def balanced_mean(recalls: Recalls) -> dict[str, float]:

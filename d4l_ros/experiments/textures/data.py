@@ -40,7 +40,9 @@ class Patches:
         return Batch(*describe(self.pixels), self.classes, weights.astype(np.float32))
 
     def accuracy(self, model: Classifier) -> float:
-        return float(np.mean(model.probabilities(self.batch.tiles, self.batch.traits).argmax(axis=1) == self.classes))
+        return float(
+            np.mean(model.probabilities(self.batch.tiles, self.batch.statistics).argmax(axis=1) == self.classes)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,7 +98,7 @@ def d4l(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) 
             trainers[block.recipient].receive(block)
         radio.send([block for trainer in trainers.values() for block in trainer.advance(now_ns)], now_ns)
         if tick % _TICKS_PER_SECOND == 0:
-            snapshots = [trainer.peer.snapshot() for trainer in trainers.values()]
+            snapshots = [trainer.agent.snapshot() for trainer in trainers.values()]
             pulls = [
                 np.stack([snapshot[f'{part}.multipliers'].sum(axis=0) for snapshot in snapshots])
                 for part in ('dictionary', 'regressor')

@@ -17,13 +17,13 @@ from d4l_ros.values import SECOND, Array, Grid, Image, Reading
 
 
 @dataclass(frozen=True)
-class Drive:
+class BorderDrive:
     inputs: list[Reading | Grid]  # the readings of motion, with the learner's maps where they were published
     borders_ns: Array  # when the robot's centre crossed between firm and slippery ground
 
 
-def drive(robot: SimulatedRobot, seconds: float) -> Drive:
-    """Drive with a learner that starts from nothing and learns alone."""
+def drive(robot: SimulatedRobot, seconds: float) -> BorderDrive:
+    """BorderDrive with a learner that starts from nothing and learns alone."""
     learner, inputs, borders = Learner(robot.name, Parameters()), list[Reading | Grid](), []
     slippery = robot.ground.slippery
     for elapsed_ns in range(0, round(seconds * SECOND), TICK_NS):
@@ -37,10 +37,10 @@ def drive(robot: SimulatedRobot, seconds: float) -> Drive:
         if robot.ground.slippery != slippery:
             slippery = not slippery
             borders.append(robot.now_ns)
-    return Drive(inputs, np.array(borders))
+    return BorderDrive(inputs, np.array(borders))
 
 
-def score_borders(drives: Sequence[Drive]) -> dict[str, float]:
+def score_borders(drives: Sequence[BorderDrive]) -> dict[str, float]:
     """RMS errors in rad/s, with and without the map, in the first second after a border and overall."""
     scores = {'borders': float(sum(len(drive.borders_ns) for drive in drives))}
     for name, use_map in (('with_map', True), ('without_map', False)):
@@ -50,7 +50,7 @@ def score_borders(drives: Sequence[Drive]) -> dict[str, float]:
     return scores
 
 
-def _losses(drive: Drive, use_map: bool) -> Iterator[tuple[float, bool]]:
+def _losses(drive: BorderDrive, use_map: bool) -> Iterator[tuple[float, bool]]:
     tracker = Tracker(Parameters())
     for value in drive.inputs:
         for output in tracker.receive(value) if use_map or not isinstance(value, Grid) else ():

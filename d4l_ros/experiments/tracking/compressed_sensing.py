@@ -27,7 +27,7 @@ STEP, PENALTY = 2.0, 0.0015
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SensingRun:
     """Each array has a row for each round. Expert 0 has no dynamics, and so is COMD."""
 
     losses: Array  # of the experts and then of DFS
@@ -65,7 +65,7 @@ def run(out: Path, data: Path | None) -> dict[str, Any]:
     }
 
 
-def simulate(*, pooled: bool = False, seed: int = 0) -> Outcome:
+def simulate(*, pooled: bool = False, seed: int = 0) -> SensingRun:
     rng = np.random.default_rng(seed)
     truth = discs(SHAPE, (40, 45, 8), (95, 60, 7), (70, 110, 5.5))
     experts = [
@@ -83,7 +83,7 @@ def simulate(*, pooled: bool = False, seed: int = 0) -> Outcome:
         losses.append([*tracker.losses, loss])
         weights.append(tracker.weights)
         errors.append([relative_error(pictures[name], truth) for name in ('DFS', 'COMD')])
-    return Outcome(np.array(losses), np.array(weights), np.array(errors), pictures)
+    return SensingRun(np.array(losses), np.array(weights), np.array(errors), pictures)
 
 
 def random_projections(rng: np.random.Generator) -> LinearOperator:
@@ -105,7 +105,7 @@ def random_projections(rng: np.random.Generator) -> LinearOperator:
     return LinearOperator((N_MEASUREMENTS, signs.size), measure, spread, dtype=np.float32)
 
 
-def _curves(plain: Outcome, pooled: Outcome) -> Figure:
+def _curves(plain: SensingRun, pooled: SensingRun) -> Figure:
     figure = Figure(figsize=(8, 7), layout='constrained')
     losses, weights, errors = figure.subplots(3, sharex=True)
     losses.plot(plain.losses[:, 1:-1], color='0.8', linewidth=0.5)
@@ -124,7 +124,7 @@ def _curves(plain: Outcome, pooled: Outcome) -> Figure:
     return figure
 
 
-def _pictures(outcome: Outcome) -> Figure:
+def _pictures(outcome: SensingRun) -> Figure:
     figure = Figure(figsize=(9, 3.3), layout='constrained')
     for axes, (name, picture) in zip(figure.subplots(1, 3), outcome.pictures.items(), strict=True):
         axes.imshow(picture, cmap='gray', vmin=0, vmax=1)

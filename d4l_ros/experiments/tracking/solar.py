@@ -24,7 +24,7 @@ WINDOW = 25  # pixels across which a local residual is averaged
 MIN_IMAGES = 6
 
 
-class Outcome(NamedTuple):
+class SolarRun(NamedTuple):
     losses: Array  # for each image but the first: the mean squared error of its observed pixels
     local: Array  # likewise: the highest mean residual of any window
     observed: Array  # the last image, with NaN where it is missing
@@ -77,7 +77,7 @@ def read_images(paths: list[Path]) -> tuple[Array, Array]:
     return np.array(images), np.array(exposures)
 
 
-def track(images: Array, missing: float) -> Outcome:
+def track(images: Array, missing: float) -> SolarRun:
     """Track with that percentage of each image's pixels, drawn anew, left out."""
     observed = np.where(np.random.default_rng(0).random(images.shape) < missing / 100, np.nan, images)
     nearest = ndimage.distance_transform_edt(np.isnan(observed[0]), return_distances=False, return_indices=True)
@@ -92,14 +92,14 @@ def track(images: Array, missing: float) -> Outcome:
         share = np.isfinite(image).mean()
         local.append(ndimage.uniform_filter(np.nan_to_num(image - tracker.predict()), WINDOW).max() / share)
         losses.append(2 * tracker.update(Squared(image)) / (share * image.size))
-    return Outcome(np.array(losses), np.array(local), observed[-1], tracker.estimate)
+    return SolarRun(np.array(losses), np.array(local), observed[-1], tracker.estimate)
 
 
 def _correlation(first: Array, second: Array) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else np.nan
 
 
-def _curves(clean: dict[int, Outcome], with_flash: dict[int, Outcome], flash: int) -> Figure:
+def _curves(clean: dict[int, SolarRun], with_flash: dict[int, SolarRun], flash: int) -> Figure:
     figure = Figure(figsize=(8, 7), layout='constrained')
     upper, middle, lower = figure.subplots(3, sharex=True)
     for missing in MISSING:
@@ -113,7 +113,7 @@ def _curves(clean: dict[int, Outcome], with_flash: dict[int, Outcome], flash: in
     return figure
 
 
-def _pictures(clean: dict[int, Outcome]) -> Figure:
+def _pictures(clean: dict[int, SolarRun]) -> Figure:
     figure = Figure(figsize=(9, 6.3), layout='constrained')
     low, high = np.percentile(clean[0].estimate, (0.5, 99.9))
     for panels, (missing, outcome) in zip(figure.subplots(2, len(clean)).T, clean.items(), strict=True):

@@ -52,7 +52,7 @@ class _Neighbour:
     problem: str = ''
 
 
-class Peer:
+class Agent:
     def __init__(
         self,
         name: str,

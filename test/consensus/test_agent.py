@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 import pytest
 
-from d4l_ros.consensus.peer import Peer
+from d4l_ros.consensus.agent import Agent
 from d4l_ros.consensus.quantise import quantise, split
 from d4l_ros.consensus.saddle import SaddlePoint
-from d4l_ros.experiments.team_size.lessons import grid_team
+from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.learning.dictionary import project
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Team
@@ -22,32 +22,32 @@ class Network:
     def __init__(self, team, loss=0.2):
         self.team, self.loss, self.now_ns = team, loss, 0
         self.rng = np.random.default_rng(0)
-        self.peers = {name: self.newcomer(name) for name in team.names}
+        self.agents = {name: self.newcomer(name) for name in team.names}
         common = [self.rng.normal(0, 0.05, part.shape) for part in START]
         self.minima = {name: [part + self.rng.normal(0, 0.03, part.shape) for part in common] for name in team.names}
         self.best = [np.mean(parts, axis=0) for parts in zip(*self.minima.values(), strict=True)]
         self.sent = []
 
     def newcomer(self, name, signature=7):
-        return Peer(name, self.team, signature, START, project, LearningParameters(dictionary_step=0.2))
+        return Agent(name, self.team, signature, START, project, LearningParameters(dictionary_step=0.2))
 
     def run(self, seconds, passes=lambda block: True, mangle=lambda blocks: blocks):
         for _ in range(20 * seconds):
             self.now_ns += SECOND // 20
             blocks = []
-            for name, peer in self.peers.items():
+            for name, agent in self.agents.items():
                 dictionary, regressor = self.minima[name]
-                gradients = CURVATURE * (peer.dictionary - dictionary), CURVATURE * (peer.regressor - regressor)
-                if not peer.catching_up:
-                    peer.descend(gradients, counts=True, self_reliant=True)
-                blocks += peer.advance(self.now_ns, lambda: [np.zeros(1, np.int8)])
+                gradients = CURVATURE * (agent.dictionary - dictionary), CURVATURE * (agent.regressor - regressor)
+                if not agent.catching_up:
+                    agent.descend(gradients, counts=True, self_reliant=True)
+                blocks += agent.advance(self.now_ns, lambda: [np.zeros(1, np.int8)])
             self.sent += blocks
             for block in mangle(blocks):
-                if block.recipient in self.peers and passes(block) and self.rng.random() >= self.loss:
-                    self.peers[block.recipient].receive(block)
+                if block.recipient in self.agents and passes(block) and self.rng.random() >= self.loss:
+                    self.agents[block.recipient].receive(block)
 
     def error(self, names=None, part=1):
-        values = [(peer.dictionary, peer.regressor)[part] for peer in map(self.peers.get, names or self.peers)]
+        values = [(agent.dictionary, agent.regressor)[part] for agent in map(self.agents.get, names or self.agents)]
         return max(np.linalg.norm(own - self.best[part]) for own in values) / np.linalg.norm(self.best[part])
 
 
@@ -76,7 +76,7 @@ def test_robots_that_hear_nobody_find_their_own_minima():
     network = Network(TRIO, loss=1)
     network.run(30)
     assert network.error() > 0.3
-    np.testing.assert_allclose(network.peers['a'].regressor, network.minima['a'][1], atol=1e-4)
+    np.testing.assert_allclose(network.agents['a'].regressor, network.minima['a'][1], atol=1e-4)
 
 
 def test_without_multiplier_blocks_the_team_agrees_on_a_worse_model(settled):
@@ -104,55 +104,55 @@ def test_repeats_and_disorder_do_no_harm():
 def test_what_the_team_knew_outlasts_a_broken_link(settled, passes):
     settled.run(120, passes=passes)
     assert settled.error() < 0.15
-    assert settled.peers['b'].agreement()['a'].silent_s > 119
+    assert settled.agents['b'].agreement()['a'].silent_s > 119
     settled.run(20)
     assert settled.error() < 0.12
 
 
 def test_the_rest_keep_what_a_departed_robot_taught(settled):
-    del settled.peers['a']
+    del settled.agents['a']
     settled.run(200)
     assert settled.error() < 0.15
 
 
 def test_a_newcomer_copies_the_team_and_drags_nobody_back(settled):
-    settled.peers['a'] = settled.newcomer('a')
+    settled.agents['a'] = settled.newcomer('a')
     settled.minima['a'] = settled.best  # its memory is gone, so it pulls nowhere
     for _ in range(10):
         settled.run(1)
         assert settled.error(['b', 'c']) < 0.25
     assert settled.error() < 0.25
-    assert settled.peers['a'].steps >= settled.peers['b'].steps - 20
+    assert settled.agents['a'].steps >= settled.agents['b'].steps - 20
 
 
 def test_a_restored_robot_goes_on_where_it_stopped(settled):
-    old, new = settled.peers['a'], settled.newcomer('a')
+    old, new = settled.agents['a'], settled.newcomer('a')
     new.inherit((old.dictionary, old.regressor), old.steps)
     new.restore(old.snapshot())
-    settled.peers['a'] = new
+    settled.agents['a'] = new
     settled.run(30, passes=lambda block: False)
     assert settled.error() < 0.15
 
 
 def test_another_model_is_named_and_ignored():
     network = Network(TRIO)
-    network.peers['c'] = network.newcomer('c', signature=8)
+    network.agents['c'] = network.newcomer('c', signature=8)
     network.run(30)
-    agreement = network.peers['a'].agreement()
+    agreement = network.agents['a'].agreement()
     assert agreement['c'].silent_s is None
     assert agreement['c'].problem.startswith('c is ignored')
     assert not agreement['b'].problem
 
 
 def test_no_block_breaks_the_model_or_stops_the_learning(settled):
-    rng, peer = np.random.default_rng(1), settled.peers['a']
+    rng, agent = np.random.default_rng(1), settled.agents['a']
     for _ in range(3000):
         values = rng.integers(-128, 128, rng.choice([0, 1, 40, 64]), dtype=np.int8)
         scale = rng.choice([0, 1e-7, -65504, 65504, np.inf, np.nan])
         step = int(rng.choice([0, 2000, MAX_STEP, 2**40]))
-        peer.receive(Block(7, 'b', 'a', Kind(rng.integers(4)), int(rng.integers(-1, 4)), step, scale, values))
+        agent.receive(Block(7, 'b', 'a', Kind(rng.integers(4)), int(rng.integers(-1, 4)), step, scale, values))
     settled.run(1)
-    assert all(np.isfinite(other.regressor).all() for other in settled.peers.values())
+    assert all(np.isfinite(other.regressor).all() for other in settled.agents.values())
     wrecked = settled.error()
     settled.run(90)
     assert settled.error() < wrecked / 3

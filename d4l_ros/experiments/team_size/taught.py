@@ -1,4 +1,4 @@
-"""Teams that learn from lessons drawn once from a recording, which spares large teams the cameras' work."""
+"""Teams that learn from labelled patches drawn once from a recording, which spares large teams the cameras' work."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from d4l_ros.offline.timeline import Playable
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Array, Lesson, Member, Team
+from d4l_ros.values import SECOND, Array, LabelledPatches, Member, Team
 
 TICKS_PER_SECOND = 10
 
@@ -22,31 +22,31 @@ Timed = tuple[int, Array, int]  # nanoseconds from the start, patches and class
 
 
 @dataclass(frozen=True)
-class Drive:
+class LabelledDrive:
     """What one robot felt and saw."""
 
-    lessons: Sequence[Timed]
+    samples: Sequence[Timed]
     duration_ns: int
 
     @classmethod
-    def of(cls, recording: Playable, parameters: Parameters) -> Drive:
+    def of(cls, recording: Playable, parameters: Parameters) -> LabelledDrive:
         learner = Learner(recording.name, parameters)
-        lessons = [
+        samples = [
             (reading.received_ns - recording.start_ns, output.patches, int(output.label.slip))
             for reading in recording.readings()
             for output in learner.receive(reading)
-            if isinstance(output, Lesson) and len(output.patches)
+            if isinstance(output, LabelledPatches) and len(output.patches)
         ]
-        return cls(lessons, recording.end_ns - recording.start_ns)
+        return cls(samples, recording.end_ns - recording.start_ns)
 
     @property
     def slip_share(self) -> float:
-        return sum(label for _, _, label in self.lessons) / max(1, len(self.lessons))
+        return sum(label for _, _, label in self.samples) / max(1, len(self.samples))
 
     def looped(self, start: float = 0.0) -> Iterator[Timed]:
         """The drive over and over, beginning at this share of its length."""
         for lap in itertools.count():
-            for due_ns, patches, label in self.lessons:
+            for due_ns, patches, label in self.samples:
                 if (shifted_ns := due_ns + round((lap - start) * self.duration_ns)) >= 0:
                     yield shifted_ns, patches, label
 
@@ -65,15 +65,15 @@ def grid_team(n_robots: int, bytes_per_second: float) -> Team:
 class TaughtTeam:
     """The product's trainers and bridges, over the simulated link."""
 
-    def __init__(self, team: Team, lessons: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
+    def __init__(self, team: Team, samples: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
         self.trainers = {
             name: Trainer(name, parameters, team, np.random.default_rng([seed, number]))
             for number, name in enumerate(team.names)
         }
         self.radio = SimulatedRadio(team, parameters, seed=seed)
         self.now_ns = 0
-        self._lessons = lessons
-        self._next = {name: next(source) for name, source in lessons.items()}
+        self._lessons = samples
+        self._next = {name: next(source) for name, source in samples.items()}
 
     def run(self, seconds: int) -> None:
         for _ in range(seconds * TICKS_PER_SECOND):

@@ -9,7 +9,7 @@ import numpy as np
 from d4l_ros.report.atlas import Atlas
 from d4l_ros.report.gallery import Gallery
 from d4l_ros.report.tracking import TrackerLog
-from d4l_ros.values import Array, Label, Lesson, Maps, Prediction
+from d4l_ros.values import Array, Label, LabelledPatches, Maps, Prediction
 
 Item = TypeVar('Item')
 
@@ -89,7 +89,7 @@ class Thinned(Generic[Item]):
         return self._kept + self._last
 
 
-class Story:
+class RobotLog:
     def __init__(self, name: str) -> None:
         self.name = name
         self.moments = Thinned[Moment](MAX_MOMENTS)
@@ -107,9 +107,9 @@ class Story:
             if self._informed_ns is None and output.confidence.any():
                 self._informed_ns = output.image.stamp_ns
             self.gallery.see(output, seconds)
-        elif isinstance(output, Lesson):
+        elif isinstance(output, LabelledPatches):
             self.trail.append(output.label)
-            self.gallery.feel(output)
+            self.gallery.add_label(output)
             if self._informed_ns is not None:
                 self.reliability.add(output.probability[output.seen_ns >= self._informed_ns], output.label.slip)
         elif isinstance(output, Maps):

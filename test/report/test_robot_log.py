@@ -4,8 +4,8 @@ from sklearn.calibration import calibration_curve
 
 from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN
 from d4l_ros.report.gallery import MAX_WAITING, Gallery
-from d4l_ros.report.story import MAX_MOMENTS, N_BINS, Moment, Reliability, Story
-from d4l_ros.values import Grid, Image, Label, Lesson, Maps, Prediction
+from d4l_ros.report.robot_log import MAX_MOMENTS, N_BINS, Moment, Reliability, RobotLog
+from d4l_ros.values import Grid, Image, Label, LabelledPatches, Maps, Prediction
 
 
 def reliability_of(probability, slipped):
@@ -34,10 +34,10 @@ def test_the_calibration_error_is_blind_to_how_common_slip_is():
 
 
 def test_a_long_run_is_thinned_evenly_from_its_start_to_its_end():
-    story = Story('robot')
+    log = RobotLog('robot')
     for second in range(10_000):
-        story.moments.append(Moment(*[second] * len(Moment._fields)))
-    seconds = story.curve('seconds')
+        log.moments.append(Moment(*[second] * len(Moment._fields)))
+    seconds = log.curve('seconds')
     assert MAX_MOMENTS / 2 <= len(seconds) <= MAX_MOMENTS + 1
     assert (seconds[0], seconds[-1]) == (0, 9999)
     assert len(set(np.diff(seconds[:-1]))) == 1
@@ -51,10 +51,10 @@ def test_the_best_and_worst_images_outlive_those_that_follow():
         gallery.see(Prediction(image, 24.0, none, none, none[:, 0], none[:, 0]), second)
         seen = second - 2
         label = Label(second, 0, 0, seen in (3, 6) or seen % 7 == 0, 0, 0)
-        gallery.feel(Lesson(label, np.empty(0), np.full(4, given.get(seen, 0.5)), np.full(4, seen)))
-    winners = [(rank, verdict.slip, exhibit.seconds) for rank, exhibit, verdict in gallery.winners()]
+        gallery.add_label(LabelledPatches(label, np.empty(0), np.full(4, given.get(seen, 0.5)), np.full(4, seen)))
+    winners = [(rank, hindcast.slip, example.seconds) for rank, example, hindcast in gallery.winners()]
     assert winners == [('Best', True, 3), ('Worst', True, 6), ('Best', False, 9), ('Worst', False, 12)]
-    assert [verdict.probability for *_, verdict in gallery.winners()] == pytest.approx([*given.values()])
+    assert [hindcast.probability for *_, hindcast in gallery.winners()] == pytest.approx([*given.values()])
 
 
 def window(x, slip):
@@ -66,12 +66,12 @@ def window(x, slip):
 
 
 def test_the_map_of_a_long_run_keeps_its_size_and_its_places():
-    story = Story('robot')
+    log = RobotLog('robot')
     for x in range(400):
-        story.add(window(x, 100 if 100 <= x < 110 else -1 if 300 <= x < 310 else 0), x)
-    atlas = story.atlas
+        log.add(window(x, 100 if 100 <= x < 110 else -1 if 300 <= x < 310 else 0), x)
+    atlas = log.atlas
     columns, rows = ((np.array([(5, 0.5), (105, 0.5), (305, 0.5), (105, 9)]) - atlas.origin) // atlas.resolution).T
     assert atlas.cells[rows.astype(int), columns.astype(int)].tolist() == [0, 100, UNFAMILIAR, UNSEEN]
     assert atlas.cells.shape == (SIDE, SIDE)
-    story.add(window(0, 50), 400)  # the odometry was reset
-    assert np.unique(story.atlas.cells).tolist() == [UNSEEN, 50]
+    log.add(window(0, 50), 400)  # the odometry was reset
+    assert np.unique(log.atlas.cells).tolist() == [UNSEEN, 50]

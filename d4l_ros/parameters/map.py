@@ -1,0 +1,21 @@
+"""What the learner tells the planner."""
+
+from dataclasses import dataclass
+
+from d4l_ros.parameters.definition import parameter
+
+
+@dataclass(frozen=True)
+class MapParameters:
+    """The published grids."""
+
+    resolution: float = parameter(0.2, 'Side of a cell.', unit='m', limits=(0.05, 2))
+    size: float = parameter(30.0, 'Side of the window around the robot.', unit='m', limits=(4, 100))
+    lifetime: float = parameter(120.0, 'A cell unseen for this long is unknown again.', unit='s', limits=(1, 86400))
+    slip_cost: int = parameter(90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100))
+    unfamiliar_cost: int = parameter(50, 'Cost mask on ground that is seen but unknown.', limits=(0, 100))
+    slip_speed: int = parameter(30, 'Speed limit on ground that is sure to slip.', unit='%', limits=(1, 100))
+    unfamiliar_speed: int = parameter(50, 'Speed limit on ground that is seen but unknown.', unit='%', limits=(1, 100))
+    speed_margin: float = parameter(
+        0.6, 'A speed limit starts this far ahead of its ground, to brake in time.', unit='m', limits=(0, 5)
+    )
