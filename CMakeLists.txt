@@ -21,7 +21,7 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pyca
 
 function(install_executable name module destination)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/executables/${name})
-  configure_file(cmake/executable.py.in ${script} @ONLY)
+  configure_file(resource/executable.py.in ${script} @ONLY)
   install(PROGRAMS ${script} DESTINATION ${destination})
 endfunction()
 
