@@ -6,7 +6,20 @@ y left and z up, and a positive yaw rate turns left.
 
 from d4l_ros.values.findings import Finding, Severity
 from d4l_ros.values.outputs import KNOWN, Agreement, Grid, Label, LabelledPatches, LearnerStatus, Maps, Prediction
-from d4l_ros.values.readings import Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.values.readings import (
+    Calibration,
+    Command,
+    DepthImage,
+    Effort,
+    EmergencyStop,
+    Image,
+    Imu,
+    Odometry,
+    Origin,
+    Reading,
+    Transform,
+    Velocity,
+)
 from d4l_ros.values.team import (
     BLOCK_VERSION,
     CONTROL_SHARE,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum
 
 from d4l_ros.values.units import Array
 
@@ -22,6 +23,15 @@ class Command(Reading):
     limited: bool = False  # taken after the controller's limiter
 
 
+class Origin(Enum):
+    """What an odometry's speed and yaw rate are measured by."""
+
+    WHEELS = 'wheels'  # the encoders alone: the command as it was carried out, on any ground
+    GROUND = 'ground'  # a camera or a lidar: how the body really moved
+    FILTER = 'filter'  # a blend: the wheels' speed, and mostly the gyro's yaw rate
+    UNSTATED = 'unstated'  # most likely the wheels, but nothing says so
+
+
 @dataclass(frozen=True, slots=True)
 class Odometry(Reading):
     frame: str
@@ -31,6 +41,25 @@ class Odometry(Reading):
     yaw: float
     speed: float
     yaw_rate: float
+    origin: Origin = Origin.WHEELS
+
+
+@dataclass(frozen=True, slots=True)
+class Velocity(Reading):
+    """The rates of a further odometry, beside the one that places the robot."""
+
+    speed: float
+    yaw_rate: float
+    origin: Origin  # WHEELS or GROUND
+
+
+@dataclass(frozen=True, slots=True)
+class Effort(Reading):
+    """How hard the motors of each side work, without sign: amperes, or whatever the robot's joints report."""
+
+    left: float
+    right: float
+    a200: bool = False  # the currents of an A200's drivers, for which we have figures
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +78,12 @@ class EmergencyStop(Reading):
 class Image(Reading):
     frame: str  # optical: x right, y down, z forward
     pixels: Array  # (height, width, 3) uint8 RGB; a grey camera repeats its channel
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DepthImage(Reading):
+    frame: str  # optical
+    metres: Array  # (height, width) float32 along the optical axis; NaN where there is no return
 
 
 @dataclass(frozen=True, slots=True)
