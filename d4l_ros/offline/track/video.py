@@ -17,7 +17,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.offline.track.results import Results
 from d4l_ros.parameters import SceneParameters
 from d4l_ros.report.curves import Curves, finish, rounded
-from d4l_ros.tracker.picture import STILL, View, ViewTracker
+from d4l_ros.tracker.picture import STILL, PictureTracker, TrackedPicture
 from d4l_ros.values import Array
 
 MAX_CELLS = 160  # along the longer side
@@ -97,8 +97,8 @@ def track(path: Path, parameters: SceneParameters, results: Results, *, seed: in
     )
 
 
-def _views(video: Video, parameters: SceneParameters, seed: int) -> Iterator[View]:
-    tracker = ViewTracker(np.ones(video.shape, bool), np.ones(video.shape, int), 2, parameters, seed)
+def _views(video: Video, parameters: SceneParameters, seed: int) -> Iterator[TrackedPicture]:
+    tracker = PictureTracker(np.ones(video.shape, bool), np.ones(video.shape, int), 2, parameters, seed)
     drift, last = STILL, None
     for picture in video:
         yield tracker.step(picture, [STILL, drift], video.period)
@@ -109,7 +109,7 @@ def _views(video: Video, parameters: SceneParameters, seed: int) -> Iterator[Vie
         last = picture
 
 
-def _figure(curves: Curves, when: float, view: View) -> Figure:
+def _figure(curves: Curves, when: float, view: TrackedPicture) -> Figure:
     figure = Figure(figsize=(9, 7), layout='constrained')
     axes = figure.subplot_mosaic('ER;LL;CC', gridspec_kw={'height_ratios': (2, 1, 1)})
     axes['E'].imshow(view.estimate, cmap='gray', vmin=0, vmax=255)
