@@ -6,7 +6,7 @@ from d4l_ros.bags.writer import write_bag
 from d4l_ros.cli.main import main
 from d4l_ros.files.parameter_file import load_parameters
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.chassis import Drive
+from d4l_ros.sim.chassis import Drivetrain
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
@@ -26,7 +26,7 @@ def check(capsys):
 def readings(gain):
     world = World.of_bands([next(ground for ground in sample_grounds() if not ground.slippery)])
     route = in_turn(*((4, steady(0.6, yaw_rate)) for yaw_rate in (0.5, -0.5, 0.4, -0.4)))
-    return SimulatedRobot('', world, route, Husky(Drive(turning_gain=gain), Camera(64, 48))).run(16)
+    return SimulatedRobot('', world, route, Husky(Drivetrain(turning_gain=gain), Camera(64, 48))).run(16)
 
 
 def save_parameters(out, path):
