@@ -21,6 +21,7 @@ from d4l_ros.values import SECOND, Array, Block, Kind, Team
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
+TENTATIVE_NEAR_FELT = 0.05  # what is left of a tentative label's weight on ground that somebody has really felt
 
 
 class Trainer:
@@ -40,6 +41,7 @@ class Trainer:
         learning = self._parameters.learning
         self.agent = Agent(self._name, self._team, signature, (start.dictionary, start.regressor), project, learning)
         self.memory = Memory(learning.memory, self._rng, self._n_classes)
+        self._tentative = Memory(learning.memory, self._rng, self._n_classes)
         self._novelty = NoveltyModel()
 
     @property
@@ -47,11 +49,15 @@ class Trainer:
         agent = self.agent
         return Model(self._parameters.model, agent.dictionary, agent.smoothed_regressor, self._novelty, agent.steps)
 
-    def add(self, patches: Array, label: int) -> None:
-        """Take the patches (n, PATCH, PATCH, 3) of one label."""
-        self.memory.add(patches, label)
-        classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met))
-        self._novelty = self._novelty.with_ground(describe(patches)[1], classes)
+    def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+        """Take the patches (n, PATCH, PATCH, 3) of one label.
+
+        A `tentative` label is grip on a straight, which proves nothing about ice. It teaches what wheelspin does not
+        look like, but gives way to any other label and makes no ground known.
+        """
+        (self._tentative if tentative else self.memory).add(patches, label)
+        classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met | self._tentative.met))
+        self._novelty = self._novelty.with_ground(describe(patches[:0] if tentative else patches)[1], classes)
 
     def receive(self, block: Block) -> None:
         if self.agent.receive(block) and block.kind == Kind.SUMMARY:
@@ -75,10 +81,15 @@ class Trainer:
 
     def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
         """In dictionary and regressor, on remembered patches as other cameras might have seen them."""
-        if not self.memory.sizes.any():
-            return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
         learning = self._parameters.learning
-        patches, classes, weights = self.memory.sample(learning.batch)
+        samples = [self.memory.sample(learning.batch)] if self.memory.sizes.any() else []
+        if self._tentative.sizes.any():
+            patches, classes, weights = self._tentative.sample(learning.batch // 2)
+            felt = NoveltyModel(self._novelty.prototypes, 0b11).confidence(describe(patches)[1])
+            samples.append((patches, classes, (weights * np.maximum(1 - felt, TENTATIVE_NEAR_FELT)).astype(np.float32)))
+        if not samples:
+            return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
+        patches, classes, weights = map(np.concatenate, zip(*samples, strict=True))
         noise = self._rng.standard_normal((len(patches), 4))
         gains = np.exp(learning.colour_jitter * noise[:, :3] + learning.brightness_jitter * noise[:, 3:])
         return classifier.gradient(Batch(*describe(patches, gains), classes, weights))

@@ -99,3 +99,36 @@ def test_steps_follow_the_clock_and_build_no_backlog(taught):
         own.advance(milliseconds * SECOND // 1000)
         counts.append(own.model.steps - before)
     assert counts == [0, 0, 0, 2, MAX_STEPS_AT_ONCE, 0, 1]
+
+
+def drive_straight(trainers, labels, seconds):
+    """Each trainer goes through its own list of a look, a class and whether that is tentative."""
+    rng = np.random.default_rng(1)
+    for tick in range(20 * seconds):
+        for own, kinds in zip(trainers, labels, strict=True):
+            if tick % 4 == 0:
+                ground, label, tentative = kinds[tick // 20 % len(kinds)]
+                own.add(patches(ground, rng, 4), label, tentative=tentative)
+            for block in own.advance(tick * SECOND // 20):
+                for other in trainers:
+                    other.receive(block)
+
+
+def known_share(model, ground):
+    return np.mean(model.predict(patches(ground, np.random.default_rng(2), 100))[1] > 0.5)
+
+
+def test_tentative_grip_teaches_what_wheelspin_does_not_look_like_and_makes_nothing_known():
+    alone = trainer(team=Team.complete(['a']))
+    drive_straight([alone], [[(ASPHALT, GRIP, True), (MUD, SLIP, False)]], 20)
+    assert [slip_share(alone.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
+    assert [known_share(alone.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
+
+
+def test_tentative_grip_never_outvotes_a_turn_on_any_robot():
+    pair = [trainer('a'), trainer('b')]
+    straight = [(SNOW, GRIP, True)] * 9
+    drive_straight(
+        pair, [[*straight, (SNOW, SLIP, False), *[(MUD, SLIP, False)] * 5], [*straight, (ASPHALT, GRIP, False)]], 32
+    )
+    assert [slip_share(each.model, SNOW) for each in pair] == [1, 1]
