@@ -57,9 +57,23 @@ class GroundCamera:
         """Which pixels (n, 2) show ground in range, at least `margin` pixels from every mask."""
         usable = self._inside(pixels)
         usable[usable] = np.linalg.norm(self.to_ground(pixels[usable]), axis=1) <= self.max_range
+        return usable & self._unmasked(pixels, margin)
+
+    def pinhole_pixels(self, matrix: Array, width: int, height: int) -> Array:
+        """For each pixel of an ideal camera in this one's place, ours (height, width, 2); NaN if unseen or masked."""
+        undistort = cv2.fisheye.initUndistortRectifyMap if self._fisheye else cv2.initUndistortRectifyMap
+        maps = undistort(self._matrix, self._distortion, np.eye(3), matrix, (width, height), cv2.CV_32FC1)
+        pixels = np.dstack(maps).reshape(-1, 2)
+        v, u = np.indices((height, width)).reshape(2, -1)
+        in_view = np.hypot((u - matrix[0, 2]) / matrix[0, 0], (v - matrix[1, 2]) / matrix[1, 1]) < self._widest_ray
+        pixels[~(in_view & self._inside(pixels) & self._unmasked(pixels, 0.0))] = np.nan
+        return pixels.reshape(height, width, 2)
+
+    def _unmasked(self, pixels: Array, margin: float) -> Array:
+        unmasked = np.ones(len(pixels), bool)
         for low, high in self._masks:
-            usable &= ~((pixels > low - margin) & (pixels < high + margin)).all(axis=1)
-        return usable
+            unmasked &= ~((pixels > low - margin) & (pixels < high + margin)).all(axis=1)
+        return unmasked
 
     def _inside(self, pixels: Array) -> Array:
         u, v = pixels.T + 0.5
