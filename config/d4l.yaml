@@ -11,10 +11,16 @@
       camera_info: ""
       # Twist or TwistStamped topic of the velocity command.
       command: ""
-      # Odometry topic.
+      # Odometry topic that places the robot.
       odometry: ""
-      # IMU topic, or `none` to measure yaw rate with the odometry.
+      # Odometry topic measured by the wheels alone, or `none`.
+      wheel_odometry: ""
+      # Odometry topic measured by a camera or a lidar, or `none`.
+      visual_odometry: ""
+      # IMU topic, or `none`.
       imu: ""
+      # Topic of the motors' currents or the wheels' efforts, or `none`.
+      effort: ""
       # Bool topic that is true during an emergency stop, or `none`.
       emergency_stop: ""
 

@@ -15,15 +15,16 @@ from d4l_ros.bags.robots import RobotBags, find_team
 from d4l_ros.errors import InputError
 from d4l_ros.messages.convert import header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
-from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
+from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source, choose_topics
 from d4l_ros.parameters import Parameters, TopicParameters
 from d4l_ros.values import SECOND, Image, Reading, Transform
 
-_SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU)
+_SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU, *FURTHER_ODOMETRIES)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
 _PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
 _TF_WINDOW_NS = 3 * SECOND
 _TRIES = 30  # a topic whose first so many messages are all bad is unusable
+_EFFORT_TRIES = 10_000  # a robot may stand for minutes, with no effort, before it drives
 _AHEAD_COUNT, _AHEAD_BYTES = 500, 2**21
 
 
@@ -95,8 +96,10 @@ class Recording:
                 reading = dataclasses.replace(reading, **times)
             yield reading
 
-    def _read(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str] | None = None) -> Iterator[Reading]:
-        for file, record in bag.records(sources):
+    def _read(
+        self, bag: Bag, sources: dict[str, Source], skipped: Counter[str] | None = None, limit: int | None = None
+    ) -> Iterator[Reading]:
+        for file, record in islice(bag.records(sources), limit):
             source = sources[record.topic]
             if record.type != source.type:
                 continue
@@ -144,11 +147,19 @@ class Recording:
     def _choose(self, parameters: TopicParameters) -> Choice:
         available = {topic: kind for bag in self._bags for topic, kind in bag.topics.items()}
         while True:
-            choice = choose_topics(available, self.namespace, parameters)
+            choice = choose_topics(available, self.namespace, parameters, self._has_effort)
             image = choice.source(Role.IMAGE)
             if parameters.image or not image or not isinstance(self._unusable(image), DepthImageError):
                 return choice
             del available[image.topic]
+
+    def _has_effort(self, source: Source) -> bool:
+        skipped: Counter[str] = Counter()
+        for bag in self._bags:
+            if any(self._read(bag, {source.topic: source}, skipped, _EFFORT_TRIES)):
+                self._complaints.pop(source.topic, None)  # bad messages are counted when they are read in earnest
+                return True
+        return False
 
     def _unusable(self, source: Source) -> InputError | None:
         error = None

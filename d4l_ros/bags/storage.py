@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import heapq
 import shutil
 import tempfile
@@ -14,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from d4l_ros.bags import salvage
+from d4l_ros.bags.definitions import RELEASED, TF_MESSAGE, readers_of
 from d4l_ros.bags.salvage import Record, zstd
 from d4l_ros.errors import InputError
 from d4l_ros.messages.namespaces import absolute
@@ -31,7 +29,6 @@ _SCANNERS = {
     salvage.ROS1_MAGIC: salvage.scan_ros1,
     salvage.SQLITE_MAGIC: salvage.scan_sqlite,
 }
-_TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
 _REORDER_BYTES = 32 * 2**20
 _REORDER_COUNT = 1000
 
@@ -44,6 +41,7 @@ class BagFile:
         self.topics: dict[str, str] = {}  # those with messages, by absolute name, and their types
         self.start_ns = self.end_ns = 0
         self.warning = ''
+        self._definitions: dict[str, str] = {}  # by type
         self._plain = self._unpack() if _head(path).startswith(_ZSTD_MAGIC) else path
         head = _head(self._plain)
         magic = next((magic for magic in _SCANNERS if head.startswith(magic)), None)
@@ -73,15 +71,19 @@ class BagFile:
         yield from _reordered(islice((record for record in self._scanned() if record.topic in topics), n_read, None))
 
     def deserialise(self, record: Record) -> Any:
-        store = _typestore(self.is_ros1)
-        try:
-            if self.is_ros1:
-                return store.deserialize_ros1(record.data, record.type)
-            # rosbag2 can also compress message by message; a plain one starts with a zero.
-            data = zstd.decompress(record.data) if record.data.startswith(_ZSTD_MAGIC) else record.data
-            return store.deserialize_cdr(data, record.type)
-        except Exception:  # its generated code raises many kinds
-            raise InputError(f'A message is not a valid {record.type}; check the disk and the recorder.') from None
+        for store in readers_of(record.type, self._definitions.get(record.type, ''), self.is_ros1):
+            with suppress(Exception):  # its generated code raises many kinds
+                if self.is_ros1:
+                    return store.deserialize_ros1(record.data, record.type)
+                # rosbag2 can also compress message by message; a plain one starts with a zero.
+                data = zstd.decompress(record.data) if record.data.startswith(_ZSTD_MAGIC) else record.data
+                return store.deserialize_cdr(data, record.type)
+        if record.type in RELEASED and not self._definitions.get(record.type):
+            raise InputError(
+                f'The bag does not define {record.type}, and a message fits no release that is known; '
+                'record with record:=true, or as mcap.'
+            )
+        raise InputError(f'A message is not a valid {record.type}; check the disk and the recorder.')
 
     def _reader(self) -> rosbag1.Reader | rosbag2.Reader:
         return rosbag1.Reader(self._plain) if self.is_ros1 else rosbag2.Reader(self._plain)
@@ -90,6 +92,7 @@ class BagFile:
         try:
             with self._reader() as reader:
                 topics = {absolute(c.topic): _modern(c.msgtype) for c in reader.connections if c.msgcount}
+                self._definitions = {c.msgtype: c.msgdef.data for c in reader.connections if c.msgtype in RELEASED}
                 span = reader.start_time, reader.end_time - 1
         except Exception:  # whatever is wrong with the index, the messages may be sound
             return False
@@ -135,7 +138,7 @@ def _head(path: Path) -> bytes:
 
 
 def _modern(kind: str) -> str:
-    return _TF_MESSAGE if kind == 'tf/msg/tfMessage' else kind
+    return TF_MESSAGE if kind == 'tf/msg/tfMessage' else kind
 
 
 def _reordered(records: Iterable[Record]) -> Iterator[Record]:
@@ -150,12 +153,3 @@ def _reordered(records: Iterable[Record]) -> Iterator[Record]:
             size -= len(oldest.data)
             yield oldest
     yield from (record for _, _, record in sorted(window))
-
-
-@functools.cache
-def _typestore(ros1: bool) -> Typestore:
-    """The standard types, which are the same in every release. A bag's own definitions are never needed."""
-    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
-    if _TF_MESSAGE not in store.types:
-        store.register(get_types_from_msg('geometry_msgs/TransformStamped[] transforms', _TF_MESSAGE))
-    return store

@@ -19,15 +19,15 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
+from d4l_ros.bags.definitions import RELEASED, standard_types, types_with
 from d4l_ros.messages.compose import Fields, Topic, compose
 from d4l_ros.values import Reading
 
 
 class BagWriter:
-    """Streams serialised messages of standard types into a new folder, as mcap."""
+    """Streams serialised messages into a new folder, as mcap, with the definitions of their types."""
 
     def __init__(self, path: Path) -> None:
         # Version 9 stores QoS in a form that Humble cannot read.
@@ -41,11 +41,11 @@ class BagWriter:
     def __exit__(self, *_: object) -> None:
         self._writer.close()  # after an error too, so that what was recorded stays readable
 
-    def write(self, topic: Topic, time_ns: int, cdr: bytes | memoryview) -> None:
-        """The topic's name is absolute."""
+    def write(self, topic: Topic, time_ns: int, cdr: bytes | memoryview, definition: str = '') -> None:
+        """The topic's name is absolute. A type of Clearpath's has its newest known layout, or else `definition`."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
-                topic.name, topic.type, typestore=_types(), offered_qos_profiles=[_qos(topic)]
+                topic.name, topic.type, typestore=_types(topic.type, definition), offered_qos_profiles=[_qos(topic)]
             )
         self._writer.write(self._connections[topic], time_ns, cdr)
 
@@ -54,13 +54,14 @@ def write_bag(path: Path, namespace: str, readings: Iterable[Reading]) -> None:
     """Write them under the topics of a Jazzy Husky."""
     with BagWriter(path) as writer:
         for topic, received_ns, fields in compose(readings):
-            cdr = _types().serialize_cdr(_message(topic.type, fields), topic.type)
+            types = _types(topic.type)
+            cdr = types.serialize_cdr(_message(types, topic.type, fields), topic.type)
             writer.write(topic._replace(name=f'/{namespace}/{topic.name}'), received_ns, cdr)
 
 
 @cache
-def _types() -> Typestore:
-    return get_typestore(Stores.ROS2_JAZZY)
+def _types(type_name: str, definition: str = '') -> Typestore:
+    return types_with(type_name, definition or RELEASED[type_name][0]) if type_name in RELEASED else standard_types()
 
 
 def _qos(topic: Topic) -> Qos:
@@ -79,19 +80,19 @@ def _qos(topic: Topic) -> Qos:
     )
 
 
-def _message(type_name: str, fields: Fields) -> Any:
+def _message(types: Typestore, type_name: str, fields: Fields) -> Any:
     """`rosbags` types have no defaults, so the fields that were left out are made zero here."""
-    _, definitions = _types().fielddefs[type_name]
-    return _types().types[type_name](**{name: _value(form, fields.get(name)) for name, form in definitions})
+    _, definitions = types.fielddefs[type_name]
+    return types.types[type_name](**{name: _value(types, form, fields.get(name)) for name, form in definitions})
 
 
-def _value(form: tuple[Nodetype, Any], given: Any) -> Any:
+def _value(types: Typestore, form: tuple[Nodetype, Any], given: Any) -> Any:
     node, detail = form
     if node == Nodetype.NAME:
-        return _message(detail, given or {})
+        return _message(types, detail, given or {})
     if node == Nodetype.BASE:
         return given or ('' if detail[0] == 'string' else 0)
     (item_node, item_detail), length = detail
     if item_node == Nodetype.NAME:
-        return [_message(item_detail, item) for item in given or ()]
+        return [_message(types, item_detail, item) for item in given or ()]
     return np.zeros(length, item_detail[0]) if given is None else given

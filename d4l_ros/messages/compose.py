@@ -10,9 +10,25 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.messages.effort import JOINT_STATE, POWER
+from d4l_ros.values import (
+    SECOND,
+    Calibration,
+    Command,
+    DepthImage,
+    Effort,
+    EmergencyStop,
+    Image,
+    Imu,
+    Odometry,
+    Origin,
+    Reading,
+    Transform,
+    Velocity,
+)
 
 JPEG_QUALITY = 90
+_BATTERY_VOLTS, _COMPUTER_AMPS = 25.0, 1.5  # to fill the places that nothing reads
 
 Fields = dict[str, Any]  # those that are left out keep their defaults
 
@@ -23,7 +39,7 @@ class Topic(NamedTuple):
     latched: bool = False
 
 
-# Relative to the robot's namespace.
+# Those that every simulated robot has. Names are relative to its namespace.
 TOPICS: dict[type[Reading], Topic] = {
     Transform: Topic('tf_static', 'tf2_msgs/msg/TFMessage', latched=True),
     Command: Topic('platform/cmd_vel', 'geometry_msgs/msg/TwistStamped'),
@@ -33,19 +49,45 @@ TOPICS: dict[type[Reading], Topic] = {
     Calibration: Topic('sensors/camera_0/color/camera_info', 'sensor_msgs/msg/CameraInfo'),
     Image: Topic('sensors/camera_0/color/compressed', 'sensor_msgs/msg/CompressedImage'),
 }
+A200_POWER = Topic('platform/mcu/status/power', POWER)
+_JOINTS = Topic('platform/joint_states', JOINT_STATE)
+_DEPTH = Topic('sensors/camera_0/depth/image', 'sensor_msgs/msg/Image')
+_DEPTH_INFO = TOPICS[Calibration]._replace(name='sensors/camera_0/depth/camera_info')
+_ODOMETRIES = {
+    Origin.WHEELS: 'platform/odom',
+    Origin.FILTER: 'platform/odom/filtered',
+    Origin.GROUND: 'visual/odom',
+    Origin.UNSTATED: 'odom',
+}
 
 
 def compose(readings: Iterable[Reading]) -> Iterator[tuple[Topic, int, Fields]]:
-    """Yield each message's topic, time of arrival and fields."""
-    for (kind, received_ns), group in groupby(readings, lambda reading: (type(reading), reading.received_ns)):
-        if kind is Transform:  # together, because a latched topic keeps only its last message
-            yield TOPICS[kind], received_ns, {'transforms': [_fields(reading) for reading in group]}
+    """Yield each message's topic, time of arrival and fields.
+
+    An odometry's topic tells its origin. A calibration with `depth` in its frame goes beside the depth images.
+    """
+    for (topic, received_ns), group in groupby(readings, lambda reading: (_topic(reading), reading.received_ns)):
+        if topic.latched:  # together, because such a topic keeps only its last message
+            yield topic, received_ns, {'transforms': [_fields(reading) for reading in group]}
         else:
-            yield from ((TOPICS[kind], received_ns, _fields(reading)) for reading in group)
+            yield from ((topic, received_ns, _fields(reading)) for reading in group)
 
 
 def time_fields(time_ns: int) -> Fields:
     return {'sec': time_ns // SECOND, 'nanosec': time_ns % SECOND}
+
+
+def _topic(reading: Reading) -> Topic:
+    match reading:
+        case Odometry() | Velocity():
+            return TOPICS[Odometry]._replace(name=_ODOMETRIES[reading.origin])
+        case Effort():
+            return A200_POWER if reading.a200 else _JOINTS
+        case DepthImage():
+            return _DEPTH
+        case Calibration() if 'depth' in reading.frame:
+            return _DEPTH_INFO
+    return TOPICS[type(reading)]
 
 
 def _fields(reading: Reading) -> Fields:
@@ -66,6 +108,21 @@ def _fields(reading: Reading) -> Fields:
                 'pose': {'pose': {'position': _xyzw(reading.x, reading.y), 'orientation': heading}},
                 'twist': {'twist': _twist(reading)},
             }
+        case Velocity():
+            return {
+                'header': header('odom'),
+                'child_frame_id': 'base_link',
+                'pose': {'pose': {'orientation': _xyzw(0, 0, 0, 1)}},
+                'twist': {'twist': _twist(reading)},
+            }
+        case Effort(a200=True):  # its driver leaves the header empty
+            return {
+                'measured_voltages': np.full(3, _BATTERY_VOLTS, np.float32),
+                'measured_currents': np.array([_COMPUTER_AMPS, reading.left, reading.right], np.float32),
+            }
+        case Effort():
+            efforts = np.array([reading.left, reading.right], float)
+            return {'header': header(''), 'name': ['left_wheel_joint', 'right_wheel_joint'], 'effort': efforts}
         case EmergencyStop():
             return {'data': reading.stopped}
         case Imu():
@@ -92,6 +149,12 @@ def _fields(reading: Reading) -> Fields:
             bgr = cv2.cvtColor(reading.pixels, cv2.COLOR_RGB2BGR)
             _, jpeg = cv2.imencode('.jpg', bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
             return {'header': header(reading.frame), 'format': 'rgb8; jpeg compressed bgr8', 'data': jpeg.ravel()}
+        case DepthImage():
+            millimetres = np.rint(reading.metres * 1000)
+            pixels = np.where((millimetres > 0) & (millimetres < 2**16), millimetres, 0).astype('<u2')  # 0: no return
+            height, width = pixels.shape
+            layout = {'height': height, 'width': width, 'encoding': '16UC1', 'step': 2 * width}
+            return {'header': header(reading.frame), **layout, 'data': pixels.ravel().view(np.uint8)}
     raise TypeError(f'no message carries a {type(reading).__name__}')
 
 
@@ -99,5 +162,5 @@ def _xyzw(*values: float) -> Fields:
     return {axis: float(value) for axis, value in zip('xyzw', values, strict=False)}
 
 
-def _twist(motion: Command | Odometry) -> Fields:
+def _twist(motion: Command | Odometry | Velocity) -> Fields:
     return {'linear': _xyzw(motion.speed), 'angular': _xyzw(0, 0, motion.yaw_rate)}

@@ -8,9 +8,21 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from d4l_ros.messages.effort import to_effort
 from d4l_ros.messages.images import decode_compressed, decode_raw
 from d4l_ros.messages.topics import Role, Source
-from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.values import (
+    SECOND,
+    Calibration,
+    Command,
+    EmergencyStop,
+    Image,
+    Imu,
+    Odometry,
+    Reading,
+    Transform,
+    Velocity,
+)
 
 
 def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]:
@@ -27,7 +39,12 @@ def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]
         case Role.ODOMETRY:
             pose, twist = message.pose.pose, message.twist.twist
             place = pose.position.x, pose.position.y, _yaw(pose.orientation)
-            return [Odometry(*times, frame, _frame(message.child_frame_id), *place, twist.linear.x, twist.angular.z)]
+            rates = twist.linear.x, twist.angular.z
+            return [Odometry(*times, frame, _frame(message.child_frame_id), *place, *rates, source.origin)]
+        case Role.WHEEL_ODOMETRY | Role.VISUAL_ODOMETRY:
+            return [Velocity(*times, message.twist.twist.linear.x, message.twist.twist.angular.z, source.origin)]
+        case Role.EFFORT:
+            return [effort] if (effort := to_effort(times, source.type, message)) else []
         case Role.EMERGENCY_STOP:
             return [EmergencyStop(*times, bool(message.data))]
         case Role.IMAGE:

@@ -17,6 +17,11 @@ def absolute(name: str) -> str:
     return ''.join(f'/{part}' for part in name.split('/') if part)
 
 
+def words(name: str) -> list[str]:
+    """Return `front`, `left`, `wheel2` for `/front_leftWheel2`."""
+    return re.findall(r'[a-z0-9]+', re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', name).lower())
+
+
 def owner(topic: str, namespaces: Collection[str]) -> str | None:
     """Return the deepest of the namespaces that holds the topic."""
     return max((namespace for namespace in namespaces if topic.startswith(f'{namespace}/')), key=len, default=None)

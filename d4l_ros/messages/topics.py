@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from d4l_ros.messages.namespaces import absolute, find_robots, topics_of
+from d4l_ros.messages.effort import EFFORT_TYPES
+from d4l_ros.messages.namespaces import absolute, find_robots, topics_of, words
+from d4l_ros.messages.origins import CONTROLLER, origin_by_name
 from d4l_ros.parameters import TopicParameters
-from d4l_ros.values import Finding, Severity
+from d4l_ros.values import Finding, Origin, Severity
 
 
 class Role(Enum):
@@ -19,7 +21,10 @@ class Role(Enum):
     CAMERA_INFO = 'camera_info'
     COMMAND = 'command'
     ODOMETRY = 'odometry'
+    WHEEL_ODOMETRY = 'wheel_odometry'
+    VISUAL_ODOMETRY = 'visual_odometry'
     IMU = 'imu'
+    EFFORT = 'effort'
     EMERGENCY_STOP = 'emergency_stop'
     TF_STATIC = 'tf_static'
 
@@ -34,7 +39,10 @@ ROLE_OF_TYPE = {
     'sensor_msgs/msg/Imu': Role.IMU,
     'std_msgs/msg/Bool': Role.EMERGENCY_STOP,
     'tf2_msgs/msg/TFMessage': Role.TF_STATIC,
+    **dict.fromkeys(EFFORT_TYPES, Role.EFFORT),
 }
+# The odometries that may run beside the one that places the robot.
+FURTHER_ODOMETRIES = {Role.WHEEL_ODOMETRY: Origin.WHEELS, Role.VISUAL_ODOMETRY: Origin.GROUND}
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Source:
     type: str  # such as 'sensor_msgs/msg/Image'
     limited: bool = False  # commands taken after the controller's limiter
     rectified: bool = False  # the calibration of a rectified image stream
+    origin: Origin = Origin.UNSTATED  # of an odometry
 
 
 @dataclass(frozen=True)
@@ -83,13 +92,14 @@ _PREFERENCES = {
 _NOT_A_VIEW = re.compile(r'depth(?!ai|_?cam)|disparity|confidence|thermal|(range|signal|reflec|nearir)_image', re.I)
 _OUR_OUTPUT = re.compile(r'/(slip|scene|debug)/')
 _GREY = re.compile(r'mono|gr[ae]y|infra|/ir\d?/', re.I)
+_JUMPING = {'gps', 'gnss', 'global', 'map'}
 _COLOUR = re.compile(r'colou?r|rgb', re.I)
 
 _MISSING = {
     Role.IMAGE: (Severity.ERROR, 'camera image topic (Image or CompressedImage, not depth)'),
     Role.COMMAND: (Severity.ERROR, 'velocity command topic (Twist or TwistStamped, such as cmd_vel)'),
     Role.ODOMETRY: (Severity.WARNING, 'Odometry topic, which places the labels and the maps'),
-    Role.IMU: (Severity.WARNING, 'IMU topic, and wheel odometry cannot see slip'),
+    Role.IMU: (Severity.OK, 'IMU topic, so the camera must measure the turns'),
 }
 
 # Lower is better, and two topics with the same rank are a tie.
@@ -101,9 +111,17 @@ def input_topics(available: Mapping[str, str]) -> dict[str, str]:
     return {topic: kind for topic, kind in available.items() if kind in ROLE_OF_TYPE}
 
 
-def choose_topics(available: Mapping[str, str], namespace: str, parameters: TopicParameters) -> Choice:
-    """Choose one topic for each role, and every `tf_static`, from absolute topic names and their types."""
-    return _Chooser(input_topics(available), absolute(namespace), parameters).choose()
+def choose_topics(
+    available: Mapping[str, str],
+    namespace: str,
+    parameters: TopicParameters,
+    has_effort: Callable[[Source], bool] = lambda _: False,
+) -> Choice:
+    """Choose one topic for each role, and every `tf_static`, from absolute topic names and their types.
+
+    Only its messages tell whether a topic carries efforts, so `has_effort` is asked of each, the best first.
+    """
+    return _Chooser(input_topics(available), absolute(namespace), parameters, has_effort).choose()
 
 
 def listing(names: Sequence[str], limit: int = 6) -> str:
@@ -113,7 +131,14 @@ def listing(names: Sequence[str], limit: int = 6) -> str:
 
 
 class _Chooser:
-    def __init__(self, inputs: Mapping[str, str], namespace: str, parameters: TopicParameters) -> None:
+    def __init__(
+        self,
+        inputs: Mapping[str, str],
+        namespace: str,
+        parameters: TopicParameters,
+        has_effort: Callable[[Source], bool],
+    ) -> None:
+        self._has_effort = has_effort
         self._inputs = inputs
         self._namespace = namespace
         self._parameters = parameters
@@ -131,6 +156,8 @@ class _Chooser:
                 topics[role] = self._calibration_of(topics[Role.IMAGE] or '')
             else:
                 topics[role] = self._best(role)
+        origins = self._add_odometries(topics)
+        topics[Role.EFFORT] = self._effort()
         rectified = re.search(r'(?<![a-z])rect', self._relative(topics[Role.IMAGE] or '')) is not None
         sources = [
             Source(
@@ -139,13 +166,57 @@ class _Chooser:
                 self._inputs[topic],
                 limited=role is Role.COMMAND and re.search(_LIMITED, topic) is not None,
                 rectified=role is Role.CAMERA_INFO and rectified,
+                origin=origins.get(role, Origin.UNSTATED),
             )
-            for role, topic in topics.items()
-            if topic
+            for role in Role
+            if (topic := topics.get(role))
         ]
         static = self._with_role(Role.TF_STATIC, sorted({'/tf_static', f'{self._namespace}/tf_static'}, key=len))
         sources += [Source(Role.TF_STATIC, topic, self._inputs[topic]) for topic in static]
         return Choice(tuple(sources), tuple(self._findings))
+
+    def _add_odometries(self, topics: dict[Role, str | None]) -> dict[Role, Origin]:
+        """Add the further odometries to `topics`, and return the origin of each odometry."""
+        placing = topics[Role.ODOMETRY]
+        given = {role: name for role in FURTHER_ODOMETRIES if (name := getattr(self._parameters, role.value).strip())}
+        named = {role: topic for role, name in given.items() if (topic := self._named(role, name))}
+        if len(set(named.values())) < len(named):
+            sentence = f'Parameters topics.wheel_odometry and topics.visual_odometry both name {named.popitem()[1]}'
+            self._findings.append(Finding('no_visual_odometry', Severity.ERROR, f'{sentence}; correct one.'))
+        stated = {topic: FURTHER_ODOMETRIES[role] for role, topic in named.items()}
+        others = {
+            topic: origin_by_name(self._relative(topic))
+            for topic in self._with_role(Role.ODOMETRY, self._own)
+            if topic != placing and topic not in stated and _JUMPING.isdisjoint(words(self._relative(topic)))
+        }
+        origin = stated.get(placing or '') or origin_by_name(self._relative(placing or ''))
+        if placing and origin is Origin.UNSTATED and Role.VISUAL_ODOMETRY not in given:
+            # Two other ways of saying that the odometry is visual: to do without the IMU, or to pass over the wheels'.
+            passed_over = self._parameters.odometry.strip() and Origin.WHEELS in others.values()
+            if passed_over or self._parameters.imu.strip().lower() == 'none':
+                origin = Origin.GROUND
+        for role, wanted in FURTHER_ODOMETRIES.items():
+            if role in given:
+                topics[role] = named.get(role) if named.get(role) != placing else None
+            elif origin is not wanted:
+                ranks = {t: (re.search(CONTROLLER, t) is None,) for t, its in others.items() if its is wanted}
+                topics[role] = self._first(role, {**ranks})
+        return {Role.ODOMETRY: origin, **FURTHER_ODOMETRIES}
+
+    def _effort(self) -> str | None:
+        """The first topic that really carries efforts. Most robots have one of the right type that does not."""
+        if name := self._parameters.effort.strip():
+            topics = [topic] if (topic := self._named(Role.EFFORT, name)) else []
+        else:
+            topics = sorted(
+                self._with_role(Role.EFFORT, self._own),
+                key=lambda topic: (self._is_outside(topic), EFFORT_TYPES.index(self._inputs[topic])),
+            )
+        found = next((t for t in topics if self._has_effort(Source(Role.EFFORT, t, self._inputs[t]))), None)
+        if name and topics and not found:
+            sentence = f'Parameter topics.effort names {topics[0]}, which gives no effort for left and right wheels'
+            self._findings.append(Finding('no_effort', Severity.ERROR, f'{sentence}; check its driver, or unset it.'))
+        return found
 
     def _named(self, role: Role, name: str) -> str | None:
         if name.lower() == 'none':
@@ -164,8 +235,12 @@ class _Chooser:
         ranks = self._rank_images(topics) if role is Role.IMAGE else self._rank_by_name(role, topics)
         if not ranks:
             self._report_missing(role)
+        return self._first(role, ranks)
+
+    def _first(self, role: Role, ranks: dict[str, _Rank]) -> str | None:
+        if not ranks:
             return None
-        ranks = {topic: (not topic.startswith(f'{self._namespace}/'), *rank) for topic, rank in ranks.items()}
+        ranks = {topic: (self._is_outside(topic), *rank) for topic, rank in ranks.items()}
         best = min(ranks.values())
         tied = sorted(topic for topic, rank in ranks.items() if rank == best)
         if len(tied) > 1:
@@ -205,6 +280,9 @@ class _Chooser:
         if role not in _MISSING:
             return
         severity, what = _MISSING[role]
+        if severity is Severity.OK:
+            self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}.'))
+            return
         robots = find_robots(self._inputs)
         if robots and self._namespace not in robots:
             cure = f"start its driver, or give the robot's namespace (there is {listing([r or '/' for r in robots])})"
@@ -215,7 +293,11 @@ class _Chooser:
         self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}; {cure}.'))
 
     def _with_role(self, role: Role, topics: list[str]) -> list[str]:
+        role = Role.ODOMETRY if role in FURTHER_ODOMETRIES else role
         return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE[self._inputs[topic]] is role]
+
+    def _is_outside(self, topic: str) -> bool:
+        return not topic.startswith(f'{self._namespace}/')
 
     def _relative(self, topic: str) -> str:
         return topic.removeprefix(self._namespace) if topic.startswith(f'{self._namespace}/') else topic

@@ -81,8 +81,8 @@ class SimulatorNode(TickingNode):
             self._clock_outlet.publish(Clock(clock=time_message(self._now_ns)))
         for robot in self._robots:
             for topic, _, fields in compose(robot.advance(self._now_ns)):
-                outlet = self._outlets[robot.name, topic]
-                outlet.publish(filled(outlet.msg_type(), fields))
+                if outlet := self._outlets.get((robot.name, topic)):
+                    outlet.publish(filled(outlet.msg_type(), fields))
         if 0 < self._duration_ns <= self._now_ns - self._scenario.start_ns:
             raise SystemExit(0)
 

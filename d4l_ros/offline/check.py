@@ -13,6 +13,7 @@ from d4l_ros.parameters import Parameters, override
 from d4l_ros.values import (
     Calibration,
     Command,
+    Effort,
     EmergencyStop,
     Finding,
     Image,
@@ -21,6 +22,7 @@ from d4l_ros.values import (
     Reading,
     Severity,
     Transform,
+    Velocity,
 )
 
 MAX_MOTION_READINGS = 100_000  # the latest are kept for the estimates: ten minutes of a Husky's
@@ -30,7 +32,10 @@ _READING_OF = {
     Role.CAMERA_INFO: Calibration,
     Role.COMMAND: Command,
     Role.ODOMETRY: Odometry,
+    Role.WHEEL_ODOMETRY: Velocity,
+    Role.VISUAL_ODOMETRY: Velocity,
     Role.IMU: Imu,
+    Role.EFFORT: Effort,
     Role.EMERGENCY_STOP: EmergencyStop,
     Role.TF_STATIC: Transform,
 }
@@ -94,5 +99,5 @@ class Check:
         if source.role is Role.TF_STATIC:
             return TopicReport(source, None, None)
         stream = self._health.streams[_READING_OF[source.role]]
-        stamped = stream.count and not source.type.endswith(('/Twist', '/Bool'))
+        stamped = stream.count and not source.type.endswith(('/Twist', '/Bool', '/Power'))
         return TopicReport(source, stream.rate, stream.delay if stamped else None)
