@@ -18,7 +18,13 @@ from d4l_ros.values import Array
 
 PHOTO_PIXELS = 512
 PHOTO_METRES = 1.5
-SLIPPERY_GRIP = 0.5
+FIRM_FRICTION = 0.8
+# The ways to be slippery, as fields of a `Ground`.
+SLIPS = {
+    'ice': {'friction': 0.2},  # turns as well as ever, on little current
+    'mud': {'friction': 0.6, 'grip': 0.5},  # turns too little, on more current
+    'wheelspin': {'headway': 0.55},  # turns as well as ever, and falls behind its wheels
+}
 SLIPPERY_WORDS = ('ice', 'icy', 'mud', 'muddy', 'slippery', 'snow', 'snowy', 'wet')
 SUFFIXES = ('.jpeg', '.jpg', '.png')
 MAX_GROUNDS = 32
@@ -29,11 +35,17 @@ MAX_PHOTO_PIXELS = 8192**2
 class Ground:
     name: str
     photo: Array  # (PHOTO_PIXELS, PHOTO_PIXELS, 3) uint8 RGB, of a square of side PHOTO_METRES
-    grip: float = 1.0  # the share that is left of the yaw rate on firm ground
+    grip: float = 1.0  # the share that is left of the yaw rate on firm ground; soft ground leaves less
+    friction: float = FIRM_FRICTION  # of a sliding tyre
+    headway: float = 1.0  # the share that is left of the speed; with no grip either, 0 is stuck
 
     @property
     def slippery(self) -> bool:
-        return self.grip < 1
+        return self.grip < 1 or self.headway < 1 or self.friction < FIRM_FRICTION / 2
+
+    def slipping_as(self, slip: str) -> Ground:
+        """Ground of the same look that is slippery in just that one of the SLIPS."""
+        return Ground(self.name, self.photo, **SLIPS[slip])
 
     @property
     def caption(self) -> str:
@@ -48,8 +60,8 @@ def sample_grounds() -> tuple[Ground, ...]:
         Ground('gravel', _tinted(data.gravel(), (125, 122, 118))),
         Ground('brick', _tinted(data.brick(), (150, 90, 72))),
         Ground('sand', _tinted(fine_gravel, (190, 165, 115), contrast=0.5)),
-        Ground('snow', _tinted(data.moon(), (205, 210, 225), contrast=0.6), SLIPPERY_GRIP),
-        Ground('grass', _tinted(data.grass(), (62, 92, 48)), SLIPPERY_GRIP),
+        Ground('snow', _tinted(data.moon(), (205, 210, 225), contrast=0.6), **SLIPS['mud']),
+        Ground('grass', _tinted(data.grass(), (62, 92, 48)), **SLIPS['mud']),
     )
 
 
@@ -71,7 +83,7 @@ def load_grounds(folder: Path, slippery: Collection[str] = ()) -> tuple[Ground, 
             f'put one of {", ".join(SLIPPERY_WORDS)} in the names of just those that are, or list them with --slippery.'
         )
     return tuple(
-        Ground(path.stem, _read_square(path), SLIPPERY_GRIP if slip else 1.0)
+        Ground(path.stem, _read_square(path), **(SLIPS['mud'] if slip else {}))
         for path, slip in zip(paths, slips, strict=True)
     )
 

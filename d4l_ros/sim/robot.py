@@ -14,11 +14,10 @@ from d4l_ros.sim.chassis import Chassis, Drivetrain
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.routes import Route
 from d4l_ros.sim.world import Pose, World
-from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.values import SECOND, Calibration, Command, Effort, EmergencyStop, Image, Imu, Odometry, Reading, Transform
 
 START_NS = 1_750_000_000 * SECOND
 BASE_HEIGHT = 0.132  # m of base_link above the ground, as on an A200
-GRAVITY = 9.81
 MIN_STEP_RATE = 50.0  # Hz
 TRACK_LENGTH = 30_000  # steps
 BASE, IMU, CAMERA, OPTICAL = 'base_link', 'imu_0_link', 'camera_0_link', 'camera_0_color_optical_frame'
@@ -34,6 +33,13 @@ class Gyro:
 
 
 @dataclass(frozen=True)
+class Ammeter:
+    rate: float = 2.0  # Hz
+    noise: float = 0.08  # relative deviation of a sample, as on a real A200 on a floor
+    a200: bool = True  # in Clearpath's message; otherwise as the effort of joints
+
+
+@dataclass(frozen=True)
 class Husky:
     """How a robot is built."""
 
@@ -43,6 +49,7 @@ class Husky:
     command_rate: float = 10.0  # Hz
     odometry_rate: float = 10.0
     stop_rate: float = 2.0
+    ammeter: Ammeter | None = Ammeter()
 
 
 A200 = Husky()
@@ -67,7 +74,8 @@ class SimulatedRobot:
         self.stopped = False
         self.start_ns = self.now_ns = start_ns
         # Separate streams, so that another camera leaves the drive as it was.
-        ground_rng, self._gyro_rng, self._camera_rng = (np.random.default_rng([seed, stream]) for stream in range(3))
+        streams = (np.random.default_rng([seed, stream]) for stream in range(4))
+        ground_rng, self._gyro_rng, self._camera_rng, self._ammeter_rng = streams
         self.chassis = Chassis(husky.drive, pose, ground_rng)
         gyro = husky.gyro or Gyro()
         rates = (MIN_STEP_RATE, gyro.rate, husky.camera.rate, husky.command_rate, husky.odometry_rate)
@@ -116,6 +124,9 @@ class SimulatedRobot:
             yield EmergencyStop(now, now, self.stopped)
         if husky.gyro and self._due(husky.gyro.rate):
             yield self._imu(husky.gyro)
+        if husky.ammeter and self._due(husky.ammeter.rate):
+            left, right = (chassis.currents * self._ammeter_rng.lognormal(0, husky.ammeter.noise, 2)).tolist()
+            yield Effort(now, now, left, right, husky.ammeter.a200)
         if self._due(camera.rate):
             arrival, focal = now + round(camera.delay * SECOND), camera.focal_length
             size = camera.width, camera.height
@@ -131,8 +142,8 @@ class SimulatedRobot:
     def _imu(self, gyro: Gyro) -> Imu:
         chassis = self.chassis
         shaking = self._gyro_rng.standard_normal((2, 3)) * (0.1 + 0.9 * abs(chassis.wheel_speed))
-        rates = self._base_to_imu[:, 2] * chassis.yaw_rate + gyro.bias + gyro.noise * shaking[0]
-        force = self._base_to_imu @ (chassis.acceleration, chassis.speed * chassis.yaw_rate, GRAVITY) + 0.3 * shaking[1]
+        rates = self._base_to_imu @ chassis.rates + gyro.bias + gyro.noise * shaking[0]
+        force = self._base_to_imu @ chassis.specific_force + 0.3 * shaking[1]
         return Imu(self.now_ns, self.now_ns, IMU, tuple(rates.tolist()), tuple(force.tolist()))
 
     def _transforms(self) -> Iterator[Transform]:

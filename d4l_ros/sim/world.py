@@ -33,7 +33,6 @@ class World:
     def __init__(self, grounds: Sequence[Ground], layout: Layout) -> None:
         self.grounds = tuple(grounds)
         self.layout = layout
-        self._grips = np.array([ground.grip for ground in grounds])
 
     @classmethod
     def of_bands(cls, grounds: Sequence[Ground], *, width: float = 4.0, seed: int = 0) -> World:
@@ -41,13 +40,13 @@ class World:
         return cls(grounds, bands(range(len(grounds)), width=width, seed=seed))
 
     def ground_at(self, x: float, y: float) -> Ground:
-        return self.grounds[int(self.layout(np.array([x]), np.array([y]))[0])]
+        return self.grounds_at(np.array([x]), np.array([y]))[0]
 
-    def grip(self, x: Array, y: Array) -> Array:
-        return self._grips[self.layout(x, y).astype(np.intp)]
+    def grounds_at(self, x: Array, y: Array) -> list[Ground]:
+        return [self.grounds[kind] for kind in self.layout(x, y).tolist()]
 
     def slippery(self, x: Array, y: Array) -> Array:
-        return self.grip(x, y) < 1
+        return np.array([ground.slippery for ground in self.grounds])[self.layout(x, y).astype(np.intp)]
 
     def colours(self, x: Array, y: Array, blur: Array) -> Array:
         """RGB (h, w, 3) at the world points (h, w), each averaged over the width BLURS[blur]."""
