@@ -87,7 +87,8 @@ def test_labels_are_true_and_land_on_the_patches_of_their_spot(build):
 
 @pytest.mark.parametrize('parameters', [ROS1_LIMITS, {}], ids=['configured', 'by default'])
 def test_a_ros_1_husky_learns_at_full_tilt(parameters):
-    drive(Weave(speed=1, yaw_rate=1.4), drive=ROS1_DRIVE, parameters=parameters).check()
+    fast_wheels = replace(ROS1_DRIVE, max_wheel_speed=2.0)
+    drive(Weave(speed=1, yaw_rate=1.4), drive=fast_wheels, parameters=parameters).check()
 
 
 def test_the_slides_rule_labels_ground_that_lies_elsewhere():
