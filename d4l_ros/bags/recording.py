@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import heapq
 import re
 from collections import Counter
@@ -13,11 +14,11 @@ from pathlib import Path
 from d4l_ros.bags.bag import Bag, open_bags
 from d4l_ros.bags.robots import RobotBags, find_team
 from d4l_ros.errors import InputError
-from d4l_ros.messages.convert import header_stamp, to_readings
+from d4l_ros.messages.convert import Converter, header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source, choose_topics
 from d4l_ros.parameters import Parameters, TopicParameters
-from d4l_ros.values import SECOND, Image, Reading, Transform
+from d4l_ros.values import SECOND, Image, Origin, Reading, Transform
 
 _SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU, *FURTHER_ODOMETRIES)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
@@ -41,6 +42,7 @@ class Recording:
         self.namespace = robot.namespace
         self._bags = robot.bags
         self._complaints: dict[str, str] = {}
+        self._mounts = functools.cache(self._find_mounts)
         self.choice = self._choose(parameters)
         self._starts = {bag: self._first_time(bag) for bag in self._bags}
         self._shifts = self._arrange()
@@ -99,13 +101,15 @@ class Recording:
     def _read(
         self, bag: Bag, sources: dict[str, Source], skipped: Counter[str] | None = None, limit: int | None = None
     ) -> Iterator[Reading]:
+        needs_mounts = any(source.origin is Origin.GROUND for source in sources.values())
+        converter = Converter(mount for part in self._bags if needs_mounts for mount in self._mounts(part))
         for file, record in islice(bag.records(sources), limit):
             source = sources[record.topic]
             if record.type != source.type:
                 continue
             try:
                 message = file.deserialise(record)
-                yield from to_readings(source, message, record.time_ns)
+                yield from converter.convert(source, message, record.time_ns)
             except InputError as error:
                 if skipped is not None:
                     skipped[source.topic] += 1
@@ -118,7 +122,7 @@ class Recording:
                     f'Messages on {source.topic} have no stamp, so their log time is used; fix the driver.',
                 )
 
-    def _mounts(self, bag: Bag) -> list[Transform]:
+    def _find_mounts(self, bag: Bag) -> list[Transform]:
         """Return the first static transform to each frame."""
 
         def transforms(topics: list[str]) -> Iterator[Transform]:

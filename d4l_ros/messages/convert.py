@@ -5,12 +5,18 @@ Numbers pass as they are, NaNs and spikes too: what they mean for learning is ju
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from d4l_ros.messages.effort import to_effort
+from d4l_ros.messages.ground_odometry import GroundOdometry, assumed_mount, is_lost
 from d4l_ros.messages.images import decode_compressed, decode_raw
 from d4l_ros.messages.topics import Role, Source
+from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import (
     SECOND,
     Calibration,
@@ -19,14 +25,44 @@ from d4l_ros.values import (
     Image,
     Imu,
     Odometry,
+    Origin,
     Reading,
     Transform,
     Velocity,
 )
 
 
+class Converter:
+    """Converts one robot's messages in order, since a visual or lidar odometry needs its past and its mount."""
+
+    def __init__(self, transforms: Iterable[Transform] = ()) -> None:
+        self._rig = Rig(Parameters())
+        self._odometries: dict[str, GroundOdometry] = defaultdict(GroundOdometry)
+        for transform in transforms:
+            self._rig.receive(transform)
+
+    def convert(self, source: Source, message: Any, received_ns: int) -> list[Reading]:
+        """An unusable message raises `InputError`."""
+        readings = to_readings(source, message, received_ns)
+        if source.role is Role.TF_STATIC:
+            for transform in readings:
+                self._rig.receive(transform)
+        match readings:
+            case [Odometry(origin=Origin.GROUND) | Velocity(origin=Origin.GROUND) as reading]:
+                return [] if is_lost(message) else self._over_ground(self._odometries[source.topic], reading, message)
+        return readings
+
+    def _over_ground(self, odometry: GroundOdometry, reading: Odometry | Velocity, message: Any) -> list[Reading]:
+        frame, places = _frame(message.child_frame_id), isinstance(reading, Odometry)
+        mount = self._rig.pose(frame)
+        if rates := odometry.rates(reading.stamp_ns, message, assumed_mount(frame, places) if mount is None else mount):
+            return [dataclasses.replace(reading, speed=rates.speed, yaw_rate=rates.yaw_rate)]
+        # A parked robot still needs its place.
+        return [reading] if places and not odometry.gives_only_poses and reading.speed == 0 else []
+
+
 def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]:
-    """Convert one message of a chosen topic. An unusable image raises `InputError`."""
+    """Convert one message of a chosen topic, taken alone. An unusable image raises `InputError`."""
     header = getattr(message, 'header', None)
     times = header_stamp(message) or received_ns, received_ns
     frame = _frame(header.frame_id) if header else ''

@@ -72,7 +72,7 @@ class Rig:
 
     def rotation(self, frame: str) -> Rotation | None:
         """The rotation of `frame` in the base frame, if `tf_static` joins the two."""
-        pose = self._in_base(frame)
+        pose = self.pose(frame)
         return None if pose is None else Rotation.from_matrix(pose[:3, :3])
 
     def _is_news(self, transform: Transform) -> bool:
@@ -80,7 +80,7 @@ class Rig:
         sound = all(map(math.isfinite, (*transform.translation, *transform.rotation))) and any(transform.rotation)
         return sound and _timeless(transform) != known and (known is not None or len(self._transforms) < MAX_FRAMES)
 
-    def _in_base(self, frame: str) -> Array | None:
+    def pose(self, frame: str) -> Array | None:
         """The pose (4, 4) of `frame` in the base frame."""
         (root, pose), (base_root, base_pose) = self._in_root(_plain(frame)), self._in_root(self.base_frame)
         return np.linalg.solve(base_pose, pose) if root == base_root else None
@@ -140,14 +140,14 @@ class Rig:
             return Rotation.from_euler('xyz', mount[3:], degrees=True).as_matrix() @ _OPTICAL_AXES, np.array(mount[:3])
         if not frame:
             return _error('no_frame_id', "The images have no frame_id; set it in the camera's driver, or camera.mount.")
-        pose = self._in_base(frame)
+        pose = self.pose(frame)
         if pose is None:
             return _error(
                 'no_camera_transform',
                 f'No static transform joins {self.base_frame} to {frame}; publish it, or set camera.mount.',
             )
         prefix, slash, _ = self.base_frame.rpartition('/')
-        footprint = self._in_base(f'{prefix}{slash}base_footprint')
+        footprint = self.pose(f'{prefix}{slash}base_footprint')
         ground = -self._camera_parameters.base_height if footprint is None else footprint[2, 3]
         return pose[:3, :3], pose[:3, 3] - (0, 0, ground)
 

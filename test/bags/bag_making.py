@@ -51,16 +51,18 @@ def drive(namespace='', names=JAZZY, *, start=START, steps=20, side=8):
     return messages
 
 
-def write(path, messages, container='mcap'):
+def write(path, messages, container='mcap', store=None):
     """`container` is mcap, sqlite3 or ros1, and may go on with a compression, as in `mcap-file` or `ros1-bz2`."""
     storage, _, compression = container.upper().partition('-')
     if storage == 'ROS1':
-        store, serialise, writer = ROS1, ROS1.serialize_ros1, rosbag1.Writer(path.with_name(f'{path.name}.bag'))
+        store = store or ROS1
+        serialise, writer = store.serialize_ros1, rosbag1.Writer(path.with_name(f'{path.name}.bag'))
         writer.chunk_threshold = 20_000
         if compression:
             writer.set_compression(writer.CompressionFormat[compression])
     else:
-        store, serialise = ROS2, ROS2.serialize_cdr
+        store = store or ROS2
+        serialise = store.serialize_cdr
         writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
         if compression:
             writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
@@ -92,6 +94,8 @@ def _message(store, kind, fields):
         (item_node, item), length = detail
         if item_node == Nodetype.NAME:
             return [_message(store, item, entry) for entry in given or ()]
+        if item[0] == 'string':
+            return given or []
         return np.zeros(length, item[0]) if given is None else np.asarray(given, item[0])
 
     return store.types[kind](

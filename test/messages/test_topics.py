@@ -3,7 +3,7 @@ import pytest
 from d4l_ros.messages.namespaces import find_robots
 from d4l_ros.messages.topics import Role, choose_topics
 from d4l_ros.parameters import TopicParameters
-from d4l_ros.values import Severity
+from d4l_ros.values import Origin, Severity
 
 TYPES = {
     'camera_info': 'sensor_msgs/msg/CameraInfo',
@@ -129,3 +129,43 @@ def test_a_forgotten_namespace_is_suggested():
 )
 def test_robots_are_told_from_other_namespaces(names, robots):
     assert find_robots(graph(names)) == robots
+
+
+W, G, F, U = Origin.WHEELS, Origin.GROUND, Origin.FILTER, Origin.UNSTATED
+
+
+@pytest.mark.parametrize(
+    ('names', 'parameters', 'origin', 'wheels', 'visual'),
+    [
+        ('platform/odom', {}, W, None, None),
+        ('platform/odom', {'imu': 'none'}, W, None, None),
+        ('platform/odom/filtered platform/odom wheel/odom', {}, F, 'platform/odom', None),
+        ('odometry/filtered husky_velocity_controller/odom', {'wheel_odometry': 'none'}, F, None, None),
+        ('odometry/filtered odom odometry/gps', {'imu': 'none'}, F, None, None),
+        ('platform/odom zed2i/zed_node/odom slam/map/odom', {}, W, None, 'zed2i/zed_node/odom'),
+        ('platform/odom kiss/odometry', {'visual_odometry': 'none'}, W, None, None),
+        ('platform/odom volvo/odom', {}, W, None, None),
+        ('platform/odom rtabmap/odom', {'odometry': 'rtabmap/odom'}, G, 'platform/odom', None),
+        ('platform/odom my/odom', {'visual_odometry': 'my/odom'}, W, None, 'my/odom'),
+        ('platform/odom my/odom', {'odometry': 'my/odom'}, G, 'platform/odom', None),
+        ('odom', {}, U, None, None),
+        ('odom', {'odometry': 'odom'}, U, None, None),
+        ('odom', {'imu': 'none'}, G, None, None),
+        ('odom', {'imu': 'none', 'visual_odometry': 'none'}, U, None, None),
+        ('odom', {'imu': 'none', 'wheel_odometry': 'odom'}, W, None, None),
+        ('odom wheel_odom', {'visual_odometry': 'odom'}, G, 'wheel_odom', None),
+    ],
+)
+def test_each_odometry_is_known_for_what_it_is(names, parameters, origin, wheels, visual):
+    robot = '/zed'  # a robot's name says nothing of its odometry
+    choice = choose_topics(graph(f'cmd_vel image imu {names}', robot), robot, TopicParameters(**parameters))
+    further = [choice.source(role) for role in (Role.WHEEL_ODOMETRY, Role.VISUAL_ODOMETRY)]
+    assert choice.source(Role.ODOMETRY).origin is origin
+    assert [source and source.topic.removeprefix('/zed/') for source in further] == [wheels, visual]
+    assert choice.findings == ()
+
+
+def test_one_odometry_cannot_be_both_the_wheels_and_visual():
+    available, both = graph(f'{HUSKY} my/odom'), {'wheel_odometry': 'my/odom', 'visual_odometry': 'my/odom'}
+    assert findings(available, **both)['no_visual_odometry'].severity is Severity.ERROR
+    assert chosen(Role.VISUAL_ODOMETRY, available, **both) is None
