@@ -15,9 +15,10 @@ TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
 MAX_DEFINITION_LENGTH = 2**16  # Clearpath's longest has 4,000 characters
 
 
-def joined(own: str, nested: dict[str, str]) -> str:
-    """One definition as bags hold it: a type's fields, and then those of the types within it."""
-    return own + ''.join(f'\n{"=" * 80}\nMSG: {name}\n{fields}' for name, fields in nested.items())
+def joined(definitions: dict[str, str]) -> str:
+    """One definition as bags hold it, from a type's own and then those of the types within it."""
+    (_, own), *nested = definitions.items()
+    return own + ''.join(f'\n{"=" * 80}\nMSG: {name}\n{fields}' for name, fields in nested)
 
 
 def _fields(**names_by_type: str) -> str:
@@ -30,7 +31,7 @@ def _power(flags: str) -> str:
 
 def _lynx(measures: str) -> str:
     driver = _fields(uint8='can_id', string='joint_name', float32=measures)
-    return joined('std_msgs/Header header\nLynxFeedback[] drivers', {'clearpath_motor_msgs/LynxFeedback': driver})
+    return joined({LYNX: 'std_msgs/Header header\nLynxFeedback[] drivers', 'clearpath_motor_msgs/LynxFeedback': driver})
 
 
 # The layouts of Clearpath's releases, the newest first, for files that hold no definitions: Humble's sqlite3 bags, and

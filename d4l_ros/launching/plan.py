@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib.util
 import json
 import re
 from collections.abc import Mapping
@@ -121,7 +122,15 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
     topics = sorted({source.topic for recording in recordings for source in recording.choice.sources})
     options = f'--clock 100 --rate {arguments.speed:g} --delay {PLAYER_DELAY} --disable-keyboard-controls'.split()
     player = ('ros2', 'bag', 'play', str(bag), *options, '--topics', *topics)
-    return dataclasses.replace(_sandbox(robots, arguments, host), player=player)
+    plan = _sandbox(robots, arguments, host)
+    efforts = (recording.choice.source(Role.EFFORT) for recording in recordings)
+    packages = sorted({source.type.partition('/')[0] for source in efforts if source})
+    warnings = [
+        f'`ros2 bag` cannot play the motor currents without {package}; install it, or use `d4l replay`.'
+        for package in packages
+        if not importlib.util.find_spec(package)
+    ]
+    return dataclasses.replace(plan, player=player, greeting=' '.join([plan.greeting, *warnings]))
 
 
 def plan_monitor(arguments: MonitorArguments, host: Host) -> Plan:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import array
+import functools
 import importlib
 import math
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from ament_index_python import get_package_share_directory
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import OccupancyGrid
@@ -33,6 +37,26 @@ def message_type(name: str) -> type:
     """The class of a type such as `sensor_msgs/msg/Image`."""
     package, _, class_name = name.split('/')
     return getattr(importlib.import_module(f'{package}.msg'), class_name)
+
+
+@functools.cache
+def is_installed(name: str) -> bool:
+    try:
+        message_type(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
+def installed_definitions(name: str) -> dict[str, str]:
+    """The text of a type's `.msg` file, and then those of the types within it, by name."""
+    package, _, class_name = name.split('/')
+    path = Path(get_package_share_directory(package), 'msg', f'{class_name}.msg')
+    definitions = {name: path.read_text(encoding='utf-8')}
+    for field in message_type(name).get_fields_and_field_types().values():  # type: ignore[attr-defined]
+        if nested := re.search(r'(\w+)/(\w+)', field):
+            definitions |= installed_definitions(f'{nested[1]}/msg/{nested[2]}')
+    return definitions
 
 
 def filled(message: Any, fields: Mapping[str, Any]) -> Any:

@@ -45,7 +45,7 @@ class TrackerNode(RobotNode):
         self._diagnostics = Diagnostics(self)
         self._lately: dict[str, dict[str, str]] = {}  # the latest figures of each job since the last report
         self.listen(OccupancyGrid, 'slip/map', self._take_map, LATCHED)
-        roles = [role for role in Role if self.parameters.scene.enabled or role is not Role.IMAGE]
+        roles = set(Role) - ({Role.EFFORT} if self.parameters.scene.enabled else {Role.EFFORT, Role.IMAGE})
         Inputs(self, self.parameters.topics, self._receive, roles)
         self.every(2.0, self._report)
 

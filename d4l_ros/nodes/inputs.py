@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import time
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -9,11 +11,12 @@ from typing import Any, NamedTuple
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from d4l_ros.errors import InputError
-from d4l_ros.messages.convert import to_readings
+from d4l_ros.messages.convert import Converter, to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
 from d4l_ros.nodes.base import Inbox, TickingNode
 from d4l_ros.nodes.conversions import message_type
+from d4l_ros.nodes.effort_probes import EffortProbes
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Finding, Reading, Severity
 
@@ -46,6 +49,7 @@ class Subscriptions:
         self._roles = roles
         self._seen: dict[str, str] = {}  # never forgets, so that a driver's restart changes no choice
         self._holds_depth: dict[str, bool] = {}
+        self._probes = EffortProbes(node)
         self._subscriptions: dict[Source, Any] = {}
         self.choice: Choice = choose_topics(self._seen, node.get_namespace(), topics)
         node.every(_DISCOVERY_PERIOD, self._discover)
@@ -61,7 +65,8 @@ class Subscriptions:
             if types != [self._seen.get(topic)] and (publishers := node.get_publishers_info_by_topic(topic)):
                 self._seen[topic] = publishers[0].topic_type
         usable = {topic: kind for topic, kind in self._seen.items() if not self._holds_depth.get(topic)}
-        self.choice = choose_topics(usable, self._namespace(usable), self._topics)
+        topics = self._topics if Role.EFFORT in self._roles else dataclasses.replace(self._topics, effort='none')
+        self.choice = self._probes.choose(functools.partial(choose_topics, usable, self._namespace(usable), topics))
         wanted = [source for source in self.choice.sources if source.role in self._roles]
         for source in self._subscriptions.keys() - wanted:
             node.destroy_subscription(self._subscriptions.pop(source))
@@ -115,6 +120,7 @@ class Inputs(Subscriptions):
     ) -> None:
         super().__init__(node, topics, self._convert, roles)
         self._receive = receive
+        self._converter = Converter()
         self._complaints: dict[Role, tuple[float, str]] = {}
 
     def findings(self) -> list[Finding]:
@@ -130,7 +136,7 @@ class Inputs(Subscriptions):
     def _convert(self, arrivals: list[Arrival]) -> None:
         for source, message, received_ns in arrivals:
             try:
-                readings = to_readings(source, message, received_ns)
+                readings = self._converter.convert(source, message, received_ns)
             except InputError as error:
                 self._complaints[source.role] = time.monotonic(), f'Skipping a message on {source.topic}: {error}'
                 continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import shutil
 import time
 from collections.abc import Iterator
@@ -11,12 +12,14 @@ from typing import Any
 
 from rclpy.serialization import serialize_message
 
+from d4l_ros.bags.definitions import RELEASED, joined
 from d4l_ros.bags.writer import BagWriter
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.messages.compose import Topic
 from d4l_ros.messages.topics import Role
 from d4l_ros.nodes.base import RobotNode, run
+from d4l_ros.nodes.conversions import installed_definitions
 from d4l_ros.nodes.inputs import Arrival, Subscriptions
 from d4l_ros.values import SECOND
 
@@ -54,7 +57,7 @@ class RecorderNode(RobotNode):
                     continue
             topic = Topic(source.topic, source.type, latched=source.role is Role.TF_STATIC)
             with self._disk_errors():
-                self._bag.write(topic, received_ns, serialize_message(message))
+                self._bag.write(topic, received_ns, serialize_message(message), _definition(source.type))
 
     def _require_space(self) -> None:
         if shutil.disk_usage(self._path.parent).free < RESERVE:
@@ -69,6 +72,12 @@ class RecorderNode(RobotNode):
             raise InputError(
                 f'Cannot record to {self._path} ({error.strerror}); check node.recording_folder.'
             ) from None
+
+
+@functools.cache
+def _definition(type_name: str) -> str:
+    """Clearpath's types vary by release, so the bag gets this robot's own."""
+    return joined(installed_definitions(type_name)) if type_name in RELEASED else ''
 
 
 def main() -> int:

@@ -11,9 +11,9 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
 
 from d4l_ros.errors import InputError
-from d4l_ros.messages.compose import TOPICS, compose
+from d4l_ros.messages.compose import A200_POWER, TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import filled, message_type, time_message
+from d4l_ros.nodes.conversions import filled, is_installed, message_type, time_message
 from d4l_ros.sim.robot import START_NS, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.settings import SETTINGS
@@ -37,8 +37,11 @@ class SimulatorNode(TickingNode):
                 message_type(topic.type), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
             )
             for name in self._scenario.names
-            for topic in TOPICS.values()
+            for topic in (*TOPICS.values(), A200_POWER)
+            if is_installed(topic.type)
         }
+        if not is_installed(A200_POWER.type):
+            self.get_logger().warning('Without clearpath_platform_msgs there are no motor currents to feel ice by.')
         self._clock_outlet = self.publisher(Clock, '/clock', 1) if self._speed else None
         self._robots: list[SimulatedRobot] = []
         self._now_ns = self._ticked_ns = 0

@@ -27,16 +27,17 @@ def track(recording: Recording, parameters: Parameters, results: Results, *, see
     sees = bool(has(Role.IMAGE) and parameters.scene.enabled)
     if not feels and not sees:
         recording.require(Role.COMMAND)
-        recording.require(Role.IMU)
+        raise InputError(f'{recording.name}: There is no IMU or odometry topic to give the yaw rate; record one.')
     results.warnings += _limits(recording, feels)
 
     tracker, log = Tracker(parameters, seed=seed), TrackerLog()
     forecasts = results.table('traction.csv', ('stamp_ns', 'predicted_yaw_rate'))
     losses = results.table('losses.csv', ('stamp_ns', 'job', 'loss'))
     anomalies = results.table('anomalies.csv', ('stamp_ns', 'x', 'y', 'odom_x', 'odom_y', 'width', 'contrast'))
+    roles = set(Role) - ({Role.EFFORT} if sees else {Role.EFFORT, Role.IMAGE})
     seconds = (recording.end_ns - recording.start_ns) // SECOND
     with tqdm(desc='Tracking', total=seconds, unit='s', leave=False, disable=None) as bar:
-        for reading in _commands_first(recording.readings([role for role in Role if sees or role is not Role.IMAGE])):
+        for reading in _commands_first(recording.readings(roles)):
             for output in tracker.receive(reading):
                 if isinstance(output, Scene):
                     log.add(output)
