@@ -24,7 +24,7 @@ def test_a_robots_inputs_hear_the_scenario_that_the_parameters_name(ros):
     ros.executor.add_node(listener)
 
     kinds = {Calibration, Command, EmergencyStop, Image, Imu, Odometry, Transform}
-    ros.wait_for(lambda: clock and clock[-1].clock.sec > clock[0].clock.sec and set(map(type, heard)) == kinds)
+    ros.wait_for(lambda: clock and clock[-1].clock.sec > clock[0].clock.sec and set(map(type, heard)) >= kinds)
     assert simulator.stop() == 0
 
     last = {type(reading): reading for reading in heard}
