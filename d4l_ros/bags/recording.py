@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import heapq
 import re
 from collections import Counter
@@ -42,10 +41,10 @@ class Recording:
         self.namespace = robot.namespace
         self._bags = robot.bags
         self._complaints: dict[str, str] = {}
-        self._mounts = functools.cache(self._find_mounts)
         self.choice = self._choose(parameters)
         self._starts = {bag: self._first_time(bag) for bag in self._bags}
         self._shifts = self._arrange()
+        self._known_mounts: dict[Bag, list[Transform]] = {}
         self.start_ns = min(self._starts[bag] + shift for bag, shift in self._shifts.items())
         self.end_ns = max(bag.end_ns + shift for bag, shift in self._shifts.items())
 
@@ -121,6 +120,11 @@ class Recording:
                     source.topic,
                     f'Messages on {source.topic} have no stamp, so their log time is used; fix the driver.',
                 )
+
+    def _mounts(self, bag: Bag) -> list[Transform]:
+        if bag not in self._known_mounts:
+            self._known_mounts[bag] = self._find_mounts(bag)
+        return self._known_mounts[bag]
 
     def _find_mounts(self, bag: Bag) -> list[Transform]:
         """Return the first static transform to each frame."""
