@@ -34,7 +34,7 @@ clean:
 build:
 	@flock Makefile $(MAKE) --no-print-directory --silent $(BUILT)
 
-$(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml resource/* msg msg/* launch config
+$(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml resource/* msg msg/* srv srv/* launch config
 	echo 'Building the messages'
 	$(RUN) colcon --log-level error build --symlink-install --paths . $(if $(ROS_DISTRO),,dev/tf2_msgs) \
 		--event-handlers desktop_notification- --cmake-args -Wno-dev --no-warn-unused-cli
