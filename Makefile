@@ -5,6 +5,9 @@ RUN := dev/run
 PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check
 ENVIRONMENT := .venv/ready-$(or $(ROS_DISTRO),wheels)
 BUILT := install/built
+# Stand-ins for message packages, each built only where the real one is absent.
+REAL_PREFIXES := $(filter-out $(CURDIR)/%,$(subst :, ,$(AMENT_PREFIX_PATH)))
+STAND_INS := $(foreach name,tf2_msgs clearpath_platform_msgs,$(if $(wildcard $(REAL_PREFIXES:%=%/share/$(name))),,dev/$(name)))
 
 .PHONY: demo test lint bench build parameters clean
 
@@ -34,9 +37,9 @@ clean:
 build:
 	@flock Makefile $(MAKE) --no-print-directory --silent $(BUILT)
 
-$(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml resource/* msg msg/* srv srv/* launch config
+$(BUILT): $(ENVIRONMENT) CMakeLists.txt package.xml resource/* msg msg/* srv srv/* dev/*/msg/* launch config
 	echo 'Building the messages'
-	$(RUN) colcon --log-level error build --symlink-install --paths . $(if $(ROS_DISTRO),,dev/tf2_msgs) \
+	$(RUN) colcon --log-level error build --symlink-install --paths . $(STAND_INS) \
 		--event-handlers desktop_notification- --cmake-args -Wno-dev --no-warn-unused-cli
 	touch $@
 
