@@ -34,16 +34,21 @@ class GroundOdometry:
     """Follows the messages of one topic."""
 
     def __init__(self) -> None:
-        self.gives_only_poses = False
+        self._has_moved = self._has_twist = False
         self._last: _Pose | None = None  # the first message with the latest pose
+
+    @property
+    def gives_only_poses(self) -> bool:
+        return self._has_moved and not self._has_twist
 
     def rates(self, stamp_ns: int, message: Any, mount: Array) -> Rates | None:
         """Return None if the message measures nothing. `mount` (4, 4) is the pose of its child frame in the base's."""
         twist = np.array([_vector(message.twist.twist.linear), _vector(message.twist.twist.angular)])
         twist[~np.isfinite(twist).all(axis=1)] = 0
+        self._has_twist |= bool(twist.any())
         pose = _pose(stamp_ns, message)
         if pose and (stepped := self._step(pose)) is not None:
-            self.gives_only_poses = not twist.any()
+            self._has_moved = True
             turned = twist[0] @ pose.rotation
             if np.linalg.norm(turned - stepped[0]) < np.linalg.norm(twist[0] - stepped[0]) / 2:
                 twist[0] = turned  # it was in the fixed frame
