@@ -30,7 +30,7 @@ def real_tiles(count: int = 500) -> Array:
     rng, photographs = np.random.default_rng(0), [data.gravel(), data.grass(), data.brick()]
     corners = rng.integers(0, 512 - PATCH, (count, 2))
     patches = [photographs[i % 3][v : v + PATCH, u : u + PATCH] for i, (u, v) in enumerate(corners)]
-    return describe(np.repeat(np.array(patches)[..., None], 3, axis=3))[0]
+    return describe(np.repeat(np.array(patches)[..., None], 3, axis=3))[1]
 
 
 def learned_atoms(tiles: Array, n_atoms: int) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from d4l_ros.consensus.quantise import quantise
 from d4l_ros.consensus.schedule import Schedule
-from d4l_ros.consensus.shared import Shared
+from d4l_ros.consensus.shared import SMOOTHING, Shared
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import (
     BLOCK_VERSION,
@@ -32,6 +32,9 @@ from d4l_ros.values.arrays import nested, under
 PATIENCE = {Kind.DICTIONARY: 400, Kind.REGRESSOR: 20}
 SHRINK = {Kind.DICTIONARY: 1.0, Kind.REGRESSOR: 0.5}
 DUAL_GAIN = {Kind.DICTIONARY: 0.1, Kind.REGRESSOR: 0.2}  # the share of a disagreement that its multiplier undoes
+# Atoms of statistics are the model's nonlinear layer, and feel a robot's own ground far more than atoms of pixels do.
+QUICK_PATIENCE = {**PATIENCE, Kind.DICTIONARY: 75}
+QUICK_DUAL_GAIN = {**DUAL_GAIN, Kind.DICTIONARY: 0.056}
 SPARSE_DICTIONARY_STEP = 0.1  # unless all neighbour all, robots code with different means, and atoms drift apart
 STEADY_STEPS = 1200  # then the step falls as 1/t
 STEP_FLOOR = 0.2  # of the first step, so that new ground is still learned after hours
@@ -61,6 +64,8 @@ class Agent:
         start: tuple[Array, Array],
         project: Callable[[Array], Array],
         parameters: LearningParameters,
+        *,
+        quick_dictionary: bool = False,
     ) -> None:
         """`start` is the dictionary and the regressor, and `project` the dictionary's constraint."""
         self.name, self.signature = name, signature
@@ -74,18 +79,20 @@ class Agent:
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
         budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
         self._schedule = Schedule(sweeps, budget, len(self._names))
-        self._first_step = _first_steps(self._schedule, team, parameters)
+        patient, dual_gain = (QUICK_PATIENCE, QUICK_DUAL_GAIN) if quick_dictionary else (PATIENCE, DUAL_GAIN)
+        self._first_step = _first_steps(self._schedule, team, parameters, patient)
         self._neighbours = {}
         for number, other in enumerate(self._names):
             # The busier end of a link sets its pace. Both ends then use one gain, and it is never too large.
             degree = max(len(self._names), len(team.neighbours[other]))
             pace = Schedule(sweeps, budget, degree)
             gains = {
-                kind: DUAL_GAIN[kind] / (step * _steps_between(pace, kind, parameters)) if step else 0.0
+                kind: dual_gain[kind] / (step * _steps_between(pace, kind, parameters, patient)) if step else 0.0
                 for kind, step in self._first_step.items()
             }
             patience = max(MIN_SILENCE, 10 * team.payload_bytes * degree / budget)
             self._neighbours[other] = _Neighbour(number, gains, round(patience * SECOND))
+        self._smoothed_dictionary = start[0].copy()
         self._clock_ns: int | None = None
         self._now_ns = self._catch_up_ns = 0  # since the start; it stands still when a bag's clock goes back
 
@@ -101,6 +108,11 @@ class Agent:
     def regressor(self) -> Array:
         shared = self._shared[Kind.REGRESSOR]
         return shared.values.reshape(shared.shape).copy()
+
+    @property
+    def smoothed_dictionary(self) -> Array:
+        """What goes with the smoothed regressor."""
+        return self._smoothed_dictionary.copy()
 
     @property
     def smoothed_regressor(self) -> Array:
@@ -125,6 +137,7 @@ class Agent:
                 shared.count_step()
             if self_reliant or self._hears_anyone():
                 shared.fade_inheritance(0.5 ** (1 / INHERITANCE_HALF_LIFE))
+        self._smoothed_dictionary += (self.dictionary - self._smoothed_dictionary) / SMOOTHING
 
     def receive(self, block: Block) -> bool:
         """Whether the block is a teammate's, for us and for this model. Summaries are left to the caller."""
@@ -174,6 +187,7 @@ class Agent:
     def inherit(self, start: tuple[Array, Array], steps: int) -> None:
         for shared, values in zip(self._shared.values(), start, strict=True):
             shared.inherit(values, steps)
+        self._smoothed_dictionary = start[0].copy()
 
     def snapshot(self) -> dict[str, Array]:
         dictionary, regressor = self._shared.values()
@@ -196,6 +210,7 @@ class Agent:
         if block.kind in _VALUES_OF:
             shared.hear_multiplier(neighbour.number, block.index, numbers, block.step)
         elif shared.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
+            self._smoothed_dictionary = self.dictionary
             self._catch_up_ns = self._now_ns + round(CATCH_UP * self._schedule.sweep_seconds(Kind.REGRESSOR) * SECOND)
         return True
 
@@ -217,16 +232,20 @@ class Agent:
         return Block(self.signature, self.name, self._names[number], kind, index, int(steps), *quantise(numbers))
 
 
-def _steps_between(schedule: Schedule, kind: Kind, parameters: LearningParameters) -> float:
+def _steps_between(
+    schedule: Schedule, kind: Kind, parameters: LearningParameters, patience: Mapping[Kind, int]
+) -> float:
     """A quicker radio counts as no quicker: multipliers that outrun the learning make long chains oscillate."""
-    return max(PATIENCE[kind], schedule.sweep_seconds(kind) * parameters.steps_per_second)
+    return max(patience[kind], schedule.sweep_seconds(kind) * parameters.steps_per_second)
 
 
-def _first_steps(schedule: Schedule, team: Team, parameters: LearningParameters) -> dict[Kind, float]:
+def _first_steps(
+    schedule: Schedule, team: Team, parameters: LearningParameters, patience: Mapping[Kind, int]
+) -> dict[Kind, float]:
     steps = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
     if any(0 < len(others) < len(team.members) - 1 for others in team.neighbours.values()):
         steps[Kind.DICTIONARY] *= SPARSE_DICTIONARY_STEP
     return {
-        kind: step * (PATIENCE[kind] / _steps_between(schedule, kind, parameters)) ** SHRINK[kind]
+        kind: step * (patience[kind] / _steps_between(schedule, kind, parameters, patience)) ** SHRINK[kind]
         for kind, step in steps.items()
     }

@@ -25,7 +25,7 @@ ANCHOR = 0.1
 ANCHOR_REACH = 0.3  # the distance at which the force stops growing
 MATURE_STEPS = 600  # an anchor to a younger model is weaker, as that model is less worth keeping
 MAX_MULTIPLIER = 10.0
-SMOOTHING = 40  # steps
+SMOOTHING = 100  # steps
 
 
 class Shared:

@@ -12,10 +12,15 @@ from pathlib import Path
 from d4l_ros.errors import InputError
 from d4l_ros.files.storage import PARTIAL_PREFIX, ArchiveFormat
 from d4l_ros.learning.model import Model
+from d4l_ros.learning.versions import checkpoint_from_v1, model_from_v1
 from d4l_ros.values import Array
 
-MODEL = ArchiveFormat('model', 1, max_megabytes=16, cure='use a model.npz written by `d4l replay` or a robot')
-CHECKPOINT = ArchiveFormat('checkpoint', 1, max_megabytes=512, cure='restore it from a copy if you have one')
+MODEL = ArchiveFormat(
+    'model', 2, max_megabytes=16, cure='use a model.npz written by `d4l replay` or a robot', migrations=(model_from_v1,)
+)
+CHECKPOINT = ArchiveFormat(
+    'checkpoint', 2, max_megabytes=512, cure='restore it from a copy if you have one', migrations=(checkpoint_from_v1,)
+)
 MAX_NAME_BYTES = 255  # of a folder, on every Linux file system
 
 

@@ -6,7 +6,7 @@ import io
 import os
 import secrets
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +55,7 @@ class ArchiveFormat:
     version: int  # the one written, and the newest that can be read
     max_megabytes: int  # both on the disk and unpacked
     cure: str  # for a file that is not of this format
+    migrations: tuple[Callable[[dict[str, Array]], dict[str, Array]], ...] = ()  # from version 1 to 2, and so on
 
     def write(self, arrays: Mapping[str, Array], path: Path) -> None:
         content = {**arrays, 'format': np.array(f'd4l_ros {self.kind}'), 'version': np.array(self.version)}
@@ -75,6 +76,7 @@ class ArchiveFormat:
             ) from error
 
     def read(self, path: Path) -> dict[str, Array]:
+        """The arrays as the newest version has them."""
         if not path.is_file():
             raise InputError(f'There is no {self.kind} file at {path}; {self.cure}.')
         self._check_size(path.stat().st_size, path)
@@ -94,6 +96,8 @@ class ArchiveFormat:
                 f'{path} has {self.kind} format version {version}, and this release reads up to version '
                 f'{self.version}; upgrade d4l_ros.'
             )
+        for migrate in self.migrations[version - 1 :]:
+            arrays = migrate(arrays)
         return arrays
 
     def _unpack(self, packed: bytes, path: Path) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """The dictionary: its start, its constraint, and the gradient that a task sends back through the codes.
 
-Atoms are rows, each an 8x8 tile.
+Atoms are rows: each a patch's statistics as they are coded, or an 8x8 tile of pixels.
 """
 
 from __future__ import annotations

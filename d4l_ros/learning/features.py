@@ -1,112 +1,104 @@
-"""What is measured in a patch: nine tiles of texture to be coded, and a few numbers for its appearance.
-
-Every scale here is a constant. Standardising by a robot's own statistics would give each robot another model.
-"""
+"""What is measured in a patch: eleven statistics of its colour and texture, and nine tiles of grey pixels."""
 
 from __future__ import annotations
+
+import functools
 
 import numpy as np
 
 from d4l_ros.learning.coder import kernel
+from d4l_ros.learning.constants import OVER_STATISTICS, Constants
 from d4l_ros.learning.dictionary import TILE
 from d4l_ros.values import PATCH, Array
 
 TILES = (PATCH // TILE) ** 2
-CONTRAST_FLOOR = 0.05  # smoother tiles are not stretched to unit length, so their codes stay small
-_DARK = 4.0  # grey levels added before a logarithm, to keep sensor noise from ruling dark ground
-_LOG_OF_SUM = np.log(np.arange(3 * 255 + 1) / 3 + _DARK).astype(np.float32)
-
-# Each statistic's typical value and spread. Most are logarithms.
-_TYPICAL, _SPREAD = np.array(
-    [
-        (4.6, 0.5),  # brightness
-        (0.2, 0.25),  # red against blue
-        (0.0, 0.05),  # green against both
-        (-3.0, 0.6),  # contrast
-        (-0.3, 0.2),  # fineness
-        # The rest depend more on a camera's noise and compression. They enter only linearly, and have no say in what
-        # is familiar.
-        (-3.2, 0.6),  # mottling of red against blue
-        (-3.8, 0.7),  # mottling of green
-        (0.0, 0.4),  # skew: whether specks are bright or dark
-        (-2.8, 0.5),  # unevenness of brightness from tile to tile
-        (0.25, 0.15),  # unevenness of contrast
-        (0.3, 0.15),  # grain: how much the edges favour one direction, whichever it is
-    ],
-    np.float32,
-).T
-STATISTICS = len(_TYPICAL)
+STATISTICS = len(OVER_STATISTICS.typical)
 MAIN_STATISTICS = 5
 _SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
-MAX_STATISTIC, MAX_MAIN_STATISTIC = 5.0, 3.0  # the second keeps products small
-_BUMPS = np.arange(-2, 3, dtype=np.float32)
 _PAIRS = np.triu_indices(MAIN_STATISTICS)
-APPEARANCE_FEATURES = STATISTICS + MAIN_STATISTICS * len(_BUMPS) + len(_PAIRS[0])
+_N_BUMPS = MAIN_STATISTICS * len(OVER_STATISTICS.bump_centres)
+APPEARANCE_FEATURES = STATISTICS + _N_BUMPS + len(_PAIRS[0])
 
 
-def describe(patches: Array, gains: Array | None = None) -> tuple[Array, Array]:
-    """The tiles (n * TILES, 64) and statistics (n, STATISTICS) of RGB patches (n, PATCH, PATCH, 3), as float32.
-
-    `gains` (n, 3) multiply the channels first, as another camera would.
-    """
-    gains = np.ones((len(patches), 3), np.float32) if gains is None else gains.astype(np.float32)
-    tiles, statistics = _measure(np.require(patches, np.uint8, ['C', 'W']), gains, _LOG_OF_SUM)
-    return tiles, (statistics - _TYPICAL) / _SPREAD
+def describe(patches: Array, constants: Constants = OVER_STATISTICS) -> tuple[Array, Array]:
+    """The statistics (n, STATISTICS) and tiles (n * TILES, 64) of RGB patches (n, PATCH, PATCH, 3), as float32."""
+    floors = constants.dark, constants.contrast_floor, constants.noise_floor, constants.green_noise_floor
+    statistics, tiles = _measure(np.require(patches, np.uint8, ['C', 'W']), _log_of_sum(constants.dark), *floors)
+    return (statistics - constants.typical) / constants.spread, tiles
 
 
-def appearance(statistics: Array) -> Array:
+def statistics_of(patches: Array) -> Array:
+    """(n, STATISTICS) of RGB patches (n, PATCH, PATCH, 3)."""
+    return describe(patches)[0]
+
+
+def appearance(statistics: Array, constants: Constants) -> Array:
     """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
-    main = statistics[:, :MAIN_STATISTICS].clip(-MAX_MAIN_STATISTIC, MAX_MAIN_STATISTIC)
-    bumps = 2 * (np.exp(np.square(main[:, :, None] - _BUMPS) / -0.72) - 0.3)
-    products = 0.5 * main[:, _PAIRS[0]] * main[:, _PAIRS[1]]
+    main = statistics[:, :MAIN_STATISTICS].clip(-constants.main_limit, constants.main_limit)
+    bumps = np.exp(np.square(main[:, :, None] - constants.bump_centres) / (-2 * constants.bump_width**2))
     return np.hstack(
         [
-            statistics.clip(-MAX_STATISTIC, MAX_STATISTIC),
-            bumps.reshape(len(statistics), MAIN_STATISTICS * len(_BUMPS)),
-            products,
+            statistics.clip(-constants.limit, constants.limit),
+            2 * (bumps.reshape(len(statistics), _N_BUMPS) - constants.bump_mean),
+            0.5 * main[:, _PAIRS[0]] * main[:, _PAIRS[1]],
         ]
     )
 
 
+def signal(statistics: Array, constants: Constants) -> Array:
+    """What the dictionary over statistics codes: points (n, STATISTICS + 1) on the unit sphere."""
+    return lifted(statistics.clip(-constants.limit, constants.limit) @ constants.whitening, constants.lift)
+
+
+def lifted(points: Array, lift: float) -> Array:
+    points = np.hstack([points, np.full((len(points), 1), lift, points.dtype)])
+    return points / np.sqrt(np.einsum('ij,ij->i', points, points))[:, None]
+
+
+@functools.cache
+def _log_of_sum(dark: float) -> Array:
+    """For each sum of red, green and blue, the logarithm of its grey level."""
+    return np.log(np.arange(3 * 255 + 1) / 3 + dark).astype(np.float32)
+
+
 @kernel
-def _measure(patches: Array, gains: Array, log_of_sum: Array) -> tuple[Array, Array]:
+def _measure(
+    patches: Array, log_of_sum: Array, dark: float, contrast_floor: float, floor: float, green_floor: float
+) -> tuple[Array, Array]:
     tiles = np.empty((len(patches) * TILES, TILE * TILE), np.float32)
     statistics = np.empty((len(patches), STATISTICS), np.float32)
-    levels = np.empty((3, 256), np.uint16)
     light = np.empty((PATCH, PATCH), np.float32)
     spots = np.empty((PATCH // _SPOT, PATCH // _SPOT, 3), np.int64)
     means, contrasts = np.empty(TILES), np.empty(TILES)
     for n in range(len(patches)):
-        for channel in range(3):
-            for level in range(256):
-                levels[channel, level] = min(gains[n, channel] * np.float32(level) + np.float32(0.5), np.float32(255))
         spots[:] = 0
         for v in range(PATCH):
             for u in range(PATCH):
-                r, g, b = levels[0, patches[n, v, u, 0]], levels[1, patches[n, v, u, 1]], levels[2, patches[n, v, u, 2]]
+                r, g, b = patches[n, v, u, 0], patches[n, v, u, 1], patches[n, v, u, 2]
                 spots[v // _SPOT, u // _SPOT, 0] += r
                 spots[v // _SPOT, u // _SPOT, 1] += g
                 spots[v // _SPOT, u // _SPOT, 2] += b
-                light[v, u] = log_of_sum[r + g + b]
+                light[v, u] = log_of_sum[np.uint64(r) + np.uint64(g) + np.uint64(b)]
         skew = np.float32(0)
         for tile in range(TILES):
             values = tiles[n * TILES + tile]
-            means[tile], deviation = _cut_tile(light, tile, values)
-            contrasts[tile] = np.log(deviation + 0.005)
+            means[tile], deviation = _cut_tile(light, tile, contrast_floor, values)
+            contrasts[tile] = np.log(deviation + floor)
             for i in range(len(values)):
                 skew += values[i] * values[i] * values[i]
         statistics[n, 0], statistics[n, 3], statistics[n, 7] = means.mean(), contrasts.mean(), skew * TILE / TILES
-        statistics[n, 1], statistics[n, 2], statistics[n, 5], statistics[n, 6] = _colour(spots.reshape(-1, 3))
-        statistics[n, 8], statistics[n, 9] = np.log(means.std() + 0.005), contrasts.std()
-        edges, statistics[n, 10] = _edges(light)
+        statistics[n, 1], statistics[n, 2], warm_mottling, green_mottling = _colour(spots.reshape(-1, 3), dark)
+        statistics[n, 5], statistics[n, 6] = np.log(warm_mottling + floor), np.log(green_mottling + green_floor)
+        statistics[n, 8], statistics[n, 9] = np.log(means.std() + floor), contrasts.std()
+        edges, statistics[n, 10] = _edges(light, floor)
         statistics[n, 4] = edges - contrasts.mean()
-    return tiles, statistics
+    return statistics, tiles
 
 
 @kernel
-def _edges(light: Array) -> tuple[float, float]:
+def _edges(light: Array, floor: float) -> tuple[float, float]:
     """The log of the mean difference between neighbouring pixels, and how much it depends on their direction."""
-    across = down = falling = rising = np.float32(0.005 * (PATCH - 1) ** 2)
+    across = down = falling = rising = np.float32(floor * (PATCH - 1) ** 2)
     for v in range(PATCH - 1):
         for u in range(PATCH - 1):
             across += abs(light[v, u + 1] - light[v, u])
@@ -118,10 +110,10 @@ def _edges(light: Array) -> tuple[float, float]:
 
 
 @kernel
-def _colour(spots: Array) -> tuple[float, float, float, float]:
-    """From sums of RGB (n, 3): the means of red against blue and green against both, then their log deviations."""
+def _colour(spots: Array, dark: float) -> tuple[float, float, float, float]:
+    """From sums of RGB (n, 3): the means of red against blue and green against both, then their deviations."""
     warmth = green = warmth_squared = green_squared = 0.0
-    dark = _DARK * _SPOT**2
+    dark *= _SPOT**2
     for i in range(len(spots)):
         r, g, b = spots[i, 0] + dark, spots[i, 1] + dark, spots[i, 2] + dark
         warmer, greener = np.log(np.float32(r / b)), np.log(np.float32(g * g / (r * b))) / 2
@@ -130,13 +122,13 @@ def _colour(spots: Array) -> tuple[float, float, float, float]:
     return (
         warmth,
         green,
-        np.log(np.sqrt(max(0.0, warmth_squared - warmth**2)) + 0.005),
-        np.log(np.sqrt(max(0.0, green_squared - green**2)) + 0.003),
+        np.sqrt(max(0.0, warmth_squared - warmth**2)),
+        np.sqrt(max(0.0, green_squared - green**2)),
     )
 
 
 @kernel
-def _cut_tile(light: Array, tile: int, out: Array) -> tuple[float, float]:
+def _cut_tile(light: Array, tile: int, contrast_floor: float, out: Array) -> tuple[float, float]:
     """Write the tile to `out` with zero mean and at most unit length; return its mean and standard deviation."""
     top, left = np.uint64(tile // (PATCH // TILE) * TILE), np.uint64(tile % (PATCH // TILE) * TILE)
     total = squares = np.float32(0)
@@ -148,7 +140,7 @@ def _cut_tile(light: Array, tile: int, out: Array) -> tuple[float, float]:
     mean = total / np.float32(len(out))
     for i in range(len(out)):
         squares += (out[i] - mean) * (out[i] - mean)
-    scale = np.float32(1 / np.sqrt(squares + len(out) * CONTRAST_FLOOR**2))
+    scale = np.float32(1 / np.sqrt(squares + len(out) * contrast_floor**2))
     for i in range(len(out)):
         out[i] = (out[i] - mean) * scale
     return float(mean), float(np.sqrt(squares / len(out)))

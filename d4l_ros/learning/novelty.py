@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from d4l_ros.learning.features import MAIN_STATISTICS
+from d4l_ros.learning.features import STATISTICS
+from d4l_ros.learning.likeness import RADIUS, SPACING, distances, familiarity, plain_distances
 from d4l_ros.values import Array
 
 MAX_PROTOTYPES = 192
 UNIT = 1 / 16  # of a stored coordinate
-SPACING = 0.7  # between prototypes
-RADIUS = 0.85  # at this distance from the nearest prototype, confidence is one half
-# Exposure and white balance change with the camera and the hour, so brightness and tint count for less.
-_IMPORTANCE = np.array([0.7, 1.0, 0.4, 1.0, 0.7], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +21,7 @@ class NoveltyModel:
     Merging ignores what is already covered, so a summary can be relayed over any number of hops and heard twice.
     """
 
-    prototypes: Array = field(default_factory=lambda: np.empty((0, MAIN_STATISTICS), np.int8))
+    prototypes: Array = field(default_factory=lambda: np.empty((0, STATISTICS), np.int8))
     classes: int = 0  # one bit for each
 
     @property
@@ -35,42 +32,32 @@ class NoveltyModel:
         """From 0 to 1 for each row of statistics (n, STATISTICS). Nothing is known until two classes have been met."""
         if not self.has_both_classes or not len(self.prototypes):
             return np.zeros(len(statistics))
-        nearest = _squared_distances(_placed(statistics), self.prototypes * UNIT).min(axis=1)
-        return 1 / (1 + (nearest / RADIUS**2) ** 3)
+        return familiarity(distances(statistics, self.prototypes * UNIT).min(axis=1))
 
     def with_ground(self, statistics: Array, classes: int) -> NoveltyModel:
         """After driving over patches with these statistics (n, STATISTICS)."""
-        return self._merged(np.clip(np.round(_placed(statistics) / UNIT), -127, 127).astype(np.int8), classes)
+        return self._merged(np.clip(np.round(statistics / UNIT), -127, 127).astype(np.int8), classes)
 
     def parts(self, block_length: int) -> list[Array]:
         """The values of the blocks that carry this summary: the classes, then as many prototypes as fit."""
-        count = (block_length - 1) // MAIN_STATISTICS
+        count = (block_length - 1) // STATISTICS
         starts = range(0, max(1, len(self.prototypes)), count)
         return [np.append(np.int8(self.classes & 0x7F), self.prototypes[start : start + count]) for start in starts]
 
     def with_part(self, values: Array, n_classes: int) -> NoveltyModel:
         """After hearing one of a teammate's `parts`. One of the wrong length changes nothing."""
-        if len(values) % MAIN_STATISTICS != 1 or len(values) > MAIN_STATISTICS * MAX_PROTOTYPES:
+        if len(values) % STATISTICS != 1 or len(values) > STATISTICS * MAX_PROTOTYPES:
             return self
-        return self._merged(values[1:].reshape(-1, MAIN_STATISTICS).astype(np.int8), int(values[0]) % 2**n_classes)
+        return self._merged(values[1:].reshape(-1, STATISTICS).astype(np.int8), int(values[0]) % 2**n_classes)
 
     def _merged(self, prototypes: Array, classes: int) -> NoveltyModel:
         kept = self.prototypes
         while len(prototypes):
             if len(kept):
-                prototypes = prototypes[_squared_distances(prototypes * UNIT, kept * UNIT).min(axis=1) > SPACING**2]
+                prototypes = prototypes[plain_distances(prototypes * UNIT, kept * UNIT).min(axis=1) > SPACING]
             kept, prototypes = np.vstack([kept, prototypes[:1]]), prototypes[1:]
         while len(kept) > MAX_PROTOTYPES:
             # The most crowded prototype is missed least.
-            crowding = np.exp(-_squared_distances(kept * UNIT, kept * UNIT) / RADIUS**2).sum(axis=1)
+            crowding = np.exp(-np.square(plain_distances(kept * UNIT, kept * UNIT) / RADIUS)).sum(axis=1)
             kept = np.delete(kept, crowding.argmax(), axis=0)
         return NoveltyModel(kept, self.classes | classes)
-
-
-def _placed(statistics: Array) -> Array:
-    return statistics[:, :MAIN_STATISTICS] * _IMPORTANCE
-
-
-def _squared_distances(points: Array, others: Array) -> Array:
-    squares = np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-    return np.maximum(squares - 2 * points @ others.T, 0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import zlib
 from collections.abc import Mapping
 
@@ -11,8 +10,11 @@ import numpy as np
 from d4l_ros.consensus.agent import Agent
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Batch, Classifier
+from d4l_ros.learning.conversion import converted, fits
+from d4l_ros.learning.daylight import relit
 from d4l_ros.learning.dictionary import project
-from d4l_ros.learning.features import describe
+from d4l_ros.learning.features import statistics_of
+from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import Model
 from d4l_ros.learning.novelty import NoveltyModel
@@ -39,15 +41,31 @@ class Trainer:
         described = (shape.site, shape.features, shape.atoms, shape.pooling, self._n_classes, self._team.block_length)
         signature = zlib.crc32('\n'.join(map(str, described)).encode())
         learning = self._parameters.learning
-        self.agent = Agent(self._name, self._team, signature, (start.dictionary, start.regressor), project, learning)
+        self.agent = Agent(
+            self._name,
+            self._team,
+            signature,
+            (start.dictionary, start.regressor),
+            project,
+            learning,
+            quick_dictionary=start.codes_statistics,
+        )
         self.memory = Memory(learning.memory, self._rng, self._n_classes)
         self._tentative = Memory(learning.memory, self._rng, self._n_classes)
         self._novelty = NoveltyModel()
+        self._heritage = Heritage()
 
     @property
     def model(self) -> Model:
         agent = self.agent
-        return Model(self._parameters.model, agent.dictionary, agent.smoothed_regressor, self._novelty, agent.steps)
+        return Model(
+            self._parameters.model,
+            agent.smoothed_dictionary,
+            agent.smoothed_regressor,
+            self._novelty,
+            agent.steps,
+            self._heritage,
+        )
 
     def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
         """Take the patches (n, PATCH, PATCH, 3) of one label.
@@ -57,7 +75,7 @@ class Trainer:
         """
         (self._tentative if tentative else self.memory).add(patches, label)
         classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met | self._tentative.met))
-        self._novelty = self._novelty.with_ground(describe(patches[:0] if tentative else patches)[1], classes)
+        self._novelty = self._novelty.with_ground(statistics_of(patches[:0] if tentative else patches), classes)
 
     def receive(self, block: Block) -> None:
         if self.agent.receive(block) and block.kind == Kind.SUMMARY:
@@ -80,31 +98,25 @@ class Trainer:
             self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
 
     def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
-        """In dictionary and regressor, on remembered patches as other cameras might have seen them."""
+        """In dictionary and regressor, on remembered patches as they might look in other light."""
         learning = self._parameters.learning
         samples = [self.memory.sample(learning.batch)] if self.memory.sizes.any() else []
         if self._tentative.sizes.any():
             patches, classes, weights = self._tentative.sample(learning.batch // 2)
-            felt = NoveltyModel(self._novelty.prototypes, 0b11).confidence(describe(patches)[1])
+            felt = NoveltyModel(self._novelty.prototypes, 0b11).confidence(statistics_of(patches))
             samples.append((patches, classes, (weights * np.maximum(1 - felt, TENTATIVE_NEAR_FELT)).astype(np.float32)))
         if not samples:
             return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
         patches, classes, weights = map(np.concatenate, zip(*samples, strict=True))
-        noise = self._rng.standard_normal((len(patches), 4))
-        gains = np.exp(learning.colour_jitter * noise[:, :3] + learning.brightness_jitter * noise[:, 3:])
-        return classifier.gradient(Batch(*describe(patches, gains), classes, weights))
+        # A border that is linear in appearance cannot bend round sun and shade, and only gets worse for trying.
+        patches = relit(patches, self._rng, learning, sun=classifier.codes_statistics)
+        return classifier.gradient(Batch.of(patches, classes, weights))
 
     def start_from(self, model: Model) -> None:
         """Take up a model from any robot and any site. The memory stays."""
-        ours = dataclasses.asdict(self._parameters.model)
-        for name, theirs in dataclasses.asdict(model.parameters).items():
-            if name != 'site' and theirs != ours[name]:
-                raise InputError(
-                    f'The model was learned with model.{name} = {theirs}, not {ours[name]}; '
-                    'set that parameter on every robot, or start without the model.'
-                )
+        model = converted(model, self._parameters.model, self.memory.snapshot()['patches'])
         self.agent.inherit((model.dictionary, model.regressor), model.steps)
-        self._novelty = model.novelty
+        self._novelty, self._heritage = model.novelty, model.heritage
 
     def snapshot(self) -> dict[str, Array]:
         parts = {'model': self.model.to_arrays(), 'memory': self.memory.snapshot(), 'agreement': self.agent.snapshot()}
@@ -112,12 +124,16 @@ class Trainer:
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """All or nothing."""
-        before = self.agent, self.memory, self._novelty
+        before = self.agent, self.memory, self._novelty, self._heritage
         try:
             self.reset()
-            self.start_from(Model.from_arrays(under('model', snapshot)))
+            model = Model.from_arrays(under('model', snapshot))
             self.memory.restore(under('memory', snapshot))
-            self.agent.restore(under('agreement', snapshot))
+            self.start_from(model)
+            if fits(model, self._parameters.model):  # or else its multipliers belong to other weights
+                self.agent.restore(under('agreement', snapshot))
+            if not len(model.novelty.prototypes):  # version 1 had none
+                self._novelty = self._novelty.with_ground(statistics_of(self.memory.snapshot()['patches']), 0)
         except InputError:
-            self.agent, self.memory, self._novelty = before
+            self.agent, self.memory, self._novelty, self._heritage = before
             raise

@@ -6,7 +6,8 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from d4l_ros.learning.classifier import WEIGHT_DECAY, Batch, Classifier
-from d4l_ros.learning.features import CONTRAST_FLOOR, appearance, describe
+from d4l_ros.learning.constants import OVER_PIXELS
+from d4l_ros.learning.features import appearance, describe
 from d4l_ros.parameters import ModelParameters
 
 
@@ -16,18 +17,18 @@ def random_patches(rng, count):
 
 
 def random_batch(rng, count, n_classes):
-    tiles, statistics = describe(random_patches(rng, count))
+    statistics, tiles = describe(random_patches(rng, count))
     return Batch(
-        tiles.astype(float), statistics.astype(float), rng.integers(n_classes, size=count), np.full(count, 1 / count)
+        statistics.astype(float), rng.integers(n_classes, size=count), np.full(count, 1 / count), tiles.astype(float)
     )
 
 
 @pytest.mark.parametrize('n_classes', [2, 4])
-@pytest.mark.parametrize('pooling', ['absolute', 'signed'])
+@pytest.mark.parametrize('shape', [{}, {'features': 'all'}, {'features': 'all', 'pooling': 'signed'}])
 @pytest.mark.parametrize('variable', ['dictionary', 'regressor'])
-def test_gradient_agrees_with_finite_differences(n_classes, pooling, variable):
+def test_gradient_agrees_with_finite_differences(n_classes, shape, variable):
     rng = np.random.default_rng(0)
-    start = Classifier.untrained(ModelParameters(pooling=pooling), n_classes)
+    start = Classifier.untrained(ModelParameters(**shape), n_classes)
     model = dataclasses.replace(
         start,
         dictionary=start.dictionary + rng.normal(0, 0.03, start.dictionary.shape),
@@ -57,27 +58,19 @@ def test_the_loss_has_the_minimum_of_scikit_learns_multinomial_regression():
         jac=True,
         method='BFGS',
     )
-    features = np.column_stack([appearance(batch.statistics), np.ones(300)])
+    features = np.column_stack([appearance(batch.statistics, OVER_PIXELS), np.ones(300)])
     peer = LogisticRegression(C=1 / (300 * WEIGHT_DECAY), fit_intercept=False, solver='newton-cg', tol=1e-9)
     expected = peer.fit(features, batch.classes).predict_proba(features)
     assert expected.std() > 0.05
-    np.testing.assert_allclose(with_weights(best.x).probabilities(batch.tiles, batch.statistics), expected, atol=5e-3)
+    np.testing.assert_allclose(with_weights(best.x).probabilities(batch.statistics), expected, atol=5e-3)
 
 
 def test_tiles_agree_with_their_definition():
     patches = random_patches(np.random.default_rng(2), 5)
     light = np.log(patches.mean(axis=3) + 4).reshape(5, 3, 8, 3, 8).swapaxes(2, 3).reshape(45, 64)
     centred = light - light.mean(axis=1, keepdims=True)
-    expected = centred / (8 * np.hypot(centred.std(axis=1, keepdims=True), CONTRAST_FLOOR))
-    np.testing.assert_allclose(describe(patches)[0], expected, atol=1e-4)
-
-
-def test_gains_act_as_a_camera_would():
-    rng = np.random.default_rng(3)
-    patches, gains = random_patches(rng, 5), rng.choice([0.5, 1, 1.25, 2], (5, 3))
-    relit = np.floor(patches * gains[:, None, None] + 0.5).clip(0, 255).astype(np.uint8)
-    for jittered, direct in zip(describe(patches, gains), describe(relit), strict=True):
-        np.testing.assert_array_equal(jittered, direct)
+    expected = centred / (8 * np.hypot(centred.std(axis=1, keepdims=True), OVER_PIXELS.contrast_floor))
+    np.testing.assert_allclose(describe(patches)[1], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize('level', [0, 255])

@@ -70,7 +70,7 @@ def test_new_ground_is_learned_after_a_teammate_has_left_and_its_ground_is_kept(
 
 def test_a_snapshot_restores_whole_or_not_at_all(taught):
     snapshot, other = taught[0].snapshot(), trainer()
-    for name in snapshot:
+    for name in snapshot.keys() - {'model.site', 'model.features', 'model.atoms', 'model.pooling'}:  # have defaults
         with pytest.raises(InputError):
             other.restore({key: array for key, array in snapshot.items() if key != name})
         assert not other.model.regressor.any()

@@ -13,7 +13,6 @@ from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
 from d4l_ros.experiments.pictures import cut, read_picture
 from d4l_ros.learning.classifier import Batch, Classifier
-from d4l_ros.learning.features import describe
 from d4l_ros.values import PATCH, Array
 
 SUFFIXES = ('.bmp', '.jpeg', '.jpg', '.pgm', '.png', '.ppm', '.tif', '.tiff', '.webp')
@@ -37,11 +36,11 @@ class Patches:
     def batch(self) -> Batch:
         """Weighted as a robot's memory is: each class makes up 1 / n_classes of the loss."""
         weights = 1 / (self.n_classes * np.bincount(self.classes)[self.classes])
-        return Batch(*describe(self.pixels), self.classes, weights.astype(np.float32))
+        return Batch.of(self.pixels, self.classes, weights.astype(np.float32))
 
     def accuracy(self, model: Classifier) -> float:
         return float(
-            np.mean(model.probabilities(self.batch.tiles, self.batch.statistics).argmax(axis=1) == self.classes)
+            np.mean(model.probabilities(self.batch.statistics, self.batch.tiles).argmax(axis=1) == self.classes)
         )
 
 

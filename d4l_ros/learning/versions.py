@@ -1,0 +1,44 @@
+"""Migrations of stored arrays, each from one version of a file to the next. Nothing here may ever be retuned."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from d4l_ros.values import Array
+from d4l_ros.values.arrays import nested, under
+
+_CONSTANTS_OF_V1 = {
+    'dark': 4,
+    'contrast_floor': 0.05,
+    'noise_floor': 0.005,
+    'green_noise_floor': 0.003,
+    'typical': (4.6, 0.2, 0, -3, -0.3, -3.2, -3.8, 0, -2.8, 0.25, 0.3),
+    'spread': (0.5, 0.25, 0.05, 0.6, 0.2, 0.6, 0.7, 0.4, 0.5, 0.15, 0.15),
+    'limit': 5,
+    'main_limit': 3,
+    'bump_centres': (-2, -1, 0, 1, 2),
+    'bump_width': 0.6,
+    'bump_mean': 0.3,
+    'whitening': np.eye(11),
+    'lift': 3,
+    'l1': 0.06,
+    'l2': 0.01,
+    'centring': 0.9,
+    'code_gain': 2,
+    'appearance_gain': 1,
+}
+
+
+def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
+    """What is missing stays missing, for the reader to name."""
+    return {
+        **arrays,
+        **nested('constants', {name: np.array(value, float) for name, value in _CONSTANTS_OF_V1.items()}),
+        'landmark_weights': np.empty(0, np.float32),
+        'prototypes': np.empty((0, 11), np.int8),
+        'guessing': np.array(False),
+    }
+
+
+def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
+    return arrays | nested('model', model_from_v1(under('model', arrays)))
