@@ -69,11 +69,12 @@
     model:
       # Names the place, and the checkpoint's folder.
       site: "default"
-      # Sparse codes of grey texture, colour and contrast, or both. (all, codes, appearance)
-      features: "all"
+      # Sparse codes of colour and contrast, beside those themselves; or else codes of grey pixels with colour and
+      # contrast (all), without them (codes), or no codes (appearance). (statistics, all, codes, appearance)
+      features: "statistics"
       # Size of the dictionary. (4 to 128)
       atoms: 32
-      # How a patch's nine codes are averaged; the slides use signed. (absolute, signed)
+      # How a patch's nine codes of pixels are averaged; the slides use signed. (absolute, signed)
       pooling: "absolute"
 
     # How the model learns. On a slow radio the steps shrink by themselves.
@@ -81,7 +82,7 @@
       # Gradient steps. (1 to 200, Hz)
       steps_per_second: 20.0
       # Patches in a step. (2 to 512)
-      batch: 16
+      batch: 32
       # First step size of the regressor. (0.0001 to 2)
       regressor_step: 0.25
       # First step size of the dictionary; 0 freezes it. (0 to 2)
@@ -92,6 +93,8 @@
       brightness_jitter: 0.2
       # The same for each channel, for cameras that disagree. (0 to 1)
       colour_jitter: 0.05
+      # Share of training patches that are put in sun or shade, if model.features is statistics. (0 to 1)
+      daylight: 0.5
 
     # The published grids.
     map:
