@@ -10,7 +10,7 @@ from d4l_ros.nodes.conversions import stamp_ns_of
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Transform
+from d4l_ros.values import SECOND, Calibration, Command, Effort, EmergencyStop, Image, Imu, Odometry, Transform
 
 CAMERA = 'sensors/camera_0/color/compressed'
 
@@ -23,8 +23,8 @@ def test_a_robots_inputs_hear_the_scenario_that_the_parameters_name(ros):
     Inputs(listener, TopicParameters(), heard.append)
     ros.executor.add_node(listener)
 
-    kinds = {Calibration, Command, EmergencyStop, Image, Imu, Odometry, Transform}
-    ros.wait_for(lambda: clock and clock[-1].clock.sec > clock[0].clock.sec and set(map(type, heard)) >= kinds)
+    kinds = {Calibration, Command, Effort, EmergencyStop, Image, Imu, Odometry, Transform}
+    ros.wait_for(lambda: clock and clock[-1].clock.sec > clock[0].clock.sec and set(map(type, heard)) == kinds)
     assert simulator.stop() == 0
 
     last = {type(reading): reading for reading in heard}
