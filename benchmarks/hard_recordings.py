@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from d4l_ros.offline.simulate import record
-from d4l_ros.sim.grounds import SLIPPERY_GRIP, Ground, load_grounds
+from d4l_ros.sim.grounds import Ground, load_grounds
 from d4l_ros.sim.robot import A200, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.world import World
@@ -79,7 +79,7 @@ class LitScenario(Scenario):
 
 def with_slippery(grounds: Sequence[Ground], count: int) -> list[Ground]:
     """The first `count` slip, and the others are firm."""
-    return [dataclasses.replace(one, grip=SLIPPERY_GRIP if i < count else 1.0) for i, one in enumerate(grounds)]
+    return [one.slipping_as('mud') if i < count else Ground(one.name, one.photo) for i, one in enumerate(grounds)]
 
 
 def scenarios(photographs: Sequence[Ground], seed: int) -> dict[str, LitScenario]:

@@ -15,15 +15,17 @@ TILES = (PATCH // TILE) ** 2
 STATISTICS = len(OVER_STATISTICS.typical)
 MAIN_STATISTICS = 5
 _SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
-_PAIRS = np.triu_indices(MAIN_STATISTICS)
+_SPOTS = PATCH // _SPOT
+_NOT_LAST_COLUMN = (np.arange(PATCH * PATCH) % PATCH < PATCH - 1).astype(np.float32)
 _N_BUMPS = MAIN_STATISTICS * len(OVER_STATISTICS.bump_centres)
-APPEARANCE_FEATURES = STATISTICS + _N_BUMPS + len(_PAIRS[0])
+APPEARANCE_FEATURES = STATISTICS + _N_BUMPS + MAIN_STATISTICS * (MAIN_STATISTICS + 1) // 2
 
 
 def describe(patches: Array, constants: Constants = OVER_STATISTICS) -> tuple[Array, Array]:
     """The statistics (n, STATISTICS) and tiles (n * TILES, 64) of RGB patches (n, PATCH, PATCH, 3), as float32."""
     floors = constants.dark, constants.contrast_floor, constants.noise_floor, constants.green_noise_floor
-    statistics, tiles = _measure(np.require(patches, np.uint8, ['C', 'W']), _log_of_sum(constants.dark), *floors)
+    flat = np.require(patches, np.uint8, ['C', 'W']).reshape(len(patches), 3 * PATCH * PATCH)
+    statistics, tiles = _measure(flat, _log_of_sum(constants.dark), *floors)
     return (statistics - constants.typical) / constants.spread, tiles
 
 
@@ -33,16 +35,12 @@ def statistics_of(patches: Array) -> Array:
 
 
 def appearance(statistics: Array, constants: Constants) -> Array:
-    """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds."""
-    main = statistics[:, :MAIN_STATISTICS].clip(-constants.main_limit, constants.main_limit)
-    bumps = np.exp(np.square(main[:, :, None] - constants.bump_centres) / (-2 * constants.bump_width**2))
-    return np.hstack(
-        [
-            statistics.clip(-constants.limit, constants.limit),
-            2 * (bumps.reshape(len(statistics), _N_BUMPS) - constants.bump_mean),
-            0.5 * main[:, _PAIRS[0]] * main[:, _PAIRS[1]],
-        ]
-    )
+    """Features (n, APPEARANCE_FEATURES) with which a linear model can draw curved borders between grounds.
+
+    They are the statistics, then bumps along each main one, then the products of the main ones.
+    """
+    bumps = constants.bump_centres, constants.bump_width, constants.bump_mean
+    return _appearance(np.ascontiguousarray(statistics), constants.limit, constants.main_limit, *bumps)
 
 
 def signal(statistics: Array, constants: Constants) -> Array:
@@ -50,9 +48,39 @@ def signal(statistics: Array, constants: Constants) -> Array:
     return lifted(statistics.clip(-constants.limit, constants.limit) @ constants.whitening, constants.lift)
 
 
+@kernel
 def lifted(points: Array, lift: float) -> Array:
-    points = np.hstack([points, np.full((len(points), 1), lift, points.dtype)])
-    return points / np.sqrt(np.einsum('ij,ij->i', points, points))[:, None]
+    """With `lift` as a further coordinate, and scaled to unit length."""
+    out = np.empty((len(points), STATISTICS + 1), points.dtype)
+    for n in range(len(points)):
+        squares = lift * lift
+        for i in range(STATISTICS):
+            squares += points[n, i] * points[n, i]
+        scale = 1 / np.sqrt(squares)
+        for i in range(STATISTICS):
+            out[n, i] = scale * points[n, i]
+        out[n, STATISTICS] = scale * lift
+    return out
+
+
+@kernel
+def _appearance(statistics: Array, limit: float, main_limit: float, centres: Array, width: float, mean: float) -> Array:
+    out = np.empty((len(statistics), APPEARANCE_FEATURES), statistics.dtype)
+    main = np.empty(MAIN_STATISTICS)
+    for n in range(len(statistics)):
+        for i in range(STATISTICS):
+            out[n, i] = min(max(statistics[n, i], -limit), limit)
+        column = STATISTICS
+        for i in range(MAIN_STATISTICS):
+            main[i] = min(max(statistics[n, i], -main_limit), main_limit)
+            for centre in centres:
+                out[n, column] = 2 * (np.exp(-0.5 * ((main[i] - centre) / width) ** 2) - mean)
+                column += 1
+        for i in range(MAIN_STATISTICS):
+            for j in range(i, MAIN_STATISTICS):
+                out[n, column] = 0.5 * main[i] * main[j]
+                column += 1
+    return out
 
 
 @functools.cache
@@ -65,29 +93,26 @@ def _log_of_sum(dark: float) -> Array:
 def _measure(
     patches: Array, log_of_sum: Array, dark: float, contrast_floor: float, floor: float, green_floor: float
 ) -> tuple[Array, Array]:
+    """Each of the `patches` is flat, which lets the loops over it be vectorised."""
     tiles = np.empty((len(patches) * TILES, TILE * TILE), np.float32)
     statistics = np.empty((len(patches), STATISTICS), np.float32)
-    light = np.empty((PATCH, PATCH), np.float32)
-    spots = np.empty((PATCH // _SPOT, PATCH // _SPOT, 3), np.int64)
+    light = np.empty(PATCH * PATCH, np.float32)
+    spots, columns = np.empty((_SPOTS * _SPOTS, 3), np.float32), np.empty(3 * PATCH, np.int32)
     means, contrasts = np.empty(TILES), np.empty(TILES)
     for n in range(len(patches)):
-        spots[:] = 0
-        for v in range(PATCH):
-            for u in range(PATCH):
-                r, g, b = patches[n, v, u, 0], patches[n, v, u, 1], patches[n, v, u, 2]
-                spots[v // _SPOT, u // _SPOT, 0] += r
-                spots[v // _SPOT, u // _SPOT, 1] += g
-                spots[v // _SPOT, u // _SPOT, 2] += b
-                light[v, u] = log_of_sum[np.uint64(r) + np.uint64(g) + np.uint64(b)]
+        patch = patches[n]
+        for i in range(PATCH * PATCH):
+            light[i] = log_of_sum[np.uint64(patch[3 * i]) + np.uint64(patch[3 * i + 1]) + np.uint64(patch[3 * i + 2])]
         skew = np.float32(0)
         for tile in range(TILES):
             values = tiles[n * TILES + tile]
             means[tile], deviation = _cut_tile(light, tile, contrast_floor, values)
-            contrasts[tile] = np.log(deviation + floor)
+            contrasts[tile] = np.log(np.float32(deviation + floor))
             for i in range(len(values)):
                 skew += values[i] * values[i] * values[i]
         statistics[n, 0], statistics[n, 3], statistics[n, 7] = means.mean(), contrasts.mean(), skew * TILE / TILES
-        statistics[n, 1], statistics[n, 2], warm_mottling, green_mottling = _colour(spots.reshape(-1, 3), dark)
+        _sum_spots(patch, columns, spots)
+        statistics[n, 1], statistics[n, 2], warm_mottling, green_mottling = _colour(spots, dark)
         statistics[n, 5], statistics[n, 6] = np.log(warm_mottling + floor), np.log(green_mottling + green_floor)
         statistics[n, 8], statistics[n, 9] = np.log(means.std() + floor), contrasts.std()
         edges, statistics[n, 10] = _edges(light, floor)
@@ -99,14 +124,30 @@ def _measure(
 def _edges(light: Array, floor: float) -> tuple[float, float]:
     """The log of the mean difference between neighbouring pixels, and how much it depends on their direction."""
     across = down = falling = rising = np.float32(floor * (PATCH - 1) ** 2)
-    for v in range(PATCH - 1):
-        for u in range(PATCH - 1):
-            across += abs(light[v, u + 1] - light[v, u])
-            down += abs(light[v + 1, u] - light[v, u])
-            falling += abs(light[v + 1, u + 1] - light[v, u])
-            rising += abs(light[v + 1, u] - light[v, u + 1])
+    for i in range((PATCH - 1) * PATCH - 1):
+        inside = _NOT_LAST_COLUMN[i]
+        across += inside * abs(light[i + 1] - light[i])
+        down += inside * abs(light[i + PATCH] - light[i])
+        falling += inside * abs(light[i + PATCH + 1] - light[i])
+        rising += inside * abs(light[i + PATCH] - light[i + 1])
     grain = np.hypot(np.log(down / across), np.log(falling / rising))
     return np.log((across + down) / (2 * (PATCH - 1) ** 2)), grain
+
+
+@kernel
+def _sum_spots(patch: Array, columns: Array, out: Array) -> None:
+    """Write each spot's sums of red, green and blue to `out` (spots, 3)."""
+    for row in range(_SPOTS):
+        columns[:] = 0
+        for v in range(row * _SPOT, (row + 1) * _SPOT):
+            for i in range(3 * PATCH):
+                columns[i] += patch[np.uint64(3 * PATCH * v + i)]
+        for spot in range(_SPOTS):
+            for channel in range(3):
+                total = 0
+                for u in range(_SPOT):
+                    total += columns[3 * (_SPOT * spot + u) + channel]
+                out[row * _SPOTS + spot, channel] = total
 
 
 @kernel
@@ -130,11 +171,11 @@ def _colour(spots: Array, dark: float) -> tuple[float, float, float, float]:
 @kernel
 def _cut_tile(light: Array, tile: int, contrast_floor: float, out: Array) -> tuple[float, float]:
     """Write the tile to `out` with zero mean and at most unit length; return its mean and standard deviation."""
-    top, left = np.uint64(tile // (PATCH // TILE) * TILE), np.uint64(tile % (PATCH // TILE) * TILE)
+    corner = tile // (PATCH // TILE) * TILE * PATCH + tile % (PATCH // TILE) * TILE
     total = squares = np.float32(0)
     for v in range(TILE):
         for u in range(TILE):
-            out[v * TILE + u] = light[top + np.uint64(v), left + np.uint64(u)]
+            out[v * TILE + u] = light[np.uint64(corner + v * PATCH + u)]
     for i in range(len(out)):
         total += out[i]
     mean = total / np.float32(len(out))
