@@ -15,7 +15,7 @@ from d4l_ros.values import Array
 _TURNS = np.linspace(-0.6, 0.6, 45)  # rad
 _DISTANCES = np.linspace(-0.6, 1.0, 29)  # camera heights
 _PITCHES = np.radians([-2, 0, 2])
-_PEAK = 2  # turns and distances to each side that still belong to the best step
+_PEAK = 3  # turns and distances to each side that still belong to the best step
 _UNLIKELY = 0.85  # well above the 0.6 of the best score that chance reaches on gravel
 
 

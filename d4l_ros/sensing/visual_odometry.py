@@ -75,9 +75,9 @@ class VisualOdometer:
         distance, turn = _arc_of(fit.step)
         return CameraMotion(start_ns, stamp_ns, distance / seconds, turn / seconds, sure)
 
-    def _align(self, earlier: Textures, later: Textures, start: Array) -> Fit:
+    def _align(self, earlier: Textures, later: Textures, start: Array, least_cover: float = _LEAST_COVER) -> Fit:
         rough = self._align_coarse(earlier.coarse, later.coarse, start)
-        return self._align_fine(earlier.fine, later.fine, rough.step) if rough.cover >= _LEAST_COVER else rough
+        return self._align_fine(earlier.fine, later.fine, rough.step) if rough.cover >= least_cover else rough
 
     def _rides_along(self, earlier: Textures, later: Textures, fit: Fit) -> bool:
         """Whether what stands still is on the robot, as dirt on the lens is, with the ground moving behind it."""
@@ -86,10 +86,11 @@ class VisualOdometer:
 
     def _repeats(self, earlier: Textures, later: Textures, fit: Fit, found: Candidates) -> bool:
         """Whether another step fits as well, as on paving."""
-        if found.rivalry < _CLOSE * fit.cover:
+        close = _CLOSE * fit.cover
+        if found.rivalry < close:
             return False
-        rival = self._align(earlier, later, found.rival)
-        return rival.cover > _CLOSE * fit.cover and self._coarse.shift(np.linalg.solve(fit.step, rival.step)) > 1
+        rival = self._align(earlier, later, found.rival, close)
+        return rival.cover >= close and self._coarse.shift(np.linalg.solve(fit.step, rival.step)) > 1
 
 
 def _along_arc(distance: float, turn: float) -> Array:
