@@ -41,7 +41,7 @@ def measure(name: str, readings: Iterable[Reading]) -> None:
             guess = reading.speed, reading.yaw_rate
             wheels.append((reading.stamp_ns, *guess))
         elif isinstance(reading, Imu):
-            gyro.append((reading.stamp_ns, rig.up_axis(reading) @ reading.rates))
+            gyro.append((reading.stamp_ns, float(rig.up_axis(reading) @ reading.rates)))
         elif isinstance(reading, Image) and isinstance(camera := rig.camera(reading), GroundCamera):
             odometer = odometer or VisualOdometer(camera)
             start = time.process_time()
