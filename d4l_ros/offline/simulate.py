@@ -35,20 +35,24 @@ def record(scenario: Scenario, seconds: float, out: Path) -> None:
         for name in tqdm(scenario.names, 'Driving', unit='robot', leave=False, disable=None):
             write_bag(draft / name, name, scenario.robot(name).run(seconds))
         surveyor = scenario.surveyor()
-        duration = SURVEY_SECONDS_PER_GROUND * len(scenario.grounds)
+        duration = survey_seconds(len(scenario.grounds))
         write_bag(draft / SURVEY, surveyor.name, _survey(surveyor, duration, draft / TRUTH))
         for folder in folders:
             (draft / folder).rename(out / folder)
 
 
+def survey_seconds(n_grounds: int) -> float:
+    return SURVEY_SECONDS_PER_GROUND * n_grounds
+
+
 def _survey(robot: SimulatedRobot, seconds: float, truth: Path) -> Iterator[Reading]:
     """Pass on the robot's readings, writing the truth of each image."""
     truth.mkdir()
-    robot.camera = dataclasses.replace(robot.camera, rate=SURVEY_RATE)
+    robot.camera = dataclasses.replace(robot.camera, rate=SURVEY_RATE, delay=0.0)  # so it is still where it was
     # Pixels out of range have the index -1, which picks the last shade.
     shades = np.array([*(SLIPPERY if ground.slippery else FIRM for ground in robot.world.grounds), UNSCORED], np.uint8)
     for reading in robot.run(seconds):
         if isinstance(reading, Image):
-            kinds = robot.camera.truth(robot.world, robot.pose_at(reading.stamp_ns), SCORED_RANGE)
+            kinds = robot.truth(SCORED_RANGE)
             (truth / f'{reading.stamp_ns}.png').write_bytes(cv2.imencode('.png', shades[kinds])[1].tobytes())
         yield reading

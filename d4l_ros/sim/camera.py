@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -45,15 +45,32 @@ class Camera:
     def view(self) -> PixelRays:
         return _view(self)
 
+    @property
+    def halved(self) -> Camera:
+        return replace(self, width=self.width // 2, height=self.height // 2)
+
+    @property
+    def for_depth(self) -> Camera:
+        """The depth camera in the same place: rectified, and of half the resolution."""
+        return replace(self.halved, distortion=(0.0, 0.0, 0.0, 0.0, 0.0))
+
+    def depth(self) -> Array:
+        """(height, width) metres along the optical axis to flat ground, and HORIZON in the sky."""
+        return self.position[2] / np.maximum(-self.view.rays[..., 2], self.position[2] / HORIZON)
+
     def photograph(self, world: World, pose: Pose, rng: np.random.Generator) -> Array:
         """RGB (height, width, 3) uint8."""
         view = self.view
         pixels = world.colours(*pose.place(view.forward, view.left), view.blur)
         pixels[view.sky] = SKY
+        return self.expose(pixels, rng)
+
+    def expose(self, pixels: Array, rng: np.random.Generator) -> Array:
+        """Add the sensor's gains, flicker and noise to a perfect picture."""
         gains = np.array(self.gains) * math.exp(self.flicker * rng.standard_normal())
         mixing = np.tile(gains * (0.299, 0.587, 0.114), (3, 1)) if self.grey else np.diag(gains)
         first = rng.integers(self.height)
-        return cv2.add(cv2.transform(pixels, mixing), view.grain[first : first + self.height], dtype=cv2.CV_8U)
+        return cv2.add(cv2.transform(pixels, mixing), self.view.grain[first : first + self.height], dtype=cv2.CV_8U)
 
     def truth(self, world: World, pose: Pose, max_range: float) -> Array:
         """(height, width) indices of the ground that each pixel shows, or -1 beyond that distance from the robot."""
@@ -64,8 +81,9 @@ class Camera:
 
 
 class PixelRays(NamedTuple):
-    """What stays the same from image to image. All but `grain` are (height, width)."""
+    """What stays the same from image to image. All but `rays` and `grain` are (height, width)."""
 
+    rays: Array  # (height, width, 3) in the base frame, each one metre long along the optical axis
     forward: Array  # where each pixel's ray meets the ground, relative to the robot
     left: Array
     sky: Array  # where it does not
@@ -94,6 +112,7 @@ def _view(camera: Camera) -> PixelRays:
 
     grain = np.random.default_rng(0).normal(0, camera.noise, (2 * camera.height, camera.width, 1))
     return PixelRays(
+        np.dstack([x, y, z]).astype(np.float32),
         forward.astype(np.float32),
         left.astype(np.float32),
         -z < camera.position[2] / HORIZON,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, cycle, zip_longest
 from pathlib import Path
 
 import cv2
@@ -86,6 +87,26 @@ def load_grounds(folder: Path, slippery: Collection[str] = ()) -> tuple[Ground, 
         Ground(path.stem, _read_square(path), **(SLIPS['mud'] if slip else {}))
         for path, slip in zip(paths, slips, strict=True)
     )
+
+
+def drawn(grounds: Sequence[Ground], count: int, seed: int) -> tuple[Ground, ...]:
+    """So many of them at random: half slippery, or as near to that as there are."""
+    if not 2 <= count <= len(grounds):
+        raise InputError(f'There are {len(grounds)} grounds, so {count} cannot be drawn; ask for 2 to {len(grounds)}.')
+    shuffled = [grounds[index] for index in np.random.default_rng(seed).permutation(len(grounds))]
+    return alternating(shuffled)[:count]
+
+
+def alternating(grounds: Sequence[Ground]) -> tuple[Ground, ...]:
+    """Firm and slippery by turns, so that a robot meets both soon."""
+    firm, slippery = ([ground for ground in grounds if ground.slippery == wanted] for wanted in (False, True))
+    return tuple(ground for ground in chain.from_iterable(zip_longest(firm, slippery)) if ground)
+
+
+def with_slips(grounds: Sequence[Ground], slips: Sequence[str]) -> tuple[Ground, ...]:
+    """The slippery ones take these SLIPS in turn."""
+    turns = cycle(slips)
+    return tuple(ground.slipping_as(next(turns)) if ground.slippery else ground for ground in grounds)
 
 
 def _tinted(grey: Array, colour: tuple[int, int, int], *, contrast: float = 1.0) -> Array:

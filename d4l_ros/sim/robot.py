@@ -14,13 +14,29 @@ from d4l_ros.sim.chassis import Chassis, Drivetrain
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.routes import Route
 from d4l_ros.sim.world import Pose, World
-from d4l_ros.values import SECOND, Calibration, Command, Effort, EmergencyStop, Image, Imu, Odometry, Reading, Transform
+from d4l_ros.values import (
+    SECOND,
+    Array,
+    Calibration,
+    Command,
+    DepthImage,
+    Effort,
+    EmergencyStop,
+    Image,
+    Imu,
+    Odometry,
+    Reading,
+    Transform,
+)
 
 START_NS = 1_750_000_000 * SECOND
 BASE_HEIGHT = 0.132  # m of base_link above the ground, as on an A200
 MIN_STEP_RATE = 50.0  # Hz
 TRACK_LENGTH = 30_000  # steps
 BASE, IMU, CAMERA, OPTICAL = 'base_link', 'imu_0_link', 'camera_0_link', 'camera_0_color_optical_frame'
+DEPTH_OPTICAL = 'camera_0_depth_optical_frame'
+MAX_DEPTH = 10.0  # m
+DEPTH_NOISE = 0.004  # m at 1 m. As in stereo, it grows with the square of the depth
 OPTICAL_ROTATION = (-0.5, 0.5, -0.5, 0.5)
 
 
@@ -50,6 +66,7 @@ class Husky:
     odometry_rate: float = 10.0
     stop_rate: float = 2.0
     ammeter: Ammeter | None = Ammeter()
+    depth: bool = False  # whether the camera gives depth images too
 
 
 A200 = Husky()
@@ -74,9 +91,9 @@ class SimulatedRobot:
         self.stopped = False
         self.start_ns = self.now_ns = start_ns
         # Separate streams, so that another camera leaves the drive as it was.
-        streams = (np.random.default_rng([seed, stream]) for stream in range(4))
-        ground_rng, self._gyro_rng, self._camera_rng, self._ammeter_rng = streams
-        self.chassis = Chassis(husky.drive, pose, ground_rng)
+        streams = (np.random.default_rng([seed, stream]) for stream in range(5))
+        ground_rng, self._gyro_rng, self._camera_rng, self._ammeter_rng, self._depth_rng = streams
+        self.chassis = self._new_chassis(pose, ground_rng)
         gyro = husky.gyro or Gyro()
         rates = (MIN_STEP_RATE, gyro.rate, husky.camera.rate, husky.command_rate, husky.odometry_rate)
         self._step_ns = round(SECOND / max(rates))
@@ -97,6 +114,10 @@ class SimulatedRobot:
         """The true pose at the step nearest to a time within the last TRACK_LENGTH steps."""
         return self._track[-1 - max(round((self.now_ns - stamp_ns) / self._step_ns), 0)]
 
+    def truth(self, max_range: float) -> Array:
+        """(height, width) indices of the ground before each pixel now, or -1 for all else and beyond that range."""
+        return self.camera.truth(self.world, self.pose, max_range)
+
     def advance(self, now_ns: int) -> list[Reading]:
         """Drive until then, and return the readings that have arrived, in order."""
         while self.now_ns + self._step_ns <= now_ns:
@@ -113,6 +134,15 @@ class SimulatedRobot:
         for now_ns in range(self.now_ns, self.now_ns + round(seconds * SECOND) + 1, self._step_ns):
             yield from self.advance(now_ns)
 
+    def _new_chassis(self, pose: Pose, rng: np.random.Generator) -> Chassis:
+        return Chassis(self.husky.drive, pose, rng)
+
+    def _photograph(self) -> Array:
+        return self.camera.photograph(self.world, self.pose, self._camera_rng)
+
+    def _depth(self, camera: Camera) -> Array:
+        return camera.depth()
+
     def _sense(self) -> Iterator[Reading]:
         now, husky, chassis, camera = self.now_ns, self.husky, self.chassis, self.camera
         if self._due(husky.command_rate) and (command := self.route((now - self.start_ns) / SECOND, self.pose)):
@@ -128,10 +158,21 @@ class SimulatedRobot:
             left, right = (chassis.currents * self._ammeter_rng.lognormal(0, husky.ammeter.noise, 2)).tolist()
             yield Effort(now, now, left, right, husky.ammeter.a200)
         if self._due(camera.rate):
-            arrival, focal = now + round(camera.delay * SECOND), camera.focal_length
-            size = camera.width, camera.height
-            yield Calibration(now, arrival, OPTICAL, *size, focal, focal, *camera.centre, distortion=camera.distortion)
-            yield Image(now, arrival, OPTICAL, camera.photograph(self.world, self.pose, self._camera_rng))
+            yield from self._images(now, now + round(camera.delay * SECOND))
+
+    def _images(self, stamp_ns: int, arrival_ns: int) -> Iterator[Reading]:
+        def calibration(frame: str, camera: Camera) -> Calibration:
+            intrinsics = camera.width, camera.height, camera.focal_length, camera.focal_length, *camera.centre
+            return Calibration(stamp_ns, arrival_ns, frame, *intrinsics, distortion=camera.distortion)
+
+        yield calibration(OPTICAL, self.camera)
+        yield Image(stamp_ns, arrival_ns, OPTICAL, self._photograph())
+        if self.husky.depth:
+            true = self._depth(self.camera.for_depth)
+            metres = true + DEPTH_NOISE * true**2 * self._depth_rng.standard_normal(true.shape, np.float32)
+            metres[true > MAX_DEPTH] = np.nan
+            yield calibration(DEPTH_OPTICAL, self.camera.for_depth)
+            yield DepthImage(stamp_ns, arrival_ns, DEPTH_OPTICAL, metres)
 
     def _due(self, rate: float) -> bool:
         """Whether a period of that rate began during the last step. A rate of 0 is never due."""
@@ -157,7 +198,8 @@ class SimulatedRobot:
             mounts.append((IMU, (0.0, 0.0, 0.1), self.husky.gyro.angles))
         for child, translation, angles in mounts:
             yield Transform(now, now, BASE, child, translation, tuple(_rotation(angles).as_quat().tolist()))
-        yield Transform(now, now, CAMERA, OPTICAL, (0.0, 0.0, 0.0), OPTICAL_ROTATION)
+        for optical in (OPTICAL, DEPTH_OPTICAL) if self.husky.depth else (OPTICAL,):
+            yield Transform(now, now, CAMERA, optical, (0.0, 0.0, 0.0), OPTICAL_ROTATION)
 
 
 def _rotation(angles: tuple[float, float, float]) -> Rotation:

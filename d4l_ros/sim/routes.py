@@ -16,7 +16,17 @@ Route = Callable[[float, Pose], tuple[float, float] | None]
 class Weave:
     """Stand for a moment, then slalom along +x for ever, with a straight stretch now and then."""
 
-    def __init__(self, *, speed: float = 0.7, yaw_rate: float = 0.6, wait: float = 1.0, seed: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        speed: float = 0.7,
+        yaw_rate: float = 0.6,
+        wait: float = 1.0,
+        straight_chance: float = 0.15,
+        straight_seconds: float = 2.0,
+        seed: int = 0,
+    ) -> None:
+        self._straight_chance, self._straight_seconds = straight_chance, straight_seconds
         self._speed, self._typical_yaw_rate, self._wait = speed, yaw_rate, wait
         self._rng = np.random.default_rng(seed)
         self._yaw_rate, self._swing = yaw_rate, 0.5
@@ -29,8 +39,8 @@ class Weave:
         if side * pose.yaw > self._swing:
             self._yaw_rate = -side * self._typical_yaw_rate * self._rng.uniform(0.75, 1.25)
             self._swing = self._rng.uniform(0.3, 0.7)
-            if self._rng.random() < 0.15:
-                self._straight_until = seconds + 2
+            if self._rng.random() < self._straight_chance:
+                self._straight_until = seconds + self._straight_seconds
         return self._speed, 0.0 if seconds < self._straight_until else self._yaw_rate
 
 
@@ -53,6 +63,14 @@ def in_turn(*legs: tuple[float, Route]) -> Route:
         return None
 
     return route
+
+
+# How a scenario's robots may drive: from a seed to a new route.
+ROUTES: dict[str, Callable[[int], Route]] = {
+    'weave': lambda seed: Weave(seed=seed),
+    'mostly-straight': lambda seed: Weave(straight_chance=1.0, straight_seconds=8.0, seed=seed),
+    'straight': lambda seed: in_turn((1, steady(0.0, 0.0)), (math.inf, steady(0.7, 0.0))),
+}
 
 
 class Follow:

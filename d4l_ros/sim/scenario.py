@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
 
-from d4l_ros.sim.grounds import Ground, load_grounds, sample_grounds
+from d4l_ros.sim.grounds import Ground, alternating, load_grounds, sample_grounds
 from d4l_ros.sim.robot import A200, OPTICAL, START_NS, Husky, SimulatedRobot
-from d4l_ros.sim.routes import Weave
+from d4l_ros.sim.routes import ROUTES, Route
 from d4l_ros.sim.settings import robot_names
 from d4l_ros.sim.world import Pose, World
 from d4l_ros.values import SECOND, Array, Image, Reading
@@ -40,7 +39,7 @@ class SimulatedRecording:
 
 
 class Scenario:
-    """Each robot weaves over a field of its own, made of its share of the grounds. The last of a team never slips."""
+    """Each robot drives over a field of its own, made of its share of the grounds. The last of a team never slips."""
 
     def __init__(
         self,
@@ -50,15 +49,16 @@ class Scenario:
         textures: Path | None = None,
         grounds: Sequence[Ground] = (),  # instead of `textures`
         husky: Husky = A200,
+        route: Callable[[int], Route] = ROUTES['weave'],  # from a seed
         start_ns: int = START_NS,
     ) -> None:
-        self.grounds = _alternating(grounds or (load_grounds(textures) if textures else sample_grounds()))
+        self.grounds = alternating(grounds or (load_grounds(textures) if textures else sample_grounds()))
         self.names = robot_names(n_robots)
-        self.husky, self.seed, self.start_ns = husky, seed, start_ns
+        self.husky, self.route, self.seed, self.start_ns = husky, route, seed, start_ns
         firm = _dealt([ground for ground in self.grounds if not ground.slippery], n_robots)
         slippery = _dealt([ground for ground in self.grounds if ground.slippery], max(n_robots - 1, 1))
         self.driven = {
-            name: _alternating([*own_firm, *own_slippery])
+            name: alternating([*own_firm, *own_slippery])
             for name, own_firm, own_slippery in zip(self.names, firm, [*slippery, []], strict=False)
         }
 
@@ -71,7 +71,7 @@ class Scenario:
 
     def robot(self, name: str) -> SimulatedRobot:
         """A new robot at its start; the same each time."""
-        return self._weaving(name, self.driven[name], stream=1 + self.names.index(name))
+        return self._on_a_field(name, self.driven[name], stream=1 + self.names.index(name))
 
     def recordings(self, seconds: float) -> list[SimulatedRecording]:
         end_ns = self.start_ns + round(seconds * SECOND)
@@ -79,7 +79,7 @@ class Scenario:
 
     def surveyor(self) -> SimulatedRobot:
         """A robot like the first, on a field of all the grounds that nobody learns from."""
-        return self._weaving(self.names[0], self.grounds, stream=0)
+        return self._on_a_field(self.names[0], self.grounds, stream=0)
 
     def survey(self, images_per_ground: int = 4) -> list[SurveyImage]:
         """Views from even steps across the surveyor's field, with the true ground of every pixel."""
@@ -93,10 +93,13 @@ class Scenario:
             images.append(SurveyImage(image, camera.truth(world, pose, SCORED_RANGE)))
         return images
 
-    def _weaving(self, name: str, grounds: Sequence[Ground], *, stream: int) -> SimulatedRobot:
+    def _on_a_field(self, name: str, grounds: Sequence[Ground], *, stream: int) -> SimulatedRobot:
         field_seed, route_seed, robot_seed = np.random.SeedSequence([self.seed, stream]).generate_state(3).tolist()
         world = World.of_bands(grounds, width=BAND_WIDTH, seed=field_seed)
-        return SimulatedRobot(name, world, Weave(seed=route_seed), self.husky, start_ns=self.start_ns, seed=robot_seed)
+        return self._placed(name, world, route_seed, robot_seed)
+
+    def _placed(self, name: str, world: World, route_seed: int, seed: int) -> SimulatedRobot:
+        return SimulatedRobot(name, world, self.route(route_seed), self.husky, start_ns=self.start_ns, seed=seed)
 
 
 def _dealt(grounds: list[Ground], n_hands: int) -> list[list[Ground]]:
@@ -104,9 +107,3 @@ def _dealt(grounds: list[Ground], n_hands: int) -> list[list[Ground]]:
     if not grounds:
         return [[] for _ in range(n_hands)]
     return [grounds[hand % len(grounds) :: n_hands] for hand in range(n_hands)]
-
-
-def _alternating(grounds: Sequence[Ground]) -> tuple[Ground, ...]:
-    """Firm and slippery by turns, so that a robot meets both soon."""
-    firm, slippery = ([ground for ground in grounds if ground.slippery == wanted] for wanted in (False, True))
-    return tuple(ground for ground in chain.from_iterable(zip_longest(firm, slippery)) if ground)

@@ -63,7 +63,8 @@ def bands(kinds: Sequence[int], *, width: float = 4.0, seed: int = 0) -> Layout:
     def layout(x: Array, y: Array) -> Array:
         u, v = (x / width).astype(np.float32), (y / width).astype(np.float32)
         band = np.floor(u + 0.5 + 0.25 * np.sin(1.3 * u + along) + 0.2 * np.sin(4 * v + across))
-        return np.take(order, band.astype(np.intp) % len(order))
+        band -= len(order) * np.floor(band / len(order))  # several times faster than %
+        return np.take(order, band.astype(np.intp))
 
     return layout
 
