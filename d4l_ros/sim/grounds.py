@@ -27,6 +27,7 @@ SLIPS = {
     'wheelspin': {'headway': 0.55},  # turns as well as ever, and falls behind its wheels
 }
 SLIPPERY_WORDS = ('ice', 'icy', 'mud', 'muddy', 'slippery', 'snow', 'snowy', 'wet')
+ICY_WORDS = ('ice', 'icy')  # those that slip as ice; the rest are mud
 SUFFIXES = ('.jpeg', '.jpg', '.png')
 MAX_GROUNDS = 32
 MAX_PHOTO_PIXELS = 8192**2
@@ -77,15 +78,16 @@ def load_grounds(folder: Path, slippery: Collection[str] = ()) -> tuple[Ground, 
     wanted = {name if name in names else Path(name).stem for name in slippery}
     if unknown := sorted(wanted - set(names)):
         raise InputError(f'{folder} has no photograph {unknown[0]!r}; choose among {", ".join(names)}.')
-    slips = [name in wanted if wanted else _sounds_slippery(name) for name in names]
+    slips = [name in wanted if wanted else _has_word(name, SLIPPERY_WORDS) for name in names]
     if all(slips) or not any(slips):
         raise InputError(
             f'{"Every" if all(slips) else "No"} photograph in {folder} counts as slippery; '
             f'put one of {", ".join(SLIPPERY_WORDS)} in the names of just those that are, or list them with --slippery.'
         )
+    firm = (Ground(path.stem, _read_square(path)) for path in paths)
     return tuple(
-        Ground(path.stem, _read_square(path), **(SLIPS['mud'] if slip else {}))
-        for path, slip in zip(paths, slips, strict=True)
+        ground.slipping_as('ice' if _has_word(ground.name, ICY_WORDS) else 'mud') if slip else ground
+        for ground, slip in zip(firm, slips, strict=True)
     )
 
 
@@ -114,8 +116,8 @@ def _tinted(grey: Array, colour: tuple[int, int, int], *, contrast: float = 1.0)
     return np.clip(shading[..., None] * colour, 0, 255).astype(np.uint8)
 
 
-def _sounds_slippery(name: str) -> bool:
-    return any(word.lower() in SLIPPERY_WORDS for word in re.findall('[A-Z]?[a-z]+|[A-Z]+', name))
+def _has_word(name: str, words: Collection[str]) -> bool:
+    return any(word.lower() in words for word in re.findall('[A-Z]?[a-z]+|[A-Z]+', name))
 
 
 def _read_square(path: Path) -> Array:

@@ -68,7 +68,7 @@ def in_turn(*legs: tuple[float, Route]) -> Route:
 # How a scenario's robots may drive: from a seed to a new route.
 ROUTES: dict[str, Callable[[int], Route]] = {
     'weave': lambda seed: Weave(seed=seed),
-    'mostly-straight': lambda seed: Weave(straight_chance=1.0, straight_seconds=8.0, seed=seed),
+    'mostly-straight': lambda seed: Weave(straight_chance=1.0, straight_seconds=12.0, seed=seed),
     'straight': lambda seed: in_turn((1, steady(0.0, 0.0)), (math.inf, steady(0.7, 0.0))),
 }
 

@@ -1,4 +1,5 @@
 import dataclasses
+import sys
 
 import cv2
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.cli.main import main
 from d4l_ros.offline import simulate
+from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import Image
+from d4l_ros.values import Effort, Image, Imu, Odometry
 
 
 def open_bag(path):
@@ -52,6 +54,37 @@ def test_the_surveys_truth_marks_the_slippery_photograph_in_every_image(tmp_path
     assert min(np.mean(truth == shade) for shade in (0, 128, 255)) > 0.1
 
 
+def test_physics_writes_the_same_folders_and_depth_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulate, 'SURVEY_SECONDS_PER_GROUND', 2)
+    options = ['--physics', '--robots=1', '--seconds=2', '--grounds=2', '--slip=ice', '--hills=6', '--trees']
+    assert main(['simulate', '--out', str(tmp_path), *options]) == 0
+    recording = open_bag(tmp_path / 'a200_0001')
+    assert {Effort, Image, Imu, Odometry} <= set(map(type, recording.readings()))
+    assert (recording.warnings, recording.choice.findings) == ([], ())
+    assert 'camera_0/depth/image' in (tmp_path / 'a200_0001' / 'metadata.yaml').read_text()
+    assert {*Survey.read(tmp_path).slippery} == {False, True}
+
+
+def test_a_bare_robot_can_drive_straight(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulate, 'SURVEY_SECONDS_PER_GROUND', 1)
+    options = ['--robots=1', '--seconds=4', '--slip=wheelspin', '--route=straight', '--without', 'imu', 'currents']
+    assert main(['simulate', '--out', str(tmp_path), *options]) == 0
+    readings = list(open_bag(tmp_path / 'a200_0001').readings())
+    odometry = [reading for reading in readings if isinstance(reading, Odometry)]
+    assert odometry[-1].x > 1 and not any(reading.yaw_rate for reading in odometry)
+    assert not {Effort, Imu} & set(map(type, readings))
+
+
+def test_physics_says_what_it_lacks(tmp_path, monkeypatch, capsys):
+    assert main(['simulate', '--out', str(tmp_path), '--physics', '--slip', 'wheelspin']) == 1
+    assert 'wheelspin without physics' in capsys.readouterr().err
+    for module in ('chassis', 'robot', 'scenario'):
+        monkeypatch.delitem(sys.modules, f'd4l_ros.sim.physics.{module}')
+    monkeypatch.setitem(sys.modules, 'mujoco', None)
+    assert main(['simulate', '--out', str(tmp_path), '--physics']) == 1
+    assert 'pip install mujoco' in capsys.readouterr().err
+
+
 def test_nothing_is_overwritten(tmp_path, capsys):
     (tmp_path / 'survey').mkdir()
     assert main(['simulate', '--out', str(tmp_path)]) == 1
@@ -68,7 +101,9 @@ def test_an_interrupted_run_leaves_nothing_in_the_way_of_the_next(tmp_path, monk
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize('option', ['--robots=0', '--seconds=nan', '--seed=-1', '--slippery=mud'])
+@pytest.mark.parametrize(
+    'option', ['--robots=0', '--seconds=nan', '--seed=-1', '--slippery=mud', '--hills=11', '--hills=0', '--trees']
+)
 def test_a_wrong_option_is_named(tmp_path, capsys, option):
     assert main(['simulate', '--out', str(tmp_path), option]) == 2
     assert option.split('=')[0] in capsys.readouterr().err

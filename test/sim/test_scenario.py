@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.errors import InputError
-from d4l_ros.sim.grounds import MAX_GROUNDS, load_grounds
+from d4l_ros.sim.grounds import MAX_GROUNDS, SLIPS, drawn, load_grounds, sample_grounds
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
 from d4l_ros.values import Imu
@@ -68,6 +68,18 @@ def test_file_names_say_which_photographs_are_slippery(tmp_path):
     assert slippery_names(grounds) == {'WetGrass', 'snow_02'}
     assert grounds[0].photo[0, 0].tolist() == pytest.approx((200, 20, 10), abs=3)
     assert slippery_names(load_grounds(tmp_path, ['office.png', 'pavé 1'])) == {'office', 'pavé 1'}
+
+
+def test_file_names_say_how_a_photograph_is_slippery(tmp_path):
+    ice, mud, _ = load_grounds(photographs(tmp_path, 'black_ice.png', 'mud.png', 'road.png'))
+    assert (ice.friction, ice.grip, mud.grip) == (SLIPS['ice']['friction'], 1, SLIPS['mud']['grip'])
+
+
+def test_the_seed_draws_the_grounds_and_always_both_classes():
+    pairs = {drawn(sample_grounds(), 2, seed) for seed in range(50)}
+    assert len(pairs) == 3 * 2 and all(slippery.slippery and not firm.slippery for firm, slippery in pairs)
+    with pytest.raises(InputError, match='ask for 2 to 5'):
+        drawn(sample_grounds(), 6, 0)
 
 
 @pytest.mark.parametrize(

@@ -122,12 +122,15 @@ def _meet_ground(
     for row in range(n_rows - 1, -1, -1):
         for column in range(n_columns):
             dx, dy, dz = rays[row, column, 0], rays[row, column, 1], rays[row, column, 2]
-            t = starts[column]
+            t, near, far = starts[column], 0.0, 2 * HORIZON  # known to lie above and below the ground
             for _ in range(60):
                 height, slope_x, slope_y = surface(heights, eye[0] + t * dx, eye[1] + t * dy)
                 clearance = eye[2] + t * dz - height
                 descent = max(slope_x * dx + slope_y * dy - dz, 0.05)  # a grazing ray takes short steps
+                near, far = (t, far) if clearance > 0 else (near, t)
                 t += clearance / descent
+                if not near <= t <= far:  # bumps can send it round in circles
+                    t = (near + far) / 2
                 if t > HORIZON or abs(clearance) < 0.25 * t / focal:  # the step just taken leaves far less
                     break
             landed = t < HORIZON
