@@ -29,6 +29,7 @@ class Score:
     slip_recall: float
     grip_recall: float
     unknown_share: float
+    false_safe: float  # the share of slippery patches that are published as known and firm
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,9 @@ class Survey:
         recalls = [
             float(right[members].mean()) if members.any() else np.nan for members in (self.slippery, ~self.slippery)
         ]
-        return Score(float(np.nanmean(recalls)), recalls[0], recalls[1], float(np.mean(confidence < KNOWN)))
+        known = confidence >= KNOWN
+        false_safe = float((known & ~right)[self.slippery].mean()) if self.slippery.any() else np.nan
+        return Score(float(np.nanmean(recalls)), recalls[0], recalls[1], float(np.mean(~known)), false_safe)
 
     def worst_accuracy(self, models: Iterable[Model]) -> float:
         return min(self.score(model).balanced_accuracy for model in models)
