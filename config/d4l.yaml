@@ -87,6 +87,9 @@
       regressor_step: 0.25
       # First step size of the dictionary; 0 freezes it. (0 to 2)
       dictionary_step: 0.05
+      # What goes to the neighbours: D4L's weights and multipliers, the evidence, or both. The others are for study.
+      # (both, weights, evidence)
+      exchange: "both"
       # Patches remembered for each class. (16 to 20000)
       memory: 2000
       # Deviation of a training patch's random log gain, for changing exposure. (0 to 1)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from d4l_ros.values import (
     Team,
 )
 from d4l_ros.values.arrays import nested, under
+from d4l_ros.values.team import Parcel
 
 # Between two exchanges of a block each robot drifts towards its own ground. Past these numbers of steps between
 # them, the step shrinks.
@@ -45,13 +47,23 @@ MIN_SILENCE = 3.0  # s
 _VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIPLIER: Kind.REGRESSOR}
 
 
+class Summary(Protocol):
+    """What travels beside the weights."""
+
+    def most_urgent(self) -> str | None:
+        """The neighbour whose next parcel should go ahead of them."""
+
+    def parcel(self, neighbour: str) -> Parcel: ...
+
+
 @dataclass
 class _Neighbour:
     number: int
     gains: Mapping[Kind, float]  # of its multipliers
     patience_ns: int  # a longer silence is not mere loss
     heard_ns: int | None = None
-    live: bool = False
+    live: bool = False  # its weights are arriving
+    listened_to: bool = True
     problem: str = ''
 
 
@@ -70,13 +82,15 @@ class Agent:
         """`start` is the dictionary and the regressor, and `project` the dictionary's constraint."""
         self.name, self.signature = name, signature
         self.bytes_sent = 0
-        self._names = team.neighbours[name]
+        self._names, self._block_length = team.neighbours[name], team.block_length
         self._shared = {
             Kind.DICTIONARY: Shared(start[0], self._names, team.block_length, limit=1.01, project=project),
             Kind.REGRESSOR: Shared(start[1], self._names, team.block_length, limit=MAX_WEIGHT),
         }
         sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._shared.items()}
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
+        left_out = {'both': [], 'weights': [Kind.SUMMARY], 'evidence': [*_VALUES_OF, *self._shared]}
+        sweeps |= dict.fromkeys(left_out[parameters.exchange], 0)
         budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
         self._schedule = Schedule(sweeps, budget, len(self._names))
         patient, dual_gain = (QUICK_PATIENCE, QUICK_DUAL_GAIN) if quick_dictionary else (PATIENCE, DUAL_GAIN)
@@ -150,15 +164,28 @@ class Agent:
                 'team file and model parameters, the site among them.'
             )
             return False
-        if block.kind != Kind.SUMMARY and not self._absorb(neighbour, block):
+        if not (0 <= block.index < 256 and 0 <= block.step <= MAX_STEP and abs(block.scale) < 1e5):
             return False
-        neighbour.heard_ns, neighbour.live, neighbour.problem = self._now_ns, True, ''
-        for shared in self._shared.values():
-            shared.release(neighbour.number)
-        return True
+        if block.kind != Kind.SUMMARY and neighbour.listened_to:
+            if not self._absorb(neighbour, block):
+                return False
+            neighbour.live = True
+            for shared in self._shared.values():
+                shared.release(neighbour.number)
+        neighbour.heard_ns, neighbour.problem = self._now_ns, ''
+        return len(block.values) <= self._block_length
 
-    def advance(self, now_ns: int, summary: Callable[[], Sequence[Array]]) -> list[Block]:
-        """The blocks to send now. `summary` gives the int8 values of the summary's blocks."""
+    def listen_to(self, names: Collection[str]) -> None:
+        """The other neighbours have no pull on our weights."""
+        for name, neighbour in self._neighbours.items():
+            neighbour.listened_to = name in names
+            if not neighbour.listened_to:
+                neighbour.live = False
+                for shared in self._shared.values():
+                    shared.disregard(neighbour.number)
+
+    def advance(self, now_ns: int, summary: Summary) -> list[Block]:
+        """The blocks to send now."""
         if self._clock_ns is not None:
             self._now_ns += max(0, now_ns - self._clock_ns)
         self._clock_ns = now_ns
@@ -169,9 +196,13 @@ class Agent:
                     shared.anchor(neighbour.number)
         self._schedule.advance(self._now_ns)
         blocks = []
-        while slot := self._schedule.next():
-            blocks.append(self._compose(*slot, summary))
-            self.bytes_sent += self._schedule.charge(slot[0], len(blocks[-1].values))
+        while self._schedule.ready:
+            urgent = summary.most_urgent() if self._schedule.may_jump else None
+            kind, turn, number = (Kind.SUMMARY, 0, self._names.index(urgent)) if urgent else self._schedule.next()
+            recipient = self._names[number]
+            parcel = summary.parcel(recipient) if kind == Kind.SUMMARY else self._parcel(kind, turn, number)
+            blocks.append(Block(self.signature, self.name, recipient, kind, *parcel))
+            self.bytes_sent += self._schedule.charge(kind, len(parcel.values), jumped=bool(urgent))
         return blocks
 
     def agreement(self) -> dict[str, Agreement]:
@@ -202,9 +233,9 @@ class Agent:
 
     def _absorb(self, neighbour: _Neighbour, block: Block) -> bool:
         shared = self._shared.get(_VALUES_OF.get(block.kind, block.kind))
-        if shared is None or not (0 <= block.index < len(shared.blocks) and 0 <= block.step <= MAX_STEP):
+        if shared is None or block.index >= len(shared.blocks):
             return False
-        if block.values.shape != shared.values[shared.blocks[block.index]].shape or not abs(block.scale) < 1e5:
+        if block.values.shape != shared.values[shared.blocks[block.index]].shape:
             return False
         numbers = block.scale * block.values.astype(np.float32)
         if block.kind in _VALUES_OF:
@@ -214,11 +245,7 @@ class Agent:
             self._catch_up_ns = self._now_ns + round(CATCH_UP * self._schedule.sweep_seconds(Kind.REGRESSOR) * SECOND)
         return True
 
-    def _compose(self, kind: Kind, turn: int, number: int, summary: Callable[[], Sequence[Array]]) -> Block:
-        if kind == Kind.SUMMARY:
-            parts = summary()
-            index = turn % len(parts)
-            return Block(self.signature, self.name, self._names[number], kind, index, self.steps, 1.0, parts[index])
+    def _parcel(self, kind: Kind, turn: int, number: int) -> Parcel:
         shared = self._shared[_VALUES_OF.get(kind, kind)]
         index = turn % len(shared.blocks)
         block = shared.blocks[index]
@@ -229,7 +256,7 @@ class Agent:
             if kind == Kind.REGRESSOR or number == 0:
                 shared.told[block] = shared.values[block]
             numbers, steps = shared.told[block], shared.steps[index]
-        return Block(self.signature, self.name, self._names[number], kind, index, int(steps), *quantise(numbers))
+        return Parcel(index, int(steps), *quantise(numbers))
 
 
 def _steps_between(
@@ -243,7 +270,9 @@ def _first_steps(
     schedule: Schedule, team: Team, parameters: LearningParameters, patience: Mapping[Kind, int]
 ) -> dict[Kind, float]:
     steps = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
-    if any(0 < len(others) < len(team.members) - 1 for others in team.neighbours.values()):
+    if parameters.exchange != 'evidence' and any(
+        0 < len(others) < len(team.members) - 1 for others in team.neighbours.values()
+    ):
         steps[Kind.DICTIONARY] *= SPARSE_DICTIONARY_STEP
     return {
         kind: step * (patience[kind] / _steps_between(schedule, kind, parameters, patience)) ** SHRINK[kind]

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from d4l_ros.values import PACKET_OVERHEAD, SECOND, Kind
 
 REGRESSOR_SWEEPS = 1.0  # a second, to each neighbour; more adds little
+SUMMARY_SHARE = 0.18  # enough to keep the evidence's ages current in a small team
+MAX_JUMPS = 8  # urgent blocks in a row
 _LARGEST_PACKET = 64 + PACKET_OVERHEAD
 BURST = 0.25  # seconds of unused budget that may be spent at once
 
@@ -20,21 +22,21 @@ class Schedule:
         self._sweep_bytes = sweep_bytes
         # The regressor is small and does most for accuracy, so on a slow radio it crowds out the dictionary.
         wanted = REGRESSOR_SWEEPS * sweep_bytes[Kind.REGRESSOR] * n_neighbours / bytes_per_second
-        regressor = min(max(wanted, 0.25), 0.6)
-        rest = 0.94 - regressor * 4 / 3
+        regressor = min(max(wanted, 0.25), 0.45)
+        rest = 1 - SUMMARY_SHARE - regressor * 4 / 3
         shares = {
             Kind.REGRESSOR: regressor,
             Kind.REGRESSOR_MULTIPLIER: regressor / 3,
             Kind.DICTIONARY: 0.8 * rest,
             Kind.DICTIONARY_MULTIPLIER: 0.2 * rest,
-            Kind.SUMMARY: 0.06,
+            Kind.SUMMARY: SUMMARY_SHARE,
         }
         total = sum(share for kind, share in shares.items() if sweep_bytes[kind])
         self._shares = {kind: share / total for kind, share in shares.items() if sweep_bytes[kind]}
         self._turns = dict.fromkeys(self._shares, 0)
         self._spent = dict.fromkeys(self._shares, 0.0)  # bytes over share
         self._credit = 0.0
-        self._now_ns = 0
+        self._now_ns = self._jumps = 0
 
     def sweep_seconds(self, kind: Kind) -> float:
         """How long passes between two sendings of one block to one neighbour."""
@@ -46,17 +48,28 @@ class Schedule:
         self._credit = min(self._credit + elapsed * self._rate, self._rate * BURST + _LARGEST_PACKET)
         self._now_ns = now_ns
 
-    def next(self) -> tuple[Kind, int, int] | None:
-        """The kind, the number of its turn and the neighbour, if the budget allows a block now. Then call `charge`."""
-        if not self._n_neighbours or self._credit < _LARGEST_PACKET:
-            return None
+    @property
+    def ready(self) -> bool:
+        """Whether the budget allows a block now."""
+        return bool(self._n_neighbours) and self._credit >= _LARGEST_PACKET
+
+    @property
+    def may_jump(self) -> bool:
+        """Whether an urgent summary may go out of turn."""
+        return Kind.SUMMARY in self._shares and self._jumps < MAX_JUMPS
+
+    def next(self) -> tuple[Kind, int, int]:
+        """The kind, the number of its turn and the neighbour. Then call `charge`."""
         kind = min(self._spent, key=self._spent.__getitem__)
         return kind, *divmod(self._turns[kind], self._n_neighbours)
 
-    def charge(self, kind: Kind, n_values: int) -> int:
+    def charge(self, kind: Kind, n_values: int, *, jumped: bool = False) -> int:
         """Returns the bytes."""
         size = n_values + PACKET_OVERHEAD
-        self._turns[kind] += 1
-        self._spent[kind] += size / self._shares[kind]
         self._credit -= size
+        self._jumps = self._jumps + 1 if jumped else 0
+        if not jumped:
+            self._turns[kind] += 1
+            # A summary with little to say leaves its bytes to the weights.
+            self._spent[kind] += (self._sweep_bytes[kind] if kind == Kind.SUMMARY else size) / self._shares[kind]
         return size

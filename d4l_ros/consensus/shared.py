@@ -112,6 +112,10 @@ class Shared:
     def release(self, neighbour: int) -> None:
         self._pulls[neighbour] = 0
 
+    def disregard(self, neighbour: int) -> None:
+        """Drop all of its pull."""
+        self.multipliers[neighbour] = self._pulls[neighbour] = 0
+
     def fade_inheritance(self, factor: float) -> None:
         factor = factor if self._pulls[-1] > ANCHOR / 1000 else 0
         self._pulls[-1] *= factor

@@ -6,7 +6,9 @@ The codes are of a patch's statistics, which makes the dictionary the model's no
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +33,29 @@ class Batch:
     def of(cls, patches: Array, classes: Array, weights: Array) -> Batch:
         statistics, tiles = describe(patches)
         return cls(statistics, classes, weights, tiles)
+
+    @classmethod
+    def without_pixels(cls, statistics: Array, classes: Array, weights: Array, reader: Classifier) -> Batch:
+        return cls(statistics.astype(np.float32), classes, weights.astype(np.float32), reader.no_tiles(len(classes)))
+
+    @classmethod
+    def joined(cls, batches: Sequence[Batch]) -> Batch:
+        columns: Iterator[Any] = zip(*(vars(batch).values() for batch in batches), strict=True)
+        joined: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in columns]
+        return cls(*joined)
+
+    def dealt(self, count: int) -> list[Batch]:
+        """So many batches, each of which has the weight of the whole."""
+        tiles = None if self.tiles is None else self.tiles.reshape(len(self.classes), TILES, -1)
+        return [
+            Batch(
+                self.statistics[hand::count],
+                self.classes[hand::count],
+                count * self.weights[hand::count],
+                None if tiles is None else np.concatenate(tiles[hand::count]),
+            )
+            for hand in range(min(count, len(self.classes)))
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +93,15 @@ class Classifier:
     def reads_pixels(self) -> bool:
         """Whether it needs a patch's tiles beside its statistics."""
         return self.parameters.features in ('all', 'codes')
+
+    @property
+    def weighs_statistics(self) -> bool:
+        """Whether statistics alone tell it anything."""
+        return self.parameters.features != 'codes'
+
+    def no_tiles(self, count: int) -> Array | None:
+        """Stands in for the tiles of so many patches. Their codes are zero, which leaves appearance to decide."""
+        return np.zeros((count * TILES, TILE * TILE), np.float32) if self.reads_pixels else None
 
     def features(self, statistics: Array, tiles: Array | None = None) -> Array:
         """(n, features)"""

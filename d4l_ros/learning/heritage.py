@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from d4l_ros.learning.constants import Constants
-from d4l_ros.learning.features import APPEARANCE_FEATURES, MAIN_STATISTICS, appearance
+from d4l_ros.learning.features import APPEARANCE_FEATURES, MAIN_STATISTICS, STATISTICS, appearance
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked
 
@@ -17,6 +17,8 @@ _MAX_LANDMARKS = 192
 _UNIT = 1 / 16
 _RADIUS = 0.85
 _IMPORTANCE = np.array([0.7, 1.0, 0.4, 1.0, 0.7], np.float32)
+
+_SCATTER = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,13 @@ class Heritage:
             slipped = appearance(statistics, constants) @ self.weights[:-1] + self.weights[-1] > 0
             confidence[slipped & (probability <= 0.5)] = 0
         return confidence
+
+    def sample(self, count: int, rng: np.random.Generator, constants: Constants) -> tuple[Array, Array]:
+        """Statistics round the landmarks, and the classes that the old model gives them, to keep it from fading."""
+        statistics = rng.standard_normal((count, STATISTICS), np.float32)  # landmarks say nothing of the others
+        centres = self.landmarks[rng.integers(len(self.landmarks), size=count)] * _UNIT / _IMPORTANCE
+        statistics[:, :MAIN_STATISTICS] = centres + _SCATTER * statistics[:, :MAIN_STATISTICS]
+        return statistics, (appearance(statistics, constants) @ self.weights[:-1] + self.weights[-1] > 0).astype(int)
 
     def to_arrays(self) -> dict[str, Array]:
         return {'landmarks': self.landmarks, 'landmark_weights': self.weights}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
+from d4l_ros.learning.features import STATISTICS, statistics_of
 from d4l_ros.values import PATCH, Array
 from d4l_ros.values.arrays import checked
 
@@ -13,6 +15,14 @@ MIN_ACCEPTANCE = 0.03  # a plain reservoir, hours old, would all but ignore new 
 HORIZON = 200  # labels over which a class's share is taken
 FULL_SHARE = 0.12  # a class that has once made up this much of the recent labels has its whole weight
 MET_SHARE = 0.035
+
+
+class Remembered(NamedTuple):
+    patches: Array  # (n, PATCH, PATCH, 3)
+    statistics: Array  # (n, STATISTICS)
+    times: Array  # s on the robot's steady clock, when each was labelled
+    classes: Array
+    weights: Array  # in a balanced loss
 
 
 class Memory:
@@ -24,6 +34,8 @@ class Memory:
 
     def __init__(self, capacity: int, rng: np.random.Generator, n_classes: int = 2) -> None:
         self._patches = np.zeros((n_classes, capacity, PATCH, PATCH, 3), np.uint8)
+        self._statistics = np.zeros((n_classes, capacity, STATISTICS), np.float32)
+        self._times = np.zeros((n_classes, capacity))
         self.sizes = np.zeros(n_classes, np.int64)
         self._offered = np.zeros(n_classes, np.int64)
         self._share = np.zeros(n_classes)
@@ -35,50 +47,78 @@ class Memory:
         """For each class, whether it has come often enough to be believed."""
         return self._peak_share >= MET_SHARE
 
-    def add(self, patches: Array, label: int) -> None:
+    def add(self, patches: Array, statistics: Array, label: int, now: float) -> None:
         """Offer the patches (n, PATCH, PATCH, 3) of one label."""
         self._share *= 1 - 1 / HORIZON
         self._share[label] += 1 / HORIZON
         self._peak_share = np.maximum(self._peak_share, self._share)
         capacity = self._patches.shape[1]
-        for patch in patches:
+        for patch, its_statistics in zip(patches, statistics, strict=True):
             self._offered[label] += 1
             if self.sizes[label] < capacity:
-                self._patches[label, self.sizes[label]] = patch
+                place = label, self.sizes[label]
                 self.sizes[label] += 1
             elif self._rng.random() < max(capacity / self._offered[label], MIN_ACCEPTANCE):
-                self._patches[label, self._rng.integers(capacity)] = patch
+                place = label, self._rng.integers(capacity)
+            else:
+                continue
+            self._patches[place], self._statistics[place], self._times[place] = patch, its_statistics, now
 
-    def sample(self, count: int) -> tuple[Array, Array, Array]:
-        """Patches split evenly among the classes held, their classes, and their weights in a balanced loss.
+    def sample(self, count: int) -> Remembered:
+        """Patches split evenly among the classes held.
 
         A class that is not held adds nothing, so the weights sum to less than 1: teammates hold the rest.
         """
         held = np.flatnonzero(self.sizes)
         each = max(1, count // len(held))
         classes = np.repeat(held, each)
-        patches = self._patches[classes, (self._rng.random(len(classes)) * self.sizes[classes]).astype(int)]
-        belief = np.minimum(1, self._peak_share / FULL_SHARE) ** 2
-        return patches, classes, (belief[classes] / (each * len(self.sizes))).astype(np.float32)
+        return self._at(classes, (self._rng.random(len(classes)) * self.sizes[classes]).astype(int), each)
 
-    def snapshot(self) -> dict[str, Array]:
+    def held(self) -> Remembered:
+        """All of them, class by class."""
+        classes, places = np.nonzero(np.arange(self._patches.shape[1]) < self.sizes[:, None])
+        return self._at(classes, places, self.sizes[classes])
+
+    def forget(self, rows: Array) -> int:
+        """`rows` marks some of `held()`. Returns their number."""
+        self._fill(Remembered(*(column[~rows] for column in self.held())))
+        gone = self.sizes == 0
+        self._offered[gone] = self._share[gone] = self._peak_share[gone] = 0
+        return int(rows.sum())
+
+    def snapshot(self, now: float) -> dict[str, Array]:
+        held = self.held()
         return {
-            'patches': np.concatenate([held[:size] for held, size in zip(self._patches, self.sizes, strict=True)]),
-            'classes': np.repeat(np.arange(len(self.sizes)), self.sizes),
+            'patches': held.patches,
+            'classes': held.classes,
+            'ages': now - held.times,
             'offered': self._offered.copy(),
             'share': self._share.copy(),
             'peak_share': self._peak_share.copy(),
         }
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        """A memory that is now smaller keeps a random part."""
+        """On a clock that reads 0. A memory that is now smaller keeps a random part."""
         patches = checked(snapshot, 'patches', (None, PATCH, PATCH, 3), np.uint8)
         classes = checked(snapshot, 'classes', (len(patches),), np.int64)
+        ages = checked(snapshot, 'ages', (len(patches),), np.float64, limits=(0, 1e12))
         self._offered = checked(snapshot, 'offered', self.sizes.shape, np.int64, limits=(0, 2**62))
         self._share = checked(snapshot, 'share', self.sizes.shape, np.float64, limits=(0, 1.001))
         self._peak_share = checked(snapshot, 'peak_share', self.sizes.shape, np.float64, limits=(0, 1.001))
-        for label, held in enumerate(self._patches):
-            kept = patches[classes == label]
-            if len(kept) > len(held):
-                kept = self._rng.permutation(kept)[: len(held)]
-            held[: len(kept)], self.sizes[label] = kept, len(kept)
+        self._fill(Remembered(patches, statistics_of(patches), -ages, classes, np.zeros(len(patches))))
+
+    def _at(self, classes: Array, places: Array, each: Array | int) -> Remembered:
+        belief = np.minimum(1, self._peak_share / FULL_SHARE) ** 2
+        weights = (belief[classes] / (each * len(self.sizes))).astype(np.float32)
+        at = classes, places
+        return Remembered(self._patches[at], self._statistics[at], self._times[at], classes, weights)
+
+    def _fill(self, held: Remembered) -> None:
+        capacity = self._patches.shape[1]
+        for label in range(len(self.sizes)):
+            rows = np.flatnonzero(held.classes == label)
+            if len(rows) > capacity:
+                rows = self._rng.permutation(rows)[:capacity]
+            self.sizes[label] = len(rows)
+            for store, column in zip((self._patches, self._statistics, self._times), held, strict=False):
+                store[label, : len(rows)] = column[rows]

@@ -10,11 +10,13 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from d4l_ros.errors import InputError
+from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.constants import Constants
-from d4l_ros.learning.features import STATISTICS, describe
+from d4l_ros.learning.evidence.knowledge import Evidence
+from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
-from d4l_ros.learning.novelty import MAX_PROTOTYPES, NoveltyModel
+from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 from d4l_ros.values.arrays import checked, nested, under
@@ -24,10 +26,19 @@ GRIP, SLIP = 0, 1
 
 @dataclass(frozen=True, eq=False)
 class Model(Classifier):
-    novelty: NoveltyModel = field(default_factory=NoveltyModel)
+    evidence: Evidence = field(default_factory=Evidence)
+    classes: int = 0  # that the team has met, one bit for each
     steps: int = 0  # of learning, since the team met both classes
     heritage: Heritage = field(default_factory=Heritage)
     guessing: bool = False  # it predicted its own robot's labels no better than chance, so it knows nothing
+    provenance: tuple[Provenance, ...] = ()
+
+    @property
+    def knows_both_classes(self) -> bool:
+        return self.classes.bit_count() > 1
+
+    novelty = property(lambda self: self)
+    has_both_classes = knows_both_classes
 
     def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
         """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3).
@@ -35,17 +46,21 @@ class Model(Classifier):
         With `blend` (m, n), they are the m weighted means that its rows describe.
         """
         statistics, tiles = describe(patches, self.constants)
-        probability = self.probabilities(statistics, tiles)[:, SLIP]
-        answers = np.column_stack([probability, self._confidence(statistics, probability)])
+        answers = np.column_stack(self._judge(statistics, self.probabilities(statistics, tiles)[:, SLIP]))
         # Rounding keeps a mean of halves at one half, and of ones at one.
         probability, confidence = (answers if blend is None else (blend @ answers).round(9)).T
         return probability, confidence
 
-    def _confidence(self, statistics: Array, probability: Array) -> Array:
-        if self.guessing or not self.novelty.has_both_classes:
-            return np.zeros(len(statistics))
-        inherited = self.heritage.confidence(statistics, probability, self.constants)
-        return np.maximum(self.novelty.confidence(statistics), inherited)
+    def slip_by_statistics(self, statistics: Array) -> Array:
+        """What the weights alone say of ground whose pixels are not known."""
+        return self.probabilities(statistics, self.no_tiles(len(statistics)))[:, SLIP]
+
+    def _judge(self, statistics: Array, probability: Array) -> tuple[Array, Array]:
+        predict = self.slip_by_statistics if self.weighs_statistics else None
+        probability, confidence = self.evidence.judge(statistics, probability, predict)
+        if self.knows_both_classes:
+            confidence = np.maximum(confidence, self.heritage.confidence(statistics, probability, self.constants))
+        return probability, confidence * (not self.guessing)
 
     def to_arrays(self) -> dict[str, Array]:
         return {
@@ -54,8 +69,9 @@ class Model(Classifier):
             **self.heritage.to_arrays(),
             'dictionary': self.dictionary,
             'regressor': self.regressor,
-            'prototypes': self.novelty.prototypes,
-            'classes': np.array(self.novelty.classes),
+            **nested('evidence', self.evidence.to_arrays()),
+            **nested('provenance', provenance.to_arrays(self.provenance)),
+            'classes': np.array(self.classes),
             'steps': np.array(self.steps),
             'guessing': np.array(self.guessing),
         }
@@ -77,12 +93,11 @@ class Model(Classifier):
             parameters,
             checked(arrays, 'dictionary', blank.dictionary.shape, np.float32, limits=(-1.01, 1.01)),
             checked(arrays, 'regressor', blank.regressor.shape, np.float32, limits=(-MAX_WEIGHT, MAX_WEIGHT)),
-            NoveltyModel(
-                checked(arrays, 'prototypes', (None, STATISTICS), np.int8)[:MAX_PROTOTYPES],
-                int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
-            ),
+            Evidence.from_arrays(under('evidence', arrays)),
+            int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
             int(checked(arrays, 'steps', (), np.int64, limits=(0, MAX_STEP))),
             Heritage.from_arrays(arrays),
             bool(checked(arrays, 'guessing', (), bool)),
+            provenance.from_arrays(under('provenance', arrays)),
             constants=Constants.from_arrays(under('constants', arrays)),
         )

@@ -27,6 +27,24 @@ _CONSTANTS_OF_V1 = {
     'code_gain': 2,
     'appearance_gain': 1,
 }
+_NO_EVIDENCE = {
+    **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
+    **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),
+    'body': np.empty((0, 10), np.uint8),
+    'age': np.empty(0),
+}
+_NO_PROVENANCE = {
+    **dict.fromkeys(('robot', 'site', 'settings'), np.empty(0, str)),
+    **dict.fromkeys(('first_ns', 'last_ns'), np.empty(0, np.int64)),
+}
+_NO_PATCHES = {
+    'patches': np.empty((0, 24, 24, 3), np.uint8),
+    'classes': np.empty(0, np.int64),
+    'ages': np.empty(0),
+    'offered': np.zeros(2, np.int64),
+    'share': np.zeros(2),
+    'peak_share': np.zeros(2),
+}
 
 
 def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
@@ -35,10 +53,12 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
         **arrays,
         **nested('constants', {name: np.array(value, float) for name, value in _CONSTANTS_OF_V1.items()}),
         'landmark_weights': np.empty(0, np.float32),
-        'prototypes': np.empty((0, 11), np.int8),
+        **nested('evidence', _NO_EVIDENCE),
+        **nested('provenance', _NO_PROVENANCE),
         'guessing': np.array(False),
     }
 
 
 def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
-    return arrays | nested('model', model_from_v1(under('model', arrays)))
+    ages = {'memory.ages': np.zeros(np.size(arrays.get('memory.classes', ())))}
+    return arrays | nested('model', model_from_v1(under('model', arrays))) | ages | nested('tentative', _NO_PATCHES)

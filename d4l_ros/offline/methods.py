@@ -82,21 +82,20 @@ class _SlidesTrainer(Trainer):
     ) -> None:
         super().__init__('', parameters, Team.complete(['']), rng, n_classes=n_classes)
         self._slides, self._number, self._rounds = team, number, 0
+        self._rehearses = False
 
     @property
     def model(self) -> Model:
         dictionary, regressor = self._slides.dictionary.values, self._slides.regressor.values
-        return Model(
-            self._parameters.model, dictionary[self._number], regressor[self._number], self._novelty, self._rounds
-        )
+        own = {'dictionary': dictionary[self._number], 'regressor': regressor[self._number], 'steps': self._rounds}
+        return dataclasses.replace(super().model, **own)
 
-    def add(self, patches: Array, label: int) -> None:
-        """The slides have no notion of unknown ground, so the whole team simply shares one summary."""
-        super().add(patches, label)
+    def _testify(self, statistics: Array, label: int, when: float) -> None:
+        """The slides have no notion of unknown ground, so the whole team simply has the same evidence."""
         for trainer in self._slides.trainers.values():
-            trainer._novelty = self._novelty
+            Trainer._testify(trainer, statistics, label, when)
 
-    def step(self) -> None:
+    def _descend(self) -> None:
         """Whichever robot is first to need a round runs it for all."""
         self._rounds += 1
         if self._rounds > self._slides.rounds:

@@ -32,6 +32,11 @@ class LearningParameters:
     batch: int = parameter(32, 'Patches in a step.', limits=(2, 512))
     regressor_step: float = parameter(0.25, 'First step size of the regressor.', limits=(0.0001, 2))
     dictionary_step: float = parameter(0.05, 'First step size of the dictionary; 0 freezes it.', limits=(0, 2))
+    exchange: str = parameter(
+        'both',
+        "What goes to the neighbours: D4L's weights and multipliers, the evidence, or both. The others are for study.",
+        choices=('both', 'weights', 'evidence'),
+    )
     memory: int = parameter(2000, 'Patches remembered for each class.', limits=(16, 20000))
     brightness_jitter: float = parameter(
         0.2, "Deviation of a training patch's random log gain, for changing exposure.", limits=(0, 1)

@@ -1,7 +1,9 @@
-"""Learns a model from labelled patches, in agreement with the neighbours."""
+"""Learns a model from labelled patches and the team's evidence, in agreement with the neighbours."""
 
 from __future__ import annotations
 
+import dataclasses
+import math
 import zlib
 from collections.abc import Mapping
 
@@ -9,131 +11,198 @@ import numpy as np
 
 from d4l_ros.consensus.agent import Agent
 from d4l_ros.errors import InputError
-from d4l_ros.learning.classifier import Batch, Classifier
+from d4l_ros.learning import provenance
+from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.conversion import converted, fits
-from d4l_ros.learning.daylight import relit
 from d4l_ros.learning.dictionary import project
+from d4l_ros.learning.evidence.keeper import Keeper
+from d4l_ros.learning.evidence.rehearsal import Rehearsal
+from d4l_ros.learning.examples import Examples
 from d4l_ros.learning.features import statistics_of
-from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.memory import Memory
-from d4l_ros.learning.model import Model
-from d4l_ros.learning.novelty import NoveltyModel
+from d4l_ros.learning.model import GRIP, SLIP, Model
+from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND, Array, Block, Kind, Team
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
-TENTATIVE_NEAR_FELT = 0.05  # what is left of a tentative label's weight on ground that somebody has really felt
+PATCHES_PER_LABEL = 16  # as a rule
 
 
 class Trainer:
     def __init__(
         self, name: str, parameters: Parameters, team: Team, rng: np.random.Generator, *, n_classes: int = 2
     ) -> None:
+        """Evidence is of slip and grip, so with more classes there is none."""
         self._name, self._parameters, self._team = name, parameters, team
         self._rng, self._n_classes = rng, n_classes
-        self._tick: int | None = None
+        self._blank = Classifier.untrained(parameters.model, n_classes)
+        self._rehearses = self._blank.weighs_statistics and n_classes == 2
+        self._clock_ns: int | None = None
         self.reset()
 
     def reset(self) -> None:
-        shape = self._parameters.model
-        start = Classifier.untrained(shape, self._n_classes)
-        described = (shape.site, shape.features, shape.atoms, shape.pooling, self._n_classes, self._team.block_length)
-        signature = zlib.crc32('\n'.join(map(str, described)).encode())
-        learning = self._parameters.learning
+        shape, learning, team = self._parameters.model, self._parameters.learning, self._team
+        # The evidence numbers its authors by the team's names.
+        described = (*dataclasses.astuple(shape), self._n_classes, team.block_length, *sorted(team.names))
         self.agent = Agent(
             self._name,
-            self._team,
-            signature,
-            (start.dictionary, start.regressor),
+            team,
+            zlib.crc32('\n'.join(map(str, described)).encode()),
+            (self._blank.dictionary, self._blank.regressor),
             project,
             learning,
-            quick_dictionary=start.codes_statistics,
+            quick_dictionary=self._blank.codes_statistics,
         )
-        self.memory = Memory(learning.memory, self._rng, self._n_classes)
-        self._tentative = Memory(learning.memory, self._rng, self._n_classes)
-        self._novelty = NoveltyModel()
-        self._heritage = Heritage()
+        self.keeper = Keeper(self._name, team)
+        self._examples = Examples(learning, self._rng, self._n_classes)
+        self._provenance: tuple[Provenance, ...] = ()
+        self._inherited_classes = self._classes = self._steps_to_review = 0
+
+    @property
+    def memory(self) -> Memory:
+        return self._examples.memory
 
     @property
     def model(self) -> Model:
-        agent = self.agent
         return Model(
             self._parameters.model,
-            agent.smoothed_dictionary,
-            agent.smoothed_regressor,
-            self._novelty,
-            agent.steps,
-            self._heritage,
+            self.agent.smoothed_dictionary,
+            self.agent.smoothed_regressor,
+            evidence=self.keeper.evidence,
+            classes=self._classes,
+            steps=self.agent.steps,
+            heritage=self._examples.heritage,
+            provenance=self._provenance,
         )
 
     def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
         """Take the patches (n, PATCH, PATCH, 3) of one label.
 
         A `tentative` label is grip on a straight, which proves nothing about ice. It teaches what wheelspin does not
-        look like, but gives way to any other label and makes no ground known.
+        look like, but gives way to any slip and is no evidence.
         """
-        (self._tentative if tentative else self.memory).add(patches, label)
-        classes = sum(1 << int(label) for label in np.flatnonzero(self.memory.met | self._tentative.met))
-        self._novelty = self._novelty.with_ground(statistics_of(patches[:0] if tentative else patches), classes)
+        statistics, now = statistics_of(patches), self.keeper.now
+        (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now)
+        if not tentative:
+            self._testify(statistics, label, now)
+
+    def record(self, learned: Provenance) -> None:
+        self._provenance = provenance.joined([*self._provenance, learned])
+
+    def undo(self, seconds: float = math.inf) -> int:
+        """Take back the latest teaching, here and on every teammate. Returns how many patches were forgotten."""
+        since, held = self.keeper.now - seconds, self.memory.held()
+        self.keeper.author.take_back(since, self.keeper.now, held.statistics, held.classes == SLIP, held.times)
+        self.keeper.notify(undone=True)
+        count = sum(each.forget(each.held().times > since) for each in (self.memory, self._examples.tentative))
+        self._review()
+        return count
 
     def receive(self, block: Block) -> None:
         if self.agent.receive(block) and block.kind == Kind.SUMMARY:
-            self._novelty = self._novelty.with_part(block.values, self._n_classes)
+            self.keeper.receive(block)
+            self.agent.listen_to(self.keeper.in_step)
 
     def advance(self, now_ns: int) -> list[Block]:
         """Take the steps that are due, and return the blocks to send."""
-        tick = now_ns // round(SECOND / self._parameters.learning.steps_per_second)
-        due = 0 if self._tick is None else min(tick - self._tick, MAX_STEPS_AT_ONCE)
-        self._tick = tick
-        for _ in range(due):
+        before_ns = now_ns if self._clock_ns is None else self._clock_ns
+        self._clock_ns = now_ns
+        self.keeper.now += max(0, now_ns - before_ns) / SECOND
+        period_ns = round(SECOND / self._parameters.learning.steps_per_second)
+        for _ in range(min(now_ns // period_ns - before_ns // period_ns, MAX_STEPS_AT_ONCE)):
             self.step()
-        return self.agent.advance(now_ns, lambda: self._novelty.parts(self._team.block_length))
+        return self.agent.advance(now_ns, self.keeper)
 
     def step(self) -> None:
-        if not self.agent.catching_up:
-            # Until the team has met both classes there is nothing to know, so those steps are no experience.
-            counts = self._novelty.has_both_classes or self.agent.steps > 0
-            gradients = self.gradient(Classifier(self._parameters.model, self.agent.dictionary, self.agent.regressor))
-            self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
+        self._steps_to_review -= 1
+        if self._steps_to_review < 0:
+            self._review()
+        self._descend()
 
     def gradient(self, classifier: Classifier) -> tuple[Array, Array]:
-        """In dictionary and regressor, on remembered patches as they might look in other light."""
-        learning = self._parameters.learning
-        samples = [self.memory.sample(learning.batch)] if self.memory.sizes.any() else []
-        if self._tentative.sizes.any():
-            patches, classes, weights = self._tentative.sample(learning.batch // 2)
-            felt = NoveltyModel(self._novelty.prototypes, 0b11).confidence(statistics_of(patches))
-            samples.append((patches, classes, (weights * np.maximum(1 - felt, TENTATIVE_NEAR_FELT)).astype(np.float32)))
-        if not samples:
-            return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
-        patches, classes, weights = map(np.concatenate, zip(*samples, strict=True))
-        # A border that is linear in appearance cannot bend round sun and shade, and only gets worse for trying.
-        patches = relit(patches, self._rng, learning, sun=classifier.codes_statistics)
-        return classifier.gradient(Batch.of(patches, classes, weights))
+        """In dictionary and regressor."""
+        if batch := self._examples.batch(classifier):
+            return classifier.gradient(batch)
+        return np.zeros_like(classifier.dictionary), np.zeros_like(classifier.regressor)
 
     def start_from(self, model: Model) -> None:
-        """Take up a model from any robot and any site. The memory stays."""
-        model = converted(model, self._parameters.model, self.memory.snapshot()['patches'])
+        """Take up a model from any robot and any site. The memory and the evidence stay, and its evidence is added."""
+        model = converted(model, self._parameters.model, self.memory.held().patches)
         self.agent.inherit((model.dictionary, model.regressor), model.steps)
-        self._novelty, self._heritage = model.novelty, model.heritage
+        self.keeper.take_up(model.evidence)
+        self._examples.heritage = model.heritage
+        self._inherited_classes = model.classes if len(model.heritage.landmarks) else 0
+        self._provenance = provenance.joined([*self._provenance, *model.provenance])
+        self._consult_evidence()
 
     def snapshot(self) -> dict[str, Array]:
-        parts = {'model': self.model.to_arrays(), 'memory': self.memory.snapshot(), 'agreement': self.agent.snapshot()}
+        now, model = self.keeper.now, self.model
+        parts = {
+            'model': dataclasses.replace(model, evidence=dataclasses.replace(model.evidence, now=now)).to_arrays(),
+            'memory': self.memory.snapshot(now),
+            'tentative': self._examples.tentative.snapshot(now),
+            'agreement': self.agent.snapshot(),
+        }
         return {name: array for part, arrays in parts.items() for name, array in nested(part, arrays).items()}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """All or nothing."""
-        before = self.agent, self.memory, self._novelty, self._heritage
+        before = dict(vars(self))
         try:
             self.reset()
             model = Model.from_arrays(under('model', snapshot))
             self.memory.restore(under('memory', snapshot))
+            self._examples.tentative.restore(under('tentative', snapshot))
             self.start_from(model)
             if fits(model, self._parameters.model):  # or else its multipliers belong to other weights
                 self.agent.restore(under('agreement', snapshot))
-            if not len(model.novelty.prototypes):  # version 1 had none
-                self._novelty = self._novelty.with_ground(statistics_of(self.memory.snapshot()['patches']), 0)
         except InputError:
-            self.agent, self.memory, self._novelty, self._heritage = before
+            vars(self).update(before)
             raise
+        if not model.evidence.entries:  # as in version 1
+            self._testify_from_memory()
+        self._consult_evidence()
+
+    def _descend(self) -> None:
+        if not self.agent.catching_up:
+            # Until the team has met both classes there is nothing to know, so those steps are no experience.
+            counts = self._classes.bit_count() > 1 or self.agent.steps > 0 or self._n_classes > 2
+            gradients = self.gradient(Classifier(self._parameters.model, self.agent.dictionary, self.agent.regressor))
+            self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
+
+    def _review(self) -> None:
+        keeper = self.keeper
+        if len(slots := keeper.disproved()):
+            held = self.memory.held()
+            self.memory.forget(np.isin(keeper.author.slots_of(held.statistics, held.classes == SLIP), slots))
+            keeper.author.retract(slots, keeper.now)
+        if keeper.review():
+            # Nothing would ever correct a false lesson on ground that nobody else has driven.
+            self.agent.inherit((self._blank.dictionary, self._blank.regressor), 0)
+        self._consult_evidence()
+
+    def _consult_evidence(self) -> None:
+        evidence, examples = self.keeper.evidence, self._examples
+        self._steps_to_review = round(self.keeper.review_period * self._parameters.learning.steps_per_second) - 1
+        self.agent.listen_to(self.keeper.in_step)
+        rehearsal = Rehearsal(evidence, self.model.slip_by_statistics(evidence.consulted.statistics))
+        examples.revise(
+            rehearsal if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted
+        )
+        gripped = rehearsal.has_met(GRIP) or examples.tentative.met[GRIP] or self.agent.steps > 0
+        self._classes = self._inherited_classes | int(gripped) << GRIP | rehearsal.has_met(SLIP) << SLIP
+
+    def _testify(self, statistics: Array, label: int, when: float) -> None:
+        if len(statistics) and self._n_classes == 2:
+            self.keeper.author.add(statistics, when, slip=label == SLIP)
+
+    def _testify_from_memory(self) -> None:
+        held = self.memory.held()
+        for label in (GRIP, SLIP):
+            rows = np.flatnonzero(held.classes == label)
+            for start in range(0, len(rows), PATCHES_PER_LABEL):
+                run = rows[start : start + PATCHES_PER_LABEL]
+                self._testify(held.statistics[run], label, held.times[run].max())
+        self.keeper.review()

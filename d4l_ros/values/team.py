@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from d4l_ros.values.units import Array
 
@@ -22,7 +22,7 @@ class Kind(IntEnum):
     REGRESSOR = 1
     DICTIONARY_MULTIPLIER = 2
     REGRESSOR_MULTIPLIER = 3
-    SUMMARY = 4
+    SUMMARY = 4  # of the evidence
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +38,15 @@ class Block:
     scale: float  # exact as a float16
     values: Array  # int8, at most `Team.block_length` of them
     version: int = BLOCK_VERSION
+
+
+class Parcel(NamedTuple):
+    """The last four fields of a block. In a summary, the first three have meanings of their own."""
+
+    number: int
+    step: int
+    scale: float
+    values: Array
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,19 @@ from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.learning.dictionary import project
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Team
+from d4l_ros.values.team import Parcel
 
 START = np.zeros((2, 64), np.float32), np.zeros((1, 80), np.float32)
 CURVATURE = 0.2
 TRIO = Team.complete(['a', 'b', 'c'])
+
+
+class Quiet:
+    def most_urgent(self):
+        return None
+
+    def parcel(self, neighbour):
+        return Parcel(0, 0, 0.0, np.zeros(0, np.int8))
 
 
 class Network:
@@ -40,7 +49,7 @@ class Network:
                 gradients = CURVATURE * (agent.dictionary - dictionary), CURVATURE * (agent.regressor - regressor)
                 if not agent.catching_up:
                     agent.descend(gradients, counts=True, self_reliant=True)
-                blocks += agent.advance(self.now_ns, lambda: [np.zeros(1, np.int8)])
+                blocks += agent.advance(self.now_ns, Quiet())
             self.sent += blocks
             for block in mangle(blocks):
                 if block.recipient in self.agents and passes(block) and self.rng.random() >= self.loss:

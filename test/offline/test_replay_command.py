@@ -56,7 +56,7 @@ def test_the_outputs_agree_with_each_other(plain):
         curves = rows(plain.out / name / 'curves.csv')
         assert len(curves) == 26
         assert float(curves[-1]['accuracy']) == pytest.approx(robot['accuracy'], abs=1e-4)
-        assert load_model(plain.out / name / 'model.npz').novelty.has_both_classes
+        assert load_model(plain.out / name / 'model.npz').knows_both_classes
         assert set(robot['tracker']) == {'traction', 'scene'}
         assert all(topic in plain.printed for topics in robot['topics'].values() for topic in topics)
     assert summary['robots'][FIRST]['labels']['slip'] > 0 == summary['robots'][SECOND_ROBOT]['labels']['slip']

@@ -49,7 +49,7 @@ def taught():
 
 def test_robots_with_one_class_each_learn_both(taught):
     for each in taught:
-        assert each.model.novelty.has_both_classes
+        assert each.model.knows_both_classes
         assert [slip_share(each.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
 
 

@@ -1,0 +1,1 @@
+"""What each robot has felt, in a form that the team can relay, check, rehearse on and take back."""

@@ -1,0 +1,129 @@
+"""Finds the robot that contradicts its teammates. `docs/team.md` gives the rules in words, and their limits."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from d4l_ros.learning.evidence.prototypes import Prototypes
+from d4l_ros.learning.likeness import plain_distances
+from d4l_ros.values import Array
+
+SHARED = 0.7  # two robots' prototypes of one ground are mostly this near, and those of look-alikes seldom
+MIN_OVERLAP = 3.0  # s for which both must have been feeling it; otherwise the ground may have changed
+AGE_ERROR = 0.1  # of an age that has crossed the radio
+MIN_LABELS = 25  # that are contradicted
+MOST, FEW = 2 / 3, 1 / 3  # of the ground that it shares: to be doubted, and to be cleared
+MIN_SHARE, WIDE_SHARE = 0.2, 0.4  # of all its ground; the second for a robot that can tell slip from grip
+RARELY = 0.25  # of its labels are grip, on a robot that slips everywhere
+PROVEN_GRIPS = 60  # labels; a robot that has given so many could feel grip, and its ground may have changed since
+# Texture changes with range, so only colour tells one ground from two. Brightness also changes with shade.
+TWO_GROUNDS = np.array([1.6, 0.7, 1.2])
+MAX_WITNESSES = 512  # prototypes, which bounds the cost in any team
+
+
+@dataclass(frozen=True)
+class Doubts:
+    distrusted: frozenset[str] = frozenset()  # their teaching is left out
+    heeded: frozenset[str] = frozenset()  # those of them whose slips may yet be true, and keep ground from being firm
+    disputing: frozenset[str] = frozenset()  # they contradict each other, and nobody can say who is right
+
+
+@dataclass(frozen=True)
+class _Case:
+    contradicted: float  # of the ground that it shares
+    extent: float  # of all its ground
+    labels: float
+    two_grounds: bool  # are contradicted
+    never_gripped: bool  # on several grounds
+    grips_now: bool
+    opponents: frozenset[str]
+
+    @property
+    def is_strong(self) -> bool:
+        wide = self.two_grounds and self.extent >= (WIDE_SHARE if self.grips_now else MIN_SHARE)
+        faulty = wide or (self.never_gripped and self.extent >= MIN_SHARE)
+        return faulty and self.contradicted >= MOST and self.labels >= MIN_LABELS
+
+    @property
+    def stands(self) -> bool:
+        return self.contradicted >= FEW and (self.two_grounds or not self.grips_now)
+
+
+def judge(prototypes: Prototypes, now: float, team: Collection[str], before: Doubts) -> Doubts:
+    """Only the `team` is judged, or has a say. Whoever was doubted `before` stays so until it agrees again."""
+    prototypes = prototypes[np.isin(prototypes.author, list(team))]
+    names = np.unique(prototypes.author).tolist()
+    distrusted = {name for name in before.distrusted if name not in team}
+    heeded, disputing = distrusted & before.heeded, set[str]()
+    records = {name: prototypes[prototypes.author == name] for name in names}
+    current = prototypes[np.lexsort((prototypes.slot, -prototypes.felt))]
+    while len(names) > 1:
+        witnesses = current[np.flatnonzero(np.isin(current.author, names) & (current.support > 0.5))[:MAX_WITNESSES]]
+        cases = {name: _case(records[name], witnesses[witnesses.author != name], now) for name in names}
+        doubted = before.distrusted | before.disputing
+        cases = {name: case for name, case in cases.items() if case.is_strong or (name in doubted and case.stands)}
+        if not cases:
+            break
+        # Every fault that we know of shows as slip.
+        name = max(cases, key=lambda name: (not cases[name].grips_now, cases[name].contradicted, cases[name].extent))
+        case = cases[name]
+        rivals = [other for other in case.opponents if other in cases and cases[other].grips_now == case.grips_now]
+        if len(names) == 2 or (len(case.opponents) == 1 and rivals):
+            disputing |= {name, *case.opponents}
+            names = [other for other in names if other not in disputing]
+            continue
+        names.remove(name)
+        distrusted.add(name)
+        if case.grips_now or not case.two_grounds:
+            heeded.add(name)
+    return Doubts(frozenset(distrusted), frozenset(heeded), frozenset(disputing))
+
+
+def superseded(own: Prototypes) -> Array:
+    """Which of one robot's prototypes lie where it has since felt the opposite."""
+    later = (own.slippery[:, None] != own.slippery) & (own.felt[:, None] + MIN_OVERLAP < own.felt)
+    return (later & (own.support > 0.5) & (plain_distances(own.statistics, own.statistics) < 1.3 * SHARED)).any(axis=1)
+
+
+def _case(record: Prototypes, others: Prototypes, now: float) -> _Case:
+    own = record[~superseded(record)]
+    weights = own.count * own.support
+    near = plain_distances(own.statistics, others.statistics) < SHARED
+    same = own.slippery[:, None] == others.slippery
+    until = np.minimum(own.felt[:, None], others.felt)
+    overlap = until - np.maximum(own.since[:, None], others.since)
+    opposing = near & ~same & (overlap > MIN_OVERLAP + AGE_ERROR * (now - until))
+    # Each teammate has one vote on each prototype.
+    voters, voter = np.unique(others.author, return_inverse=True)
+    ballots = (voter[:, None] == np.arange(len(voters))).astype(np.float32)
+    backers = (near & same) @ ballots > 0
+    opponents = (opposing @ ballots > 0) & ~backers
+    contradicted = opponents.sum(axis=1) > backers.sum(axis=1)
+    labels = weights[contradicted].sum()
+    if not labels:
+        return _Case(0, 0, 0, two_grounds=False, never_gripped=False, grips_now=True, opponents=frozenset())
+    # What it felt before the conflict began says nothing about its health since.
+    weights = weights * (contradicted | (own.felt >= np.median(own.since[contradicted])))
+    grips = record.count[~record.slippery].sum()
+    return _Case(
+        labels / weights[contradicted | backers.any(axis=1)].sum(),
+        labels / weights.sum(),
+        labels,
+        two_grounds=_two_grounds(own.statistics, weights * contradicted),
+        never_gripped=grips < min(PROVEN_GRIPS, RARELY * record.count.sum()) and _two_grounds(own.statistics, weights),
+        grips_now=weights[~own.slippery].sum() > RARELY * weights.sum(),
+        opponents=frozenset(voters[weights * contradicted @ opponents > FEW / 2 * labels].tolist()),
+    )
+
+
+def _two_grounds(statistics: Array, weights: Array) -> bool:
+    """Whether a fifth of the weight lies at each end of a wide range of brightness, warmth or greenness."""
+    for values, least in zip(statistics.T, TWO_GROUNDS, strict=False):
+        order = np.argsort(values)
+        low, high = values[order][np.searchsorted(np.cumsum(weights[order]), np.array([0.2, 0.8]) * weights.sum())]
+        if high - low > least:
+            return True
+    return False

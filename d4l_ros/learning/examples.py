@@ -1,0 +1,76 @@
+"""What a robot learns from: its own patches, the team's evidence, and what it inherited without evidence."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from d4l_ros.learning.classifier import Batch, Classifier
+from d4l_ros.learning.daylight import relit, relit_statistics
+from d4l_ros.learning.evidence.rehearsal import Rehearsal
+from d4l_ros.learning.features import describe
+from d4l_ros.learning.heritage import Heritage
+from d4l_ros.learning.memory import Memory, Remembered
+from d4l_ros.parameters import LearningParameters
+from d4l_ros.values import Array
+
+OWN_SHARE = 0.6  # of a class's weight, where a robot has patches of it; they are sharper than any prototype
+TENTATIVE_SHARE = 0.6  # of the weight that real grip would have
+AT_ONCE = 10  # batches; drawing one takes little more time than calling NumPy for it
+HERITAGE_WEIGHT = 0.5  # of the whole loss
+
+
+class Examples:
+    def __init__(self, learning: LearningParameters, rng: np.random.Generator, n_classes: int) -> None:
+        self.memory = Memory(learning.memory, rng, n_classes)
+        self.tentative = Memory(learning.memory, rng, n_classes)
+        self.heritage = Heritage()
+        self._rehearsal: Rehearsal | None = None
+        self._own_trusted = True
+        self._drawn: list[Batch] = []
+        self._learning, self._rng = learning, rng
+
+    def revise(self, rehearsal: Rehearsal | None, *, own_trusted: bool) -> None:
+        self._rehearsal, self._own_trusted, self._drawn = rehearsal, own_trusted, []
+
+    def batch(self, classifier: Classifier) -> Batch | None:
+        """As they might look in other light. None if there is nothing to learn from."""
+        if not self._drawn and (batches := self._draw(classifier)):
+            self._drawn = Batch.joined(batches).dealt(AT_ONCE)
+        return self._drawn.pop() if self._drawn else None
+
+    def _draw(self, classifier: Classifier) -> list[Batch]:
+        size, rehearsal = self._learning.batch * AT_ONCE, self._rehearsal
+        batches, taken = [], np.zeros(len(self.memory.sizes))
+        if self._own_trusted and self.memory.sizes.any():
+            own = self.memory.sample(size)
+            if rehearsal:
+                own.weights[:] *= 1 - (1 - OWN_SHARE) * rehearsal.belief[own.classes]
+                taken = np.bincount(own.classes, own.weights, len(taken))
+                own.weights[:] *= rehearsal.standing(own.statistics, own.classes)
+            batches.append(self._of_patches(own, classifier))
+        if self._own_trusted and self.tentative.sizes.any():
+            own = self.tentative.sample(size // 2)
+            own.weights[:] *= TENTATIVE_SHARE
+            if rehearsal:
+                own.weights[:] *= rehearsal.tentative_standing(own.statistics)
+                own.weights[:] *= rehearsal.standing(own.statistics, own.classes)
+            batches.append(self._of_patches(own, classifier))
+        if rehearsal and rehearsal.belief.any():
+            each = size // 2
+            statistics, classes = rehearsal.sample(each, self._rng)
+            weights = (rehearsal.belief**2 * (0.5 - taken))[classes] / each * rehearsal.standing(statistics, classes)
+            batches.append(self._of_statistics(statistics, classes, weights, classifier))
+        if rehearsal and len(self.heritage.weights) and len(self.heritage.landmarks):
+            statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)
+            weights = HERITAGE_WEIGHT / size * rehearsal.unfelt(statistics)
+            batches.append(Batch.without_pixels(statistics, classes, weights, classifier))
+        return batches
+
+    def _of_patches(self, own: Remembered, classifier: Classifier) -> Batch:
+        # A border that is linear in appearance cannot bend round sun and shade, and only gets worse for trying.
+        statistics, tiles = describe(relit(own.patches, self._rng, self._learning, sun=classifier.codes_statistics))
+        return Batch(statistics, own.classes, own.weights, tiles if classifier.reads_pixels else None)
+
+    def _of_statistics(self, statistics: Array, classes: Array, weights: Array, classifier: Classifier) -> Batch:
+        statistics = relit_statistics(statistics, self._rng, self._learning, sun=classifier.codes_statistics)
+        return Batch.without_pixels(statistics, classes, weights, classifier)
