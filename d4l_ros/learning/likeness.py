@@ -1,4 +1,4 @@
-"""How unlike two looks of ground are, once a change of light is forgiven. Looks are statistics (n, STATISTICS)."""
+"""How unlike two looks of ground are, as they stand or once light is forgiven. Looks are statistics (n, STATISTICS)."""
 
 from __future__ import annotations
 
@@ -9,23 +9,32 @@ from d4l_ros.learning.constants import OVER_STATISTICS
 from d4l_ros.learning.features import STATISTICS
 from d4l_ros.values import Array
 
-SPACING = 1.1  # prototypes need be no closer than this plain distance
-RADIUS = 1.2  # at this distance from the nearest prototype, ground is half familiar
+RADIUS = 1.0  # at this distance from the nearest prototype, ground is half familiar
 # A shadow's edge makes a patch uneven, so the two unevennesses count for little.
 IMPORTANCE = np.array([0.7, 1, 0.7, 1, 1, 0.7, 0.7, 0.7, 0.2, 0.2, 0.4], np.float32)
-# What light alone may do to brightness, red against blue and green against both, in logarithms.
-_FORGIVEN = np.zeros((2, STATISTICS), np.float32)
-_FORGIVEN[:, :3] = np.array([(-1.4, -0.5, -0.05), (0.4, 0.45, 0.05)]) / OVER_STATISTICS.spread[:3]
+# Colour that light cannot explain is the surest sign of new ground, while noise and compression change the fine texture
+# of what lies in shade. Chosen to flag undriven photographs while keeping a low sun and a real ride's shade familiar.
+_IMPORTANCE_IN_ANY_LIGHT = np.array([0.5, 2.2, 1.7, 1, 0.4, 0.25, 0.35, 0.5, 0.15, 0.15, 0.15], np.float32)
+
+
+def _standardised(*logarithms: float) -> Array:
+    return (np.pad(logarithms, (0, STATISTICS - len(logarithms))) / OVER_STATISTICS.spread).astype(np.float32)
+
+
+# The least and the most that light may add to brightness, red against blue, green against both, and contrast.
+_FORGIVEN = np.array([_standardised(-1.9, -0.125, -0.035), _standardised(0.4, 0.33, 0.035)])
+# Further, for each unit by which the logarithm of brightness falls.
+_IN_SHADE = np.array([_standardised(0, -0.28, -0.1), _standardised(0, 0, 0, 0.18)]) * OVER_STATISTICS.spread[0]
 
 
 def distances(statistics: Array, prototypes: Array) -> Array:
     """(n, m) from each look to each prototype in the light that suits it best."""
-    return _distances(_floats(statistics), _floats(prototypes.T), IMPORTANCE, _FORGIVEN)
+    return _forgiving(_floats(statistics), _floats(prototypes.T), _IMPORTANCE_IN_ANY_LIGHT, _FORGIVEN, _IN_SHADE)
 
 
 def plain_distances(statistics: Array, prototypes: Array) -> Array:
     """(n, m) with nothing forgiven."""
-    return _distances(_floats(statistics), _floats(prototypes.T), IMPORTANCE, 0 * _FORGIVEN)
+    return _plain(_floats(statistics), _floats(prototypes.T), IMPORTANCE)
 
 
 def familiarity(distance: Array) -> Array:
@@ -38,13 +47,28 @@ def _floats(array: Array) -> Array:
 
 
 @kernel
-def _distances(points: Array, columns: Array, importance: Array, forgiven: Array) -> Array:
+def _plain(points: Array, columns: Array, importance: Array) -> Array:
     squares = np.zeros((len(points), columns.shape[1]), np.float32)
     for n in range(len(points)):
         for i in range(STATISTICS):
-            point, low, high, weight = points[n, i], forgiven[0, i], forgiven[1, i], importance[i]
+            point, weight = points[n, i], importance[i]
             for m in range(columns.shape[1]):
+                change = weight * (point - columns[i, m])
+                squares[n, m] += change * change
+    return np.sqrt(squares)
+
+
+@kernel
+def _forgiving(points: Array, columns: Array, importance: Array, forgiven: Array, in_shade: Array) -> Array:
+    squares, shades = np.zeros((len(points), columns.shape[1]), np.float32), np.empty(columns.shape[1], np.float32)
+    for n in range(len(points)):
+        for m in range(len(shades)):
+            shades[m] = min(max(columns[0, m] - points[n, 0], np.float32(0)), -forgiven[0, 0])
+        for i in range(STATISTICS):
+            point, weight = points[n, i], importance[i]
+            low, high, lower, higher = forgiven[0, i], forgiven[1, i], in_shade[0, i], in_shade[1, i]
+            for m in range(len(shades)):
                 change = point - columns[i, m]
-                rest = weight * (change - min(max(change, low), high))
+                rest = weight * (change - min(max(change, low + lower * shades[m]), high + higher * shades[m]))
                 squares[n, m] += rest * rest
     return np.sqrt(squares)

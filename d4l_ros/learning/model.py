@@ -17,6 +17,7 @@ from d4l_ros.learning.evidence.knowledge import Evidence
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.provenance import Provenance
+from d4l_ros.learning.publication import Publication
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 from d4l_ros.values.arrays import checked, nested, under
@@ -32,6 +33,7 @@ class Model(Classifier):
     heritage: Heritage = field(default_factory=Heritage)
     guessing: bool = False  # it predicted its own robot's labels no better than chance, so it knows nothing
     provenance: tuple[Provenance, ...] = ()
+    publication: Publication = field(default_factory=Publication)
 
     @property
     def knows_both_classes(self) -> bool:
@@ -43,13 +45,16 @@ class Model(Classifier):
     def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
         """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3).
 
-        With `blend` (m, n), they are the m weighted means that its rows describe.
+        With `blend` (m, n), they are for the m patches whose surroundings its rows describe.
         """
         statistics, tiles = describe(patches, self.constants)
         answers = np.column_stack(self._judge(statistics, self.probabilities(statistics, tiles)[:, SLIP]))
-        # Rounding keeps a mean of halves at one half, and of ones at one.
-        probability, confidence = (answers if blend is None else (blend @ answers).round(9)).T
-        return probability, confidence
+        legibility = self.publication.legibility(patches)
+        if blend is not None:
+            answers, centres = self.publication.blended(blend, statistics, legibility, answers.astype(float))
+            # Rounding keeps a mean of halves at one half, and of ones at one.
+            answers, legibility = answers.round(9), legibility[centres]
+        return answers[:, 0], np.minimum(answers[:, 1], legibility)
 
     def slip_by_statistics(self, statistics: Array) -> Array:
         """What the weights alone say of ground whose pixels are not known."""
@@ -66,6 +71,7 @@ class Model(Classifier):
         return {
             **{name: np.array(value) for name, value in dataclasses.asdict(self.parameters).items()},
             **nested('constants', self.constants.to_arrays()),
+            **nested('publication', self.publication.to_arrays()),
             **self.heritage.to_arrays(),
             'dictionary': self.dictionary,
             'regressor': self.regressor,
@@ -99,5 +105,6 @@ class Model(Classifier):
             Heritage.from_arrays(arrays),
             bool(checked(arrays, 'guessing', (), bool)),
             provenance.from_arrays(under('provenance', arrays)),
+            Publication.from_arrays(under('publication', arrays)),
             constants=Constants.from_arrays(under('constants', arrays)),
         )

@@ -27,6 +27,7 @@ _CONSTANTS_OF_V1 = {
     'code_gain': 2,
     'appearance_gain': 1,
 }
+_PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity': 0}  # all is legible
 _NO_EVIDENCE = {
     **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
     **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),
@@ -52,6 +53,7 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
     return {
         **arrays,
         **nested('constants', {name: np.array(value, float) for name, value in _CONSTANTS_OF_V1.items()}),
+        **nested('publication', {name: np.array(value, float) for name, value in _PUBLICATION_OF_V1.items()}),
         'landmark_weights': np.empty(0, np.float32),
         **nested('evidence', _NO_EVIDENCE),
         **nested('provenance', _NO_PROVENANCE),

@@ -24,7 +24,7 @@ _LOOKUP = 160  # cells along the table from ground to patch
 class PatchGrid:
     """`centres` (n, 2) are u, v in the image's pixels, and `ground` (n, 2) is x, y in the base frame.
 
-    `blend` (n, n) averages what is predicted for each patch with the patches around it on the ground.
+    `blend` (n, n) says which patches lie around each on the ground, for `Model.predict`.
     `outline` (m, 2) is a convex polygon in the base frame that holds all the ground shown.
     """
 
@@ -43,7 +43,7 @@ class PatchGrid:
         usable = camera.usable(centres, margin=self.patch_size / 2)
         self._corners, self.centres = corners[usable], centres[usable]
         self.ground = camera.to_ground(self.centres)
-        self.blend = _gaussian_blend(self.ground)
+        self.blend = gaussian_blend(self.ground)
         self._shown_by = self._survey()
         self.outline = self._outline()
 
@@ -85,7 +85,8 @@ class PatchGrid:
         return (cv2.convexHull(corners).reshape(-1, 2) * (2 / _LOOKUP) - 1) * self.camera.max_range
 
 
-def _gaussian_blend(ground: Array) -> csr_matrix:
+def gaussian_blend(ground: Array) -> csr_matrix:
+    """(n, n) whose rows are Gaussians of BLEND_RADIUS round each of the points (n, 2), and sum to 1."""
     if not len(ground):
         return csr_matrix((0, 0))
     ranks = np.arange(1, min(BLEND_PATCHES, len(ground)) + 1)

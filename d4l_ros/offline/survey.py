@@ -23,7 +23,7 @@ GRIP, SLIP = 0, 255  # in a picture of the truth; any other shade is not scored
 
 @dataclass(frozen=True)
 class Score:
-    """A recall is NaN if its class is absent, and the accuracy is then the other recall."""
+    """A recall is NaN if its class is absent, and so is the accuracy then."""
 
     balanced_accuracy: float
     slip_recall: float
@@ -66,7 +66,7 @@ class Survey:
         ]
         known = confidence >= KNOWN
         false_safe = float((known & ~right)[self.slippery].mean()) if self.slippery.any() else np.nan
-        return Score(float(np.nanmean(recalls)), recalls[0], recalls[1], float(np.mean(~known)), false_safe)
+        return Score(float(np.mean(recalls)), recalls[0], recalls[1], float(np.mean(~known)), false_safe)
 
     def worst_accuracy(self, models: Iterable[Model]) -> float:
         return min(self.score(model).balanced_accuracy for model in models)

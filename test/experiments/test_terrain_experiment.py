@@ -33,7 +33,7 @@ def test_patches_are_of_pure_ground_and_images_of_one_scene_go_together(tmp_path
     for name in 'park-1_001', 'park-1_002', 'park_001':
         write_scene(tmp_path, name)
     found = read_terrain(tmp_path)
-    patches = study.describe_all(found, Method(cut, None))
+    patches = study.describe_all(found, Method(cut, None))[:, 0]
     assert (patches == np.array([SHADES[ground] for ground in found.ground])[:, None, None]).all()
     assert np.unique(found.scene, return_counts=True)[1].tolist() == [3 * MAX_PATCHES] * 2
 
@@ -45,13 +45,13 @@ def test_a_scene_is_scored_by_a_model_that_saw_every_scene_but_that_one(tmp_path
     pairs = set()
 
     def fit(scenes, classes):
-        def predict(tested):
+        def predict(tested, blend):
             pairs.add((''.join(np.unique(scenes)), ''.join(np.unique(tested))))
             return tested == 'a'
 
         return [Fitted(predict, 0)]
 
-    outcome = study.leave_scenes_out(found, (['grass'], ['gravel']), Method(None, fit), found.scene)
+    outcome = study.leave_scenes_out(found, (['grass'], ['gravel']), Method(None, fit), found.scene[:, None])
     assert pairs == {('bc', 'a'), ('ac', 'b'), ('ab', 'c')}
     assert outcome.recalls == ({'a': 0, 'b': 1, 'c': 1}, {'a': 1, 'b': 0, 'c': 0})
 
@@ -76,7 +76,7 @@ def test_without_the_extra_the_network_is_left_out_and_the_rest_is_reported(tmp_
     for task in study.TASKS:
         assert methods['mean_colour'][task]['accuracy']['mean'] == 1
         assert methods['product'][task]['accuracy']['mean'] > 0.95
-    assert methods['product']['bytes_to_share'] - methods['frozen_dictionary']['bytes_to_share'] == 32 * 64
+    assert methods['product']['bytes_to_share'] - methods['frozen_dictionary']['bytes_to_share'] == 32 * 12
 
 
 def test_one_scene_or_a_missing_annotation_is_refused(tmp_path):

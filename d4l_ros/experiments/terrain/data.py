@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.sparse import csr_matrix, identity, kron
 
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.data import find_files
@@ -26,6 +28,7 @@ COLOURS = {
 WIDTH = 512  # what a robot shrinks the images of a 77° lens to
 STRIDE = 8
 MIN_PATCHES, MAX_PATCHES = 20, 100  # of one ground in one scene: slivers are left out, and no scene outweighs the rest
+_STEPS = np.array(list(itertools.product((0, -1, 1), repeat=2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,17 @@ def read_terrain(data: Path | None) -> Terrain:
         raise InputError(f"No annotation shows ground in RUGD's colours; check {paths[0].parents[1] / 'annotations'}.")
     numbers, tops, lefts, grounds, scenes = map(np.array, zip(*rows, strict=True))
     return Terrain(images, numbers, np.column_stack([tops, lefts]), grounds, scenes)
+
+
+def around(image: Array, corners: Array) -> Array:
+    """The corners (n, 9, 2) of each patch and then of the eight beside it, moved to lie within the image."""
+    return np.clip(corners[:, None] + PATCH * _STEPS, 0, np.array(image.shape[:2]) - PATCH)
+
+
+def blend_of(count: int) -> csr_matrix:
+    """(count, 9 count) for patches from `around`, as a robot's grid has it where its patches lie BLEND_RADIUS apart."""
+    weights = np.exp(-np.square(_STEPS).sum(axis=1) / 2)
+    return kron(identity(count), weights[None] / weights.sum(), 'csr')
 
 
 def grid(image: Array, stride: int = PATCH) -> Array:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from d4l_ros.experiments.pictures import PENALTIES, binary_patterns, cut, fit_probe, train_alone
@@ -18,14 +21,13 @@ VARIANTS: dict[str, dict[str, object]] = {
     'product': {},
     'frozen_dictionary': {**FROZEN},
     'appearance_alone': {'model.features': 'appearance'},
-    'codes_alone': {'model.features': 'codes'},
-    'frozen_codes_alone': {'model.features': 'codes', **FROZEN},
+    'pixel_dictionary': {'model.features': 'all'},
 }
 
 
 @dataclass(frozen=True)
 class Fitted:
-    predict: Callable[[Array], Array]  # descriptions to classes
+    predict: Callable[[Array, csr_matrix], Array]  # descriptions, and a blend of them with surroundings, to classes
     n_learned: int  # values that teammates must share, at a byte each
 
 
@@ -43,7 +45,7 @@ def all_methods() -> dict[str, Method]:
     try:
         from d4l_ros.experiments.terrain.network import Network
 
-        methods['network'] = _probe(Network().describe)
+        methods['network'] = _probe(Network().describe, _alone)  # it has seen the surroundings already
     except ImportError:
         print("The pretrained network is left out; to add it, install the extra 'd4l_ros[network]'.", file=sys.stderr)
     except OSError:
@@ -55,14 +57,23 @@ def _product(settings: Mapping[str, object]) -> Method:
     def fit(patches: Array, classes: Array) -> list[Fitted]:
         model = train_alone(patches, classes, settings, seconds=SECONDS)
         n_learned = model.regressor.size + (0 if FROZEN.items() <= settings.items() else model.dictionary.size)
-        return [Fitted(lambda unseen: model.predict(unseen)[0] > 0.5, n_learned)]
+        return [Fitted(lambda unseen, blend: model.predict(unseen, blend)[0] > 0.5, n_learned)]
 
     return Method(cut, fit)
 
 
-def _probe(describe: Callable[[Array, Array], Array]) -> Method:
+def _blended(probe: Pipeline, features: Array, blend: csr_matrix) -> Array:
+    return blend @ probe.predict_proba(features)[:, 1] > 0.5
+
+
+def _alone(probe: Pipeline, features: Array, blend: csr_matrix) -> Array:
+    return probe.predict(features[np.ravel(blend.argmax(axis=1))])
+
+
+def _probe(describe: Callable[[Array, Array], Array], answer: Callable[..., Array] = _blended) -> Method:
     def fit(features: Array, classes: Array) -> list[Fitted]:
-        return [Fitted(fit_probe(features, classes, penalty).predict, features.shape[1] + 1) for penalty in PENALTIES]
+        probes = [fit_probe(features, classes, penalty) for penalty in PENALTIES]
+        return [Fitted(functools.partial(answer, probe), features.shape[1] + 1) for probe in probes]
 
     return Method(describe, fit)
 

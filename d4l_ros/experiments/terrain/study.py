@@ -14,9 +14,10 @@ from tqdm import tqdm
 
 from d4l_ros.errors import InputError
 from d4l_ros.experiments.pictures import PENALTIES
-from d4l_ros.experiments.terrain.data import Terrain, grid, read_terrain
+from d4l_ros.experiments.terrain.data import Terrain, around, blend_of, grid, read_terrain
 from d4l_ros.experiments.terrain.methods import SECONDS, VARIANTS, Fitted, Method, all_methods
-from d4l_ros.values import Array
+from d4l_ros.mapping.patches import BLEND_RADIUS, gaussian_blend
+from d4l_ros.values import PATCH, Array
 
 Task = tuple[Sequence[str], Sequence[str]]  # the grounds of each class
 Recalls = tuple[dict[str, float], dict[str, float]]  # of each class, in each scene that shows it
@@ -64,8 +65,13 @@ def run(out: Path, data: Path | None) -> dict:
 
 
 def describe_all(terrain: Terrain, method: Method) -> Array:
-    shown = np.unique(terrain.image)
-    return np.concatenate([method.describe(terrain.images[i], terrain.corner[terrain.image == i]) for i in shown])
+    """(n, 9, ...) of each patch and then of those beside it."""
+    parts = []
+    for number in np.unique(terrain.image):
+        image = terrain.images[number]
+        parts.append(method.describe(image, around(image, terrain.corner[terrain.image == number]).reshape(-1, 2)))
+    described = np.concatenate(parts)
+    return described.reshape(len(terrain.image), -1, *described.shape[1:])
 
 
 def leave_scenes_out(terrain: Terrain, task: Task, method: Method, descriptions: Array) -> MethodResult:
@@ -75,11 +81,12 @@ def leave_scenes_out(terrain: Terrain, task: Task, method: Method, descriptions:
     candidates: dict[int, Recalls] = {}
     for scene in np.unique(terrain.scene[used]).tolist():
         held = terrain.scene == scene
-        models = method.fit(descriptions[used & ~held], classes[used & ~held])
+        models = method.fit(descriptions[used & ~held, 0], classes[used & ~held])
         for setting, model in enumerate(models):
             for label, recalls in enumerate(candidates.setdefault(setting, ({}, {}))):
                 if (tested := members[label] & held).any():
-                    recalls[scene] = float(np.mean(model.predict(descriptions[tested]) == label))
+                    guesses = model.predict(np.concatenate(descriptions[tested]), blend_of(tested.sum()))
+                    recalls[scene] = float(np.mean(guesses == label))
     return MethodResult(max(candidates.values(), key=lambda recalls: balanced_mean(recalls)['mean']), models[0])
 
 
@@ -100,7 +107,8 @@ def _difference(ours: Recalls, theirs: Recalls) -> Recalls:
 def _milliseconds(image: Array, method: Method, model: Fitted) -> float:
     """The median processor time from a shrunk image to the classes of patches that cover all of it."""
     corners = grid(image)
-    timer = timeit.Timer(lambda: model.predict(method.describe(image, corners)), timer=time.process_time)
+    blend = gaussian_blend(corners / PATCH * BLEND_RADIUS)
+    timer = timeit.Timer(lambda: model.predict(method.describe(image, corners), blend), timer=time.process_time)
     return 1000 * float(np.median(timer.repeat(7, 1)))
 
 

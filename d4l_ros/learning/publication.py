@@ -1,0 +1,100 @@
+"""From each patch's own answer to what is published: whether it can be judged, and what its neighbours say."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from d4l_ros.learning.coder import kernel
+from d4l_ros.learning.likeness import IMPORTANCE
+from d4l_ros.values import PATCH, Array
+from d4l_ros.values.arrays import checked
+
+CLIPPED = 250  # compression leaves a saturated level a little short of 255
+_RAMP = 0.25  # legibility goes from 0 to 1 within this share of a limit, on either side of it
+_UNSHADED = IMPORTANCE * (np.arange(len(IMPORTANCE)) > 0)  # a shadow's edge is no border of the ground
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A model file carries its own."""
+
+    darkest: float = 24.0  # mean grey level; below it, a real camera's colours are mostly its black level
+    most_clipped: float = 0.4  # share of a patch's values; one channel alone may clip
+    reach: float = 2.0  # widens the Gaussian on the ground within which answers are blended
+    selectivity: float = 0.08  # how fast a neighbour's say falls with the square of its unlikeness
+
+    def legibility(self, patches: Array) -> Array:
+        """(n,) from 0 to 1 for RGB patches; one half at the limits of what is too dark or clipped to judge."""
+        flat = np.require(patches, np.uint8, ['C', 'W']).reshape(len(patches), 3 * PATCH * PATCH)
+        return _legibility(flat, self.darkest, self.most_clipped)
+
+    def blended(self, blend: csr_matrix, statistics: Array, legibility: Array, answers: Array) -> tuple[Array, Array]:
+        """Means (m, 2) of the answers (n, 2), and the patch (m,) that each is for.
+
+        A row of `blend` (m, n) is a Gaussian round one patch. Neighbours count as far as they are legible and look
+        like it, so a puddle is not averaged into the road around it.
+        """
+        rows = blend.indptr.astype(np.int64), blend.indices.astype(np.int64), blend.data
+        return _blend(*rows, self.reach, self.selectivity, statistics * _UNSHADED, legibility, answers)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {name: np.array(value, float) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Publication:
+        lowest = {'most_clipped': 0.01, 'reach': 0.1}
+        names = (field.name for field in dataclasses.fields(cls))
+        return cls(*(checked(arrays, name, (), float, limits=(lowest.get(name, 0), 255)).item() for name in names))
+
+
+@kernel
+def _legibility(patches: Array, darkest: float, most_clipped: float) -> Array:
+    out = np.empty(len(patches))
+    for n in range(len(patches)):
+        total = clipped = 0
+        for i in range(patches.shape[1]):
+            total += patches[n, i]
+            clipped += patches[n, i] >= CLIPPED
+        margin = 1 - clipped / patches.shape[1] / most_clipped
+        if darkest:
+            margin = min(margin, total / patches.shape[1] / darkest - 1)
+        out[n] = min(max(0.5 + 0.5 * margin / _RAMP, 0), 1)
+    return out
+
+
+@kernel
+def _blend(
+    starts: Array,
+    columns: Array,
+    gaussian: Array,
+    reach: float,
+    selectivity: float,
+    looks: Array,
+    legibility: Array,
+    answers: Array,
+) -> tuple[Array, Array]:
+    means, centres = np.empty((len(starts) - 1, 2)), np.empty(len(starts) - 1, np.int64)
+    for row in range(len(means)):
+        own = starts[row]
+        for at in range(starts[row], starts[row + 1]):
+            own = at if gaussian[at] > gaussian[own] else own
+        centre = centres[row] = columns[own]
+        total = first = second = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            other, unlikeness = columns[at], 0.0
+            for i in range(looks.shape[1]):
+                unlikeness += (looks[other, i] - looks[centre, i]) ** 2
+            weight = np.exp(np.log(max(gaussian[at], 1e-300)) / reach**2 - selectivity * unlikeness)
+            weight *= 1 if at == own else legibility[other]
+            total, first, second = (
+                total + weight,
+                first + weight * answers[other, 0],
+                second + weight * answers[other, 1],
+            )
+        means[row, 0], means[row, 1] = first / total, second / total
+    return means, centres
