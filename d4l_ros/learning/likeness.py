@@ -43,7 +43,9 @@ def familiarity(distance: Array) -> Array:
 
 
 def _floats(array: Array) -> Array:
-    return np.require(array, np.float32, ['C', 'W'])
+    """Cut to the range that the model reads and a prototype can store, which lush grass is far beyond."""
+    limit = OVER_STATISTICS.limit
+    return np.minimum(np.maximum(array, -limit, dtype=np.float32, order='C'), limit)
 
 
 @kernel

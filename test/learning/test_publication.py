@@ -58,3 +58,9 @@ def test_a_change_of_light_is_forgiven_and_another_ground_is_not(light):
     relit, grass = statistics_of(ground((170, 150, 125), light)), statistics_of(ground((110, 150, 70), light))
     assert plain_distances(relit, sand).min() > RADIUS > distances(relit, sand).min(axis=1).max()
     assert distances(grass, sand).min() > RADIUS
+
+
+def test_lush_grass_is_like_its_prototype_although_that_stores_a_limited_range():
+    grass = statistics_of(ground((50, 120, 30)))
+    assert grass[:, 2].min() > 10
+    assert distances(grass, grass.clip(-5.2, 5.2)).min(axis=1).max() < RADIUS / 2

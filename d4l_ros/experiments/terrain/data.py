@@ -28,7 +28,7 @@ COLOURS = {
 WIDTH = 512  # what a robot shrinks the images of a 77° lens to
 STRIDE = 8
 MIN_PATCHES, MAX_PATCHES = 20, 100  # of one ground in one scene: slivers are left out, and no scene outweighs the rest
-_STEPS = np.array(list(itertools.product((0, -1, 1), repeat=2)))
+_STEPS = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +76,12 @@ def read_terrain(data: Path | None) -> Terrain:
 
 
 def around(image: Array, corners: Array) -> Array:
-    """The corners (n, 9, 2) of each patch and then of the eight beside it, moved to lie within the image."""
+    """The corners (n, 25, 2) of each patch and then of the 24 around it, moved to lie within the image."""
     return np.clip(corners[:, None] + PATCH * _STEPS, 0, np.array(image.shape[:2]) - PATCH)
 
 
 def blend_of(count: int) -> csr_matrix:
-    """(count, 9 count) for patches from `around`, as a robot's grid has it where its patches lie BLEND_RADIUS apart."""
+    """(count, 25 count) for patches from `around`, as a robot's grid has it where its patches lie BLEND_RADIUS apart."""
     weights = np.exp(-np.square(_STEPS).sum(axis=1) / 2)
     return kron(identity(count), weights[None] / weights.sum(), 'csr')
 

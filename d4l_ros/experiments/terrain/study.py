@@ -65,7 +65,7 @@ def run(out: Path, data: Path | None) -> dict:
 
 
 def describe_all(terrain: Terrain, method: Method) -> Array:
-    """(n, 9, ...) of each patch and then of those beside it."""
+    """(n, 25, ...) of each patch and then of those around it."""
     parts = []
     for number in np.unique(terrain.image):
         image = terrain.images[number]
