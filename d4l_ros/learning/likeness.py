@@ -9,7 +9,7 @@ from d4l_ros.learning.constants import OVER_STATISTICS
 from d4l_ros.learning.features import STATISTICS
 from d4l_ros.values import Array
 
-RADIUS = 1.0  # at this distance from the nearest prototype, ground is half familiar
+RADIUS = 0.9  # at this distance from the nearest prototype, ground is half familiar
 # A shadow's edge makes a patch uneven, so the two unevennesses count for little.
 IMPORTANCE = np.array([0.7, 1, 0.7, 1, 1, 0.7, 0.7, 0.7, 0.2, 0.2, 0.4], np.float32)
 # Colour that light cannot explain is the surest sign of new ground, while noise and compression change the fine texture
@@ -22,7 +22,7 @@ def _standardised(*logarithms: float) -> Array:
 
 
 # The least and the most that light may add to brightness, red against blue, green against both, and contrast.
-_FORGIVEN = np.array([_standardised(-1.9, -0.125, -0.035), _standardised(0.4, 0.33, 0.035)])
+_FORGIVEN = np.array([_standardised(-1.9, -0.125, -0.04), _standardised(0.4, 0.33, 0.04)])
 # Further, for each unit by which the logarithm of brightness falls.
 _IN_SHADE = np.array([_standardised(0, -0.28, -0.1), _standardised(0, 0, 0, 0.18)]) * OVER_STATISTICS.spread[0]
 
