@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import psutil
 
-from d4l_ros.health.inputs import Health
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.sensing.pose import Pose
@@ -46,12 +45,11 @@ def main() -> None:
     scenario = Scenario()
     grounds, examiner = {ground.name: ground for ground in scenario.grounds}, Examiner(scenario)
     old, new = lap([grounds['gravel'], grounds['snow'], grounds['brick']]), lap([grounds['gravel'], grounds['grass']])
-    learner, health, place = Learner('husky', Parameters()), Health(Parameters()), Pose()
+    learner, place = Learner('husky', Parameters()), Pose()
     print('minutes    km     MB  largest weight  recall:', *grounds, sep='  ')
     for seconds in range(0, hours * 3600, LAP):
         since_new = seconds + LAP - (hours - 1) * 3600
         for reading in onward(new if since_new > 0 else old, seconds * SECOND, place):
-            health.receive(reading)
             learner.receive(reading)
             if isinstance(reading, Odometry):
                 learner.advance(reading.received_ns)

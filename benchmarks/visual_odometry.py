@@ -15,15 +15,16 @@ import numpy as np
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.sensing.visual_odometry import CameraMotion, VisualOdometer
+from d4l_ros.sensing.visual_odometry import VisualOdometer
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.robot import Husky
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import Array, Image, Imu, Odometry, Reading
 
 
-def mean_over(motion: CameraMotion, samples: Array) -> float:
+def mean_over(motion: GroundMotion, samples: Array) -> float:
     """`samples` are stamps and values (2, n)."""
     return float(np.interp(np.linspace(motion.start_ns, motion.end_ns, 20), samples[0], samples[1]).mean())
 

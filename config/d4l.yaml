@@ -56,12 +56,23 @@
       # The IMU's axis that points up, or `tf` to follow `tf_static`. (tf, x, y, z, -x, -y, -z)
       up_axis: "tf"
 
-    # What counts as slip.
+    # What counts as slip. `d4l label` shows each threshold against a drive.
     labels:
+      # With false the robot labels nothing, and learns only from its team.
+      enabled: true
       # A larger yaw-rate error is slip. (0.005 to 5, rad/s)
       gamma: 0.12
-      # Gentler turns give no label. (0.01 to 5, rad/s)
+      # Gentler turns show neither yaw error nor effort. (0.01 to 5, rad/s)
       min_yaw_rate: 0.15
+      # The busier side's effort in a steady turn on firm ground, as `d4l check` measures it. With 0, an A200 is
+      # taken to draw 9.3 A and other robots feel no ice. (0 to 1000000, A, or as the joints report)
+      firm_effort: 0.0
+      # A steady turn on a smaller share of that is slip; grip takes a fifth more. (0.2 to 0.8)
+      min_effort: 0.56
+      # Losing a larger share of the wheels' speed is slip. (0.05 to 1)
+      max_wheelspin: 0.3
+      # Measure the robot's motion in its images.
+      use_camera: true
       # Label the earlier images that showed the spot, or the current image as the slides do. (hindsight, instant)
       rule: "hindsight"
 

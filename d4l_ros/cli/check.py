@@ -15,7 +15,7 @@ from d4l_ros.errors import InputError, UsageError
 from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.offline.check import Check, CheckResult
 from d4l_ros.parameters import Parameters
-from d4l_ros.values import SECOND
+from d4l_ros.values import SECOND, Severity
 
 MAX_SECONDS = 3600
 
@@ -90,8 +90,9 @@ def _describe(report: CheckResult) -> Iterator[str]:
         yield f'  {topic.source.role.value:<14}  {topic.source.topic:<{width}}  {rate:>9}  {delay}'.rstrip()
     yield ''
     for finding in report.findings:
-        yield f'  {finding.severity.name.lower():<7}  {finding.name}: {finding.sentence}'
-    if not report.findings:
+        level = 'note' if finding.severity is Severity.OK else finding.severity.name.lower()
+        yield f'  {level:<7}  {finding.name}: {finding.sentence}'
+    if all(finding.severity is Severity.OK for finding in report.findings):
         yield '  Nothing is wrong.'
     yield ''
     yield f'  {report.estimate.sentence}'

@@ -19,6 +19,7 @@ from d4l_ros.errors import InputError, UsageError
 COMMANDS = {
     'replay': 'learn from recordings as a team',
     'predict': 'apply a model to a recording',
+    'label': 'label a drive without learning, and show why',
     'check': 'tell whether the inputs are fit to learn from',
     'simulate': "write a simulated team's bags",
     'keygen': 'make a team key',

@@ -15,10 +15,12 @@ from d4l_ros.files.checkpoint import load_model
 from d4l_ros.files.team_file import load_team
 from d4l_ros.messages.topics import Role
 from d4l_ros.offline.held_out import felt_survey
+from d4l_ros.offline.label import require_motion
 from d4l_ros.offline.methods import METHODS
 from d4l_ros.offline.replay import RADIOS, Replay
 from d4l_ros.offline.results import HeldOut, write_results
 from d4l_ros.parameters import Parameters
+from d4l_ros.report.report import robots_warnings
 from d4l_ros.robot.learner import compile_kernels
 
 _log = logging.getLogger(__name__)
@@ -72,7 +74,6 @@ def run(arguments: argparse.Namespace) -> int:
         seed=arguments.seed,
         shared_clock=arguments.shared_clock,
         trackers=True,
-        health=True,
     )
     if model is not None:
         for learner in replay.learners.values():
@@ -89,9 +90,11 @@ def run(arguments: argparse.Namespace) -> int:
 def _open(paths: Sequence[Path], parameters: Callable[[str], Parameters]) -> list[Recording]:
     recordings = open_recordings(paths, parameters)
     for recording in recordings:
-        recording.require(Role.IMAGE, Role.COMMAND)
-        if not recording.choice.source(Role.IMU):
-            recording.require(Role.ODOMETRY)  # something has to measure the turns
+        if parameters(recording.name).labels.enabled:
+            recording.require(Role.IMAGE, Role.COMMAND)
+            require_motion(recording)
+        else:
+            recording.require(Role.IMAGE)
     return recordings
 
 
@@ -112,8 +115,8 @@ def _print(summary: Mapping[str, Any], out: Path) -> None:
         _log.warning('Warning: %s', warning)
     for name, robot in summary['robots'].items():
         _log.info('%s read %s', name, ', '.join(topic for topics in robot['topics'].values() for topic in topics))
-        for warning in robot['warnings']:
-            _log.warning('Warning for %s: %s', name, warning)
+    for names, warning in robots_warnings(summary):
+        _log.warning('Warning for %s: %s', names, warning)
     for name, robot in summary['robots'].items():
         line = f'{name}: {robot["labels"]["slip"]} slip and {robot["labels"]["grip"]} grip labels'
         if robot['accuracy'] is not None:

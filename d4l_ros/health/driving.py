@@ -1,50 +1,71 @@
-"""Whether the way in which the robot is driven, and its yaw rate measured, can give true labels."""
+"""Whether the way in which the robot is driven, and its turns measured, can give true labels."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
 
-from d4l_ros.labelling.labeller import HOP, Labeller, Verdict
+from d4l_ros.labelling.labeller import HOP, Cues
 from d4l_ros.parameters import Parameters
-from d4l_ros.sensing.motion import PERIOD, Motion
-from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import Command, EmergencyStop, Finding, Reading, Severity
+from d4l_ros.sensing.history import PERIOD, Sample
+from d4l_ros.sensing.motion import Motion
+from d4l_ros.values import Command, EmergencyStop, Finding, Judgement, Origin, Reading, Sensor, Severity
 
-MIN_TURNING = 5.0  # s of labelled turns before anything is concluded from them
-PATIENCE = 30.0  # s without a label
+MIN_TURNING = 5.0  # s of turns before anything is concluded from them
+PATIENCE = 30.0  # s without a turn
 UNCOMMANDED = 5.0  # s of driving since the last command; braking is over sooner
 MOVING = 0.1  # m/s
-_VERDICT_PERIOD = HOP * PERIOD
+ECHO = 0.01  # rad/s; only encoders follow a command this closely
+_WINDOW_PERIOD = HOP * PERIOD
+_MINUTE = round(60 / _WINDOW_PERIOD)  # windows
 
 
 class DrivingHealth:
-    def __init__(self, parameters: Parameters, rig: Rig) -> None:
-        """The caller feeds `rig`."""
-        self._parameters = parameters
-        self._motion = Motion(parameters, rig)
-        self._labeller = Labeller(parameters.labels)
-        self._verdicts: deque[Verdict] = deque(maxlen=round(60 / _VERDICT_PERIOD))
+    def __init__(self, parameters: Parameters, motion: Motion) -> None:
+        self._parameters, self._motion = parameters, motion
         self._emergency = False
+        # For the latest windows of their kind:
+        self._slips: deque[bool] = deque(maxlen=_MINUTE)  # labels
+        self._echoes: deque[bool] = deque(maxlen=_MINUTE)  # turns by an odometry that has no wheels to be set against
+        self._off_command: deque[bool] = deque(maxlen=_MINUTE)  # turns
         # In seconds:
-        self._moving = self._turning = self._since_verdict = 0.0
+        self._moving = self._turning = self._since_turn = self._unmeasured_turning = 0.0
         self._uncommanded = self._longest_uncommanded = 0.0
 
-    def receive(self, reading: Reading) -> None:
+    @property
+    def odometry_echoes(self) -> bool:
+        """Whether what is called a visual or lidar odometry has so far behaved like the wheels' own."""
+        return bool(self._echoes) and sum(self._echoes) >= 0.9 * len(self._echoes)
+
+    def receive(self, reading: Reading, samples: list[Sample]) -> None:
         if isinstance(reading, Command):
             self._uncommanded = 0.0
         elif isinstance(reading, EmergencyStop):
             self._emergency = reading.stopped
-        for sample in self._motion.receive(reading):
-            self._since_verdict += PERIOD
+        for sample in samples:
             if abs(sample.speed) > MOVING:
                 self._moving += PERIOD
                 self._uncommanded += PERIOD
                 self._longest_uncommanded = max(self._longest_uncommanded, self._uncommanded)
-            if verdict := self._labeller.receive(sample):
-                self._verdicts.append(verdict)
-                self._turning += _VERDICT_PERIOD
-                self._since_verdict = 0.0
+
+    def note_cues(self, cues: Cues) -> None:
+        turn, ground = cues.turn, cues.ground
+        self._since_turn += _WINDOW_PERIOD
+        if turn or cues.effort or (ground and ground.slip):
+            self._turning += _WINDOW_PERIOD
+            self._since_turn = 0.0
+        if turn:
+            self._unmeasured_turning = 0.0
+            self._off_command.append(turn.off_command)
+        elif cues.turning and not (self._motion.has_gyro or ground):
+            self._unmeasured_turning += _WINDOW_PERIOD
+        if cues.odometry and cues.odometry.turn and self._motion.wheels_origin is None:
+            expected, measured, *_ = cues.odometry.turn
+            self._echoes.append(abs(measured - expected / self._parameters.drive.turning_gain) < ECHO)
+
+    def note_judgement(self, judgement: Judgement) -> None:
+        if judgement.cue:
+            self._slips.append(judgement.slip)
 
     def findings(self, *, ever: bool) -> Iterator[Finding]:
         if (self._longest_uncommanded if ever else self._uncommanded) > UNCOMMANDED:
@@ -53,22 +74,39 @@ class DrivingHealth:
                 "set topics.command to the mux's output."
             )
             yield Finding('drives_without_commands', Severity.WARNING, sentence)
-        if (self._turning < max(MIN_TURNING, 0.02 * self._moving)) if ever else (self._since_verdict > PATIENCE):
-            yield self._idleness(ever)
-        if self._turning < MIN_TURNING:
-            return
-        if not self._motion.has_gyro and self._echoes():
+        # A camera that has measured earlier turns may be blind for a while, as in deep shade.
+        if self._unmeasured_turning > (PATIENCE if self._off_command else MIN_TURNING):
             sentence = (
-                'The odometry only echoes the command, as wheel odometry does on any ground, so no slip can be seen; '
-                'add an IMU, or set topics.odometry to a visual or lidar odometry.'
+                'Nothing measures the turns: there is no IMU, the camera gives no answer, and wheel odometry only '
+                'echoes the command; add an IMU, show the camera textured ground, or set topics.visual_odometry.'
             )
             yield Finding('odometry_echoes_command', Severity.ERROR, sentence)
-        elif len(self._verdicts) == self._verdicts.maxlen and all(verdict.slip for verdict in self._verdicts):
+        elif (self._turning < max(MIN_TURNING, 0.02 * self._moving)) if ever else (self._since_turn > PATIENCE):
+            yield self._idleness(ever)
+        yield from self._odometry_faults()
+        if len(self._slips) == _MINUTE and all(self._slips):
             sentence = (
-                'A whole minute of turns counted as slip; if any was on firm ground, '
+                'A whole minute of labels counted as slip; if any ground was firm, '
                 'run `d4l check` on a drive there and use the parameters that it prints.'
             )
             yield Finding('always_slipping', Severity.WARNING, sentence)
+
+    def _odometry_faults(self) -> Iterator[Finding]:
+        if self.odometry_echoes and len(self._echoes) * _WINDOW_PERIOD >= MIN_TURNING:
+            sentence = (
+                'The odometry only echoes the command, as wheel odometry does on any ground, so it shows no slip; '
+                'name it in topics.wheel_odometry, or set topics.odometry to a visual or lidar odometry.'
+            )
+            others = self._motion.has_gyro or self._motion.history.by_camera
+            severity = Severity.WARNING if others else Severity.ERROR
+            yield Finding('odometry_echoes_command', severity, sentence, Sensor.GROUND_ODOMETRY)
+        if self._motion.wheels_origin is Origin.UNSTATED and sum(self._off_command) * _WINDOW_PERIOD >= MIN_TURNING:
+            sentence = (
+                "The odometry's turns differ from the commanded ones, which may be slip or a weak motor, and give no "
+                'label; name it in topics.wheel_odometry or topics.visual_odometry, or set the former to none if it '
+                'fuses a gyro.'
+            )
+            yield Finding('odometry_of_unknown_kind', Severity.WARNING, sentence)
 
     def _idleness(self, ever: bool) -> Finding:
         if self._emergency:
@@ -76,12 +114,7 @@ class DrivingHealth:
             return Finding('emergency_stop', Severity.WARNING, sentence)
         extent = f'{self._turning:.0f} s of turns' if ever else f'no turn for over {PATIENCE:.0f} s'
         sentence = (
-            f'There is too little turning ({extent}), and only turns show slip; '
+            f'There is too little turning ({extent}), and only a turn shows that ground is firm; '
             f'drive in curves of more than {self._parameters.labels.min_yaw_rate:g} rad/s, each held for a few seconds.'
         )
         return Finding('too_little_turning', Severity.WARNING, sentence)
-
-    def _echoes(self) -> bool:
-        gain, tolerance = self._parameters.drive.turning_gain, self._parameters.labels.gamma / 2
-        close = sum(abs(verdict.measured - verdict.expected / gain) < tolerance for verdict in self._verdicts)
-        return close >= 0.9 * len(self._verdicts)

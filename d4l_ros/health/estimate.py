@@ -9,12 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.labelling.labeller import WINDOW, Labeller
+from d4l_ros.labelling.effort import A200_FIRM_EFFORT, GRIP_MARGIN
+from d4l_ros.labelling.labeller import HOP, WINDOW, Cues, Labeller
 from d4l_ros.parameters import DriveParameters, Parameters, override
-from d4l_ros.sensing.motion import PERIOD, Motion, Sample
+from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, Sample
+from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.response import Response
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import Array, Command, Reading
+from d4l_ros.values import Array, Command, Effort, Reading
+
+Input = Reading | GroundMotion  # the camera's measurements stand in for its images
 
 MIN_TURNING = 5.0  # s
 MIN_CHANGE = 0.8  # rad/s that the yaw rate must rise and fall in all, for a lag to show
@@ -37,11 +41,35 @@ class _Fit(NamedTuple):
     drive: DriveParameters
 
 
-def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estimate:
-    """Fit the learner's own model of the drive to a robot's transforms, commands, odometry and gyro."""
-    samples = _samples(readings, parameters)
-    limited = any(reading.limited for reading in readings if isinstance(reading, Command))
-    drive = _YawRates(samples, limited, parameters)
+def estimate_drive(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
+    """Fit the labeller's own models to a drive on firm ground."""
+    turning = _estimate_turning(inputs, parameters)
+    effort = _estimate_effort(inputs, override(parameters, turning.values))
+    return Estimate(turning.values | effort.values, f'{turning.sentence} {effort.sentence}'.strip())
+
+
+def _estimate_effort(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
+    readings = [reading for reading in inputs if isinstance(reading, Effort)]
+    if not readings:
+        return Estimate({}, '')
+    cues = _Playback(inputs, parameters).cues
+    if any(one.turn for one in cues):  # ground that resists turning takes more than firm ground does
+        cues = [one for one in cues if one.turn and one.turn.slip is False]
+    efforts = np.array([one.effort.effort for one in cues if one.effort and one.effort.tight])
+    if len(efforts) * HOP * PERIOD < MIN_TURNING:
+        return Estimate({}, 'For the firm effort, hold turns of under 2.5 m radius for 3 s each.')
+    grip_share = GRIP_MARGIN * parameters.labels.min_effort
+    firm = float(np.median(efforts[efforts >= grip_share * np.quantile(efforts, 0.75)]))  # without any icy stretch
+    if readings[-1].a200 and firm < grip_share * A200_FIRM_EFFORT:
+        return Estimate(
+            {}, f'The turns took only {firm:.1f} A, as an A200 does on ice; for the firm effort, find firm ground.'
+        )
+    return Estimate({'labels.firm_effort': float(f'{firm:.3g}')}, '')
+
+
+def _estimate_turning(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
+    limited = any(reading.limited for reading in inputs if isinstance(reading, Command))
+    drive = _YawRates(_Playback(inputs, parameters), limited, parameters)
     seconds = drive.turning.sum() * PERIOD
     if seconds < MIN_TURNING:
         return Estimate({}, 'No estimates: drive for half a minute on firm ground, in turns to the left and right.')
@@ -52,7 +80,7 @@ def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estim
     names = ['turning_gain', 'lag'] if drive.shows_lag else ['turning_gain']
     names += [n for n in ('max_yaw_rate', 'max_yaw_acceleration') if getattr(fitted, n) != getattr(parameters.drive, n)]
     values = {f'drive.{name}': round(float(getattr(fitted, name)), 2) for name in names}
-    errors, rates = _errors(readings, override(parameters, values))
+    errors, rates = _Playback(inputs, override(parameters, values)).errors()
     astray = np.sign(errors) * (np.abs(errors) > np.maximum(MARGIN * rates, MIN_GAMMA))
     if not len(astray) or np.abs(astray).mean() > 2 / 3:
         return Estimate({}, 'No estimates: the turns are too short or too unlike; hold each for 3 s, on firm ground.')
@@ -73,17 +101,32 @@ def estimate_drive(readings: Sequence[Reading], parameters: Parameters) -> Estim
 class _YawRates:
     """The commanded and measured yaw rates of a drive, at each period."""
 
-    def __init__(self, samples: list[Sample], limited: bool, parameters: Parameters) -> None:
+    def __init__(self, playback: _Playback, limited: bool, parameters: Parameters) -> None:
+        samples = playback.samples
         self._present = parameters.drive
-        self._limited = limited
+        self._limited, self._min_yaw_rate = limited, parameters.labels.min_yaw_rate
         self._commands = [0.0 if sample.stopped else sample.command for sample in samples]
-        self._measured = _smooth(np.array([np.nan if sample.stopped else sample.measured for sample in samples]))
+        self._shares = [sample.share for sample in samples]
+        self._wheels = _smooth(np.array([sample.carried_out for sample in samples])) / self._present.turning_gain
+        self._measured = _smooth(np.where([sample.stopped for sample in samples], np.nan, playback.measured))
         self._valid = np.isfinite(self._measured)
         commands = np.array(self._commands)
         self.turning = self._valid & (np.abs(commands) >= parameters.labels.min_yaw_rate)
         self.shows_lag = np.abs(np.diff(_smooth(commands))[self._valid[1:]]).sum() >= MIN_CHANGE
 
     def fit(self) -> DriveParameters:
+        """The gain is the wheels' where they tell it, since a motor that cannot follow its command is no matter."""
+        drive = self._fit_commands()
+        turning = self._valid & (np.abs(self._wheels) >= self._min_yaw_rate)
+        if turning.sum() * PERIOD < MIN_TURNING / 2:
+            return drive
+        return dataclasses.replace(drive, turning_gain=self._gain(self._wheels, turning))
+
+    def _gain(self, expected: Array, turning: Array) -> float:
+        telling = turning & (np.abs(expected) >= np.median(np.abs(expected[turning])) / 2) & (expected != 0)
+        return _mode(self._measured[telling] / expected[telling]) if telling.any() else 0.0
+
+    def _fit_commands(self) -> DriveParameters:
         if not self.shows_lag:
             return self._fit_gain(self._present).drive
         present = self._fit_lag(self._present)
@@ -106,29 +149,46 @@ class _YawRates:
 
     def _fit_gain(self, drive: DriveParameters) -> _Fit:
         response = Response(dataclasses.replace(drive, turning_gain=1.0), PERIOD)
-        expected = _smooth(np.array([response.step(command, limited=self._limited) for command in self._commands]))
-        telling = self.turning & (np.abs(expected) >= np.median(np.abs(expected[self.turning])) / 2) & (expected != 0)
-        gain = _mode(self._measured[telling] / expected[telling]) if telling.any() else 0.0
+        steps = zip(self._commands, self._shares, strict=True)
+        expected = _smooth(np.array([response.step(rate, limited=self._limited, share=share) for rate, share in steps]))
+        gain = self._gain(expected, self.turning)
         # Capped, so that a patch of slippery ground costs every candidate the same.
         errors = np.minimum(np.abs(self._measured - gain * expected)[self._valid], 2 * MIN_GAMMA)
         return _Fit(float(errors.mean()), dataclasses.replace(drive, turning_gain=gain))
 
 
-def _samples(readings: Iterable[Reading], parameters: Parameters) -> list[Sample]:
-    rig = Rig(parameters)
-    motion = Motion(parameters, rig)
-    samples = []
-    for reading in readings:
-        rig.receive(reading)
-        samples += motion.receive(reading)
-    return samples
+class _Playback:
+    """What the motion and the labeller make of a drive under these parameters."""
 
+    def __init__(self, inputs: Iterable[Input], parameters: Parameters) -> None:
+        rig = Rig(parameters)
+        motion = Motion(parameters, rig)
+        labeller = Labeller(parameters.labels, motion)
+        self.samples: list[Sample] = []
+        self.cues: list[Cues] = []
+        over_ground: list[float] = []  # for each sample
+        latest = None
+        for given in inputs:
+            if isinstance(given, GroundMotion):
+                motion.see(given)
+            else:
+                rig.receive(given)
+                self.samples += motion.receive(given)
+                over_ground += [np.nan] * (len(self.samples) - len(over_ground))
+                self.cues += labeller.due()
+            grounds = motion.history.by_odometry or motion.history.by_camera
+            if grounds and grounds[-1] is not latest and self.samples:
+                latest, now_ns = grounds[-1], self.samples[-1].stamp_ns
+                for sample in motion.history.between(latest.start_ns, latest.end_ns):
+                    over_ground[(sample.stamp_ns - now_ns) // PERIOD_NS - 1] = latest.yaw_rate
+        self.cues += labeller.due(finished=True)
+        self.measured = [sample.measured for sample in self.samples] if motion.has_gyro else over_ground
 
-def _errors(readings: Iterable[Reading], parameters: Parameters) -> tuple[Array, Array]:
-    """By how much the robot turned faster than the labeller expected, and how fast that was, at each verdict."""
-    verdicts = filter(None, map(Labeller(parameters.labels).receive, _samples(readings, parameters)))
-    measured, expected = np.reshape([(verdict.measured, verdict.expected) for verdict in verdicts], (-1, 2)).T
-    return (measured - expected) * np.sign(expected), np.abs(expected)
+    def errors(self) -> tuple[Array, Array]:
+        """By how much the robot turned faster than the labeller expected, and how fast that was, in each turn."""
+        turns = (cues.turn[:2] for cues in self.cues if cues.turn and cues.turn.slip is not None)
+        expected, measured = np.reshape(list(turns), (-1, 2)).T
+        return (measured - expected) * np.sign(expected), np.abs(expected)
 
 
 def _smooth(values: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Watches a robot's readings and says why it could not learn from them. The nodes, replay and `d4l check` share it."""
+"""Watches a robot's readings and says why it could not learn from them. Labels rest only on sensors that it trusts."""
 
 from __future__ import annotations
 
@@ -8,14 +8,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from d4l_ros.health.camera_motion import CameraMotionHealth
 from d4l_ros.health.driving import DrivingHealth
-from d4l_ros.health.gyro import GyroHealth
+from d4l_ros.health.effort import EffortHealth
+from d4l_ros.health.gyro import TURNING, GyroHealth
 from d4l_ros.health.streams import Incident, Stream
+from d4l_ros.labelling.labeller import HOLD_NS, Labeller
 from d4l_ros.parameters import Parameters
-from d4l_ros.sensing.motion import JUMP, MAX_SPEED, STALE, absurd_yaw_rate
+from d4l_ros.sensing.clocks import MAX_QUEUE
+from d4l_ros.sensing.history import GroundMotion, Sample
+from d4l_ros.sensing.motion import JUMP, MAX_SPEED, STALE, Motion, absurd_yaw_rate
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Calibration, Command, Finding, Image, Imu, Odometry, Reading, Severity
+from d4l_ros.values import (
+    SECOND,
+    Calibration,
+    Command,
+    Effort,
+    Finding,
+    Image,
+    Imu,
+    Odometry,
+    Reading,
+    Sensor,
+    Severity,
+    merge_findings,
+)
 
+REVIEW_NS = 2 * SECOND // 5  # between looks at which sensors are faulty
 RECENT_NS = 60 * SECOND  # a passing fault is reported for this long
 MAX_MOTION_DELAY = 0.15  # s; about the robot's own lag, which a larger one would rival
 MAX_IMAGE_DELAY = 1.0
@@ -23,73 +42,112 @@ MAX_LEAD = 0.05
 BLANK_IMAGES = 10  # in a row
 
 # The names of each driver in findings and in sentences.
-_SENSORS = {Image: ('image', 'camera'), Odometry: ('odometry', 'odometry'), Imu: ('imu', 'IMU')}
+_SENSORS = {
+    Image: ('image', 'camera'),
+    Odometry: ('odometry', 'odometry'),
+    Imu: ('imu', 'IMU'),
+    Effort: ('effort', 'motor current'),
+}
 _DRIVERS = {**_SENSORS, Command: ('command', 'command')}
 _SILENCE = {
     Image: (Severity.ERROR, "No usable image has arrived; start the camera's driver, or correct topics.image."),
     Command: (Severity.ERROR, 'No velocity command has arrived; drive the robot, or correct topics.command.'),
     Odometry: (Severity.WARNING, 'No odometry has arrived; start the controller, or correct topics.odometry.'),
-    Imu: (Severity.WARNING, 'No IMU reading has arrived, and wheel odometry cannot see slip; start or add an IMU.'),
+    Imu: (Severity.OK, 'No IMU reading has arrived, so the camera must measure the turns; an IMU gives more labels.'),
 }
+_SENSOR_OF = {Imu: Sensor.GYRO, Odometry: Sensor.WHEELS, Command: Sensor.WHEELS}
 
 
 class Health:
     """Time and memory for a reading are constant."""
 
-    def __init__(self, parameters: Parameters) -> None:
-        self._parameters = parameters
-        self._rig = Rig(parameters)
+    def __init__(self, parameters: Parameters, rig: Rig, motion: Motion, labeller: Labeller) -> None:
+        """The caller feeds those three, each before this."""
+        self._parameters, self._rig, self._motion, self._labeller = parameters, rig, motion, labeller
+        self.faulty: set[Sensor] = set()  # by the present findings
         self.streams: dict[type[Reading], Stream] = defaultdict(Stream)
-        self.gyro = GyroHealth(parameters.imu, self._rig)
-        self._driving = DrivingHealth(parameters, self._rig)
+        self.gyro = GyroHealth(parameters.imu, rig)
+        self.driving = DrivingHealth(parameters, motion)
+        self._effort, self._camera_motion = EffortHealth(), CameraMotionHealth()
+        self._faults: dict[str, Finding] = {}  # all that have silenced a cue
+        self._faulty_ns: dict[Sensor, int] = {}  # when each sensor was last faulty
+        self._reviewed_ns = 0
         self._max_yaw_rate = absurd_yaw_rate(parameters.drive)
         self._spikes: dict[type[Reading], Incident] = defaultdict(Incident)
         self._rewinds, self._resizes = Incident(), Incident()
         self._received_ns: int | None = None
         self._elapsed_ns = 0  # up to `_received_ns`, without jumps and pauses
-        self._turn: Command | Odometry | None = None
+        self._turn = 0.0  # the yaw rate that the wheels make
+        self._seen: tuple[int, GroundMotion] | None = None  # the camera's last sure measurement, and when it came
         self._image: Image | None = None
         self._calibration: Calibration | None = None
         self._blank_images = 0
 
-    def receive(self, reading: Reading) -> None:
+    def receive(self, reading: Reading, samples: list[Sample], seen: GroundMotion | None) -> None:
+        """Take a reading, the samples that it completed, and the motion that the camera saw in it."""
         self._keep_time(reading.received_ns)
         self.streams[type(reading)].note(reading, self._elapsed_ns)
-        self._rig.receive(reading)
-        self._driving.receive(reading)
+        self.driving.receive(reading, samples)
+        if samples:
+            # Not the odometry's as such: a filtered one follows the gyro, however that is mounted.
+            last = samples[-1]
+            turn = last.expected if math.isnan(last.carried_out) else last.carried_out
+            self._turn = 0.0 if last.stopped else turn / self._parameters.drive.turning_gain
         match reading:
             case Imu() if self._is_sane(reading, math.hypot(*reading.rates)):
-                turn = self._turn
-                is_turning = turn is not None and abs(reading.received_ns - turn.received_ns) < STALE
-                self.gyro.receive(reading, turn.yaw_rate if turn and is_turning else 0.0)
-            case Odometry() | Command() if self._is_sane(reading, reading.yaw_rate, reading.speed):
-                if isinstance(reading, Odometry) or not self.streams[Odometry].count:
-                    self._turn = reading
+                fresh = self._seen and self._elapsed_ns - self._seen[0] < STALE
+                self.gyro.receive(reading, self._turn, self._seen[1].yaw_rate if self._seen and fresh else None)
+            case Odometry() | Command():
+                self._is_sane(reading, reading.yaw_rate, reading.speed)
+            case Effort():
+                firm = self._labeller.firm_effort
+                self._effort.receive(reading, self._elapsed_ns, firm, turning=abs(self._turn) > TURNING)
             case Calibration():
                 self._calibration = reading
             case Image():
-                self._look_at(reading)
+                self._look_at(reading, seen)
+        if self._elapsed_ns - self._reviewed_ns >= REVIEW_NS:
+            self._review()
 
-    def findings(self, now_ns: int, *, ever: bool = False) -> list[Finding]:
-        """What is wrong now, the worst first; with `ever`, also what has passed, to sum up a whole recording.
+    def distrusted(self) -> set[Sensor]:
+        """The sensors that may not judge the moment whose hold ends now: those faulty since, and those untried."""
+        since_ns = self._elapsed_ns - HOLD_NS - SECOND
+        untried = {Sensor.GYRO: not self.gyro.vetted, Sensor.GROUND_ODOMETRY: self.driving.odometry_echoes}
+        return {sensor for sensor in Sensor if untried.get(sensor) or self._faulty_ns.get(sensor, -math.inf) > since_ns}
 
-        `now_ns` is on the clock of the readings' `received_ns`.
-        """
-        elapsed_ns = self._elapsed_ns + (0 if self._received_ns is None else max(0, now_ns - self._received_ns))
+    def findings(self, now_ns: int | None = None) -> list[Finding]:
+        """What is wrong at a time on the clock of `received_ns`, the worst first; or else in all that was received."""
+        ever = now_ns is None
+        waited_ns = 0 if now_ns is None or self._received_ns is None else max(0, now_ns - self._received_ns)
+        elapsed_ns = self._elapsed_ns + waited_ns
         since_ns = -math.inf if ever else elapsed_ns - RECENT_NS
-        gyro_faults = self.gyro.findings()
-        found = [
-            *self._silences(elapsed_ns, since_ns),
-            *self._camera_faults(since_ns),
-            *gyro_faults,
-            *self._clock_faults(since_ns),
-            *self._spike_faults(since_ns),
-        ]
+        return merge_findings(
+            [
+                *self._silences(elapsed_ns, since_ns),
+                *self._camera_faults(since_ns),
+                *self._clock_faults(since_ns),
+                *self._spike_faults(since_ns),
+                *self._cue_faults(ever),
+                *(self._faults.values() if ever else ()),
+            ]
+        )
+
+    def _review(self) -> None:
+        self._reviewed_ns = self._elapsed_ns
+        faults = [(finding, finding.faulty) for finding in self.findings(self._received_ns) if finding.faulty]
+        self.faulty = {sensor for _, sensor in faults}
+        self._faults |= {finding.name: finding for finding, _ in faults}
+        self._faulty_ns |= dict.fromkeys(self.faulty, self._elapsed_ns)
+
+    def _cue_faults(self, ever: bool) -> list[Finding]:
+        found = self.gyro.findings()
+        if not self._parameters.labels.enabled:
+            return found
         # A faulty gyro would also show as bad driving, with the wrong cure.
         measurable = self.streams[Imu].count or self.streams[Odometry].count
-        if self.streams[Command].count and measurable and all(f.severity < Severity.ERROR for f in gyro_faults):
-            found += self._driving.findings(ever=ever)
-        return sorted(found, key=lambda finding: -finding.severity)
+        if self.streams[Command].count and measurable and all(f.severity < Severity.ERROR for f in found):
+            found += self.driving.findings(ever=ever)
+        return [*found, *self._camera_motion.findings(), *self._effort.findings(self._labeller.firm_effort)]
 
     def _keep_time(self, received_ns: int) -> None:
         step_ns = 0 if self._received_ns is None else received_ns - self._received_ns
@@ -107,7 +165,11 @@ class Health:
             self._spikes[type(reading)].note(self._elapsed_ns, abs(yaw_rate) if math.isfinite(yaw_rate) else 0.0)
         return sane
 
-    def _look_at(self, image: Image) -> None:
+    def _look_at(self, image: Image, seen: GroundMotion | None) -> None:
+        if seen and seen.sure:
+            self._seen = self._elapsed_ns, seen
+            speeds = [sample.wheel_speed for sample in self._motion.history.between(seen.start_ns, seen.end_ns)]
+            self._camera_motion.receive(seen.speed, sum(speeds) / len(speeds) if speeds else math.nan)
         if self._image is not None and image.pixels.shape != self._image.pixels.shape:
             self._resizes.note(self._elapsed_ns)
         self._image = image
@@ -117,6 +179,7 @@ class Health:
     def _silences(self, elapsed_ns: int, since_ns: float) -> Iterator[Finding]:
         for kind, (severity, sentence) in _SILENCE.items():
             unwanted = kind is Imu and self._parameters.topics.imu.lower() == 'none'
+            unwanted |= kind in (Imu, Command) and not self._parameters.labels.enabled
             if not self.streams[kind].count and not unwanted:
                 yield Finding(f'no_{_DRIVERS[kind][0]}', severity, sentence)
         # Commands are left out: they stop whenever the joystick is let go.
@@ -140,13 +203,13 @@ class Health:
                 f'The calibration is for {known.width}x{known.height} and the images are {width}x{height}, '
                 'which is another shape; calibrate in this mode, or set camera.field_of_view.'
             )
-            yield Finding('calibration_misfits', Severity.WARNING, sentence)
+            yield Finding('calibration_misfits', Severity.WARNING, sentence, Sensor.CAMERA)
         if self._resizes.since(since_ns):
             sentence = f'The images changed size, to {width}x{height}; keep one camera, in one mode, on the topic.'
             yield Finding('image_resized', Severity.WARNING, sentence)
         if self._blank_images >= BLANK_IMAGES:
             sentence = 'The images are blank; uncover the lens, or correct the exposure.'
-            yield Finding('blank_images', Severity.WARNING, sentence)
+            yield Finding('blank_images', Severity.WARNING, sentence, Sensor.CAMERA)
 
     def _clock_faults(self, since_ns: float) -> Iterator[Finding]:
         offsets = []
@@ -166,7 +229,9 @@ class Health:
                 f'The clocks disagree: stamps are offset from the time of arrival ({", ".join(offsets)}); '
                 'synchronise the computers with chrony, or set use_sim_time if a bag is playing.'
             )
-            yield Finding('clock_offset', Severity.WARNING, sentence)
+            # The other streams are put right, but images may really be late, so theirs cannot be.
+            doubtful = MAX_IMAGE_DELAY < self.streams[Image].delay - self.streams[Odometry].delay < MAX_QUEUE / SECOND
+            yield Finding('clock_offset', Severity.WARNING, sentence, Sensor.CAMERA if doubtful else None)
         if self._rewinds.since(since_ns):
             sentence = (
                 f'Time jumped back by {self._rewinds.worst:.0f} s; '
@@ -183,6 +248,7 @@ class Health:
                     f'The {noun} has spikes or NaNs in {spikes.count} of {total} readings{size}; '
                     'they give no labels, so check its driver and units if they are frequent.'
                 )
-                yield Finding(
-                    f'{key}_spikes', Severity.ERROR if 2 * spikes.count > total else Severity.WARNING, sentence
-                )
+                if 2 * spikes.count > total:
+                    yield Finding(f'{key}_spikes', Severity.ERROR, sentence, _SENSOR_OF[kind])
+                else:
+                    yield Finding(f'{key}_spikes', Severity.WARNING, sentence)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import PATCH, Array, Prediction
+from d4l_ros.values import PATCH, SECOND, Array, Prediction
 
 SPACING = 0.2  # m driven between kept images
 REACH = 0.3  # m from the robot's centre; about half its width
 MAX_VIEWS = 60
+OVERRUN = 3.0  # m that an A200 can drive while a label is held back
 PATCHES_PER_LABEL = 16
 
 Seen = tuple[Array, Array, Array]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their stamps (n,)
@@ -33,17 +34,18 @@ class Hindsight:
 
     def __init__(self, max_range: float, rng: np.random.Generator) -> None:
         # Twice the range allows for a winding path; after that the private pose has drifted too far.
-        self._spacing = max(SPACING, 2 * max_range / MAX_VIEWS)
-        self._views: deque[_KeptImage] = deque(maxlen=round(2 * max_range / self._spacing) + 2)
+        distance = 2 * max_range + OVERRUN
+        self._spacing = max(SPACING, distance / MAX_VIEWS)
+        self._views: deque[_KeptImage] = deque(maxlen=round(distance / self._spacing) + 2)
         self._rng = rng
 
-    def keep(self, prediction: Prediction, patches: Array, pose: Pose) -> None:
+    def keep(self, prediction: Prediction, patches: Array, pose: Pose, stamp_ns: int) -> None:
         if self._views and pose.distance(self._views[-1].pose) < self._spacing:
             return
         ground = pose.to_world(prediction.ground)
         self._views.append(_KeptImage(pose, prediction.image.stamp_ns, patches, prediction.probability, ground))
 
-    def take(self, pose: Pose) -> Seen:
+    def take(self, pose: Pose, stamp_ns: int) -> Seen:
         """Some of the unlabelled patches that showed the ground under `pose`."""
         if not self._views:
             return NOTHING
@@ -63,18 +65,22 @@ class Hindsight:
 
 
 class Instant:
-    """The slides' rule: a label goes to the current image, wherever its patches lie."""
+    """The slides' rule: a label goes to the image of its own moment, wherever its patches lie."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._current: tuple[Prediction, Array] | None = None
+        self._images: deque[tuple[int, Prediction, Array]] = deque(maxlen=25)  # five seconds' worth
         self._rng = rng
 
-    def keep(self, prediction: Prediction, patches: Array, pose: Pose) -> None:
-        self._current = prediction, patches
+    def keep(self, prediction: Prediction, patches: Array, pose: Pose, stamp_ns: int) -> None:
+        if not self._images or abs(stamp_ns - self._images[-1][0]) >= SECOND // 5:  # as often as labels come
+            self._images.append((stamp_ns, prediction, patches))
 
-    def take(self, pose: Pose) -> Seen:
-        if self._current is None:
+    def take(self, pose: Pose, stamp_ns: int) -> Seen:
+        current = None
+        while self._images and self._images[0][0] <= stamp_ns:
+            current = self._images.popleft()
+        if current is None:
             return NOTHING
-        (prediction, patches), self._current = self._current, None
+        _, prediction, patches = current
         chosen = self._rng.permutation(len(patches))[:PATCHES_PER_LABEL]
         return patches[chosen], prediction.probability[chosen], np.full(len(chosen), prediction.image.stamp_ns)

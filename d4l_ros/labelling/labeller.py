@@ -1,62 +1,118 @@
-"""Decides, from how the robot turned, whether the ground under it was slippery."""
+"""Three cues, one label: any cue can prove slip, and grip takes a turn that no cue doubts."""
 
 from __future__ import annotations
 
-from collections import deque
+import dataclasses
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
-from statistics import fmean, median
 
+from d4l_ros.labelling.effort import TurningEffort, by_effort, firm_effort
+from d4l_ros.labelling.wheelspin import Wheelspin, by_ground_motion
+from d4l_ros.labelling.yaw import Turn, by_gyro
 from d4l_ros.parameters import LabelParameters
-from d4l_ros.sensing.motion import Sample
+from d4l_ros.sensing.history import PERIOD_NS
+from d4l_ros.sensing.motion import Motion
+from d4l_ros.values import SECOND, Cue, Judgement, Origin, Sensor
 
 WINDOW = 8  # samples averaged, since a skid-steer robot shakes as it turns
-HOP = 4  # samples between verdicts
-MAX_GRIP_ERROR = 1 / 3  # of the turn; in a gentle one, even heavy slip stays under γ
-MAX_CONTRARY = 0.6  # of the turn; no ground turns a robot the other way so, but a reversed gyro does
-SPIKE = 1.0  # rad/s from the window's median
+HOP = 4  # samples between judgements
+# A moment is judged this long after it passed. By then its images and currents have arrived, and a sensor that began
+# to fail in it has been found out, so that nothing false has to be taken back from the team.
+HOLD_NS = 3 * SECOND
+
+_CUE_OF = {Sensor.GYRO: 'gyro', Sensor.MOTORS: 'effort', Sensor.CAMERA: 'camera', Sensor.GROUND_ODOMETRY: 'odometry'}
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Cues:
+    """What each cue made of one window, whether or not its sensor is to be trusted."""
+
     stamp_ns: int  # the middle of the window
-    slip: bool
-    expected: float  # of the yaw rates that firm ground could have given, the nearest to the measured one
-    measured: float
+    turning: bool  # by the command, throughout
+    straight: bool  # likewise
+    gyro: Turn | None
+    effort: TurningEffort | None
+    camera: Wheelspin | None
+    odometry: Wheelspin | None
+
+    @property
+    def ground(self) -> Wheelspin | None:
+        return self.odometry or self.camera
+
+    @property
+    def turn(self) -> Turn | None:
+        """The camera's yaw rate is noisier than any gyro's, so it only stands in for one."""
+        return self.gyro or (self.ground.turn if self.ground else None)
 
 
 class Labeller:
-    """Slip is |expected − measured yaw rate| > γ, judged only in turns."""
+    def __init__(self, parameters: LabelParameters, motion: Motion) -> None:
+        """The caller feeds `motion`."""
+        self._parameters, self._motion = parameters, motion
+        self._history = motion.history
+        self._end_ns: int | None = None  # of the next window
 
-    def __init__(self, parameters: LabelParameters) -> None:
-        self._parameters = parameters
-        self._window: deque[Sample] = deque(maxlen=WINDOW)
-        self._run = 0
+    @property
+    def firm_effort(self) -> float:
+        """The one in effect, or 0 while the effort cue is off."""
+        return firm_effort(self._parameters, a200=self._motion.has_a200_effort) if self._motion.has_effort else 0.0
 
-    def receive(self, sample: Sample) -> Verdict | None:
-        self._run = self._run + 1 if self._tells(sample) else 0
-        self._window.append(sample)
-        if self._run < WINDOW or self._run % HOP:
-            return None
-        rates = [sample.measured for sample in self._window]
-        middle = median(rates)
-        if not all(abs(rate - middle) < SPIKE for rate in rates):
-            return None
-        measured = fmean(rates)
-        low, high = fmean(sample.low for sample in self._window), fmean(sample.high for sample in self._window)
-        expected = min(max(measured, low), high)
-        error, gamma = abs(expected - measured), self._parameters.gamma
-        if slip := error > gamma:
-            slowest = fmean(sample.slowest for sample in self._window)
-            merely_slow = min(low, slowest) - gamma <= measured <= max(high, slowest) + gamma
-            if merely_slow or measured / expected < -MAX_CONTRARY:
-                return None
-        elif error > MAX_GRIP_ERROR * abs(expected):
-            return None
-        return Verdict(self._window[WINDOW // 2].stamp_ns, slip, expected, measured)
+    def due(self, *, finished: bool = False) -> list[Cues]:
+        """The windows whose time has come; with `finished`, all that are left."""
+        found = []
+        if self._history is not self._motion.history:  # time has jumped
+            found = self._windows(0)
+            self._history, self._end_ns = self._motion.history, None
+        return found + self._windows(0 if finished else HOLD_NS)
 
-    def _tells(self, sample: Sample) -> bool:
-        """Whether firm and slippery ground would feel different now."""
-        gentlest = max(sample.low, -sample.high)
-        # Just after a command changes, a quick robot that slips turns like a slow one that grips.
-        settled = sample.high - sample.low <= gentlest / 2
-        return not sample.stopped and gentlest >= self._parameters.min_yaw_rate and settled
+    def judge(self, cues: Cues, faulty: Collection[Sensor] = ()) -> Judgement:
+        """Join the cues that rest on none of the faulty sensors."""
+
+        silenced = {cue: None for sensor, cue in _CUE_OF.items() if sensor in faulty or Sensor.WHEELS in faulty}
+        cues = dataclasses.replace(cues, **silenced)  # type: ignore[arg-type]
+        turn, effort, ground = cues.turn, cues.effort, cues.ground
+        turn_cue = Cue.YAW if cues.gyro else Cue.WHEELSPIN
+        judgement = Judgement(
+            cues.stamp_ns,
+            *(turn[:2] if turn else (math.nan, math.nan)),
+            effort=effort.effort if effort else math.nan,
+            wheelspin=ground.lost if ground else math.nan,
+        )
+        for cue, said in ((turn_cue, turn), (Cue.EFFORT, effort), (Cue.WHEELSPIN, ground)):
+            if said and said.slip:
+                return dataclasses.replace(judgement, cue=cue, slip=True)
+        if turn and self._proves_grip(turn, effort):
+            return dataclasses.replace(judgement, cue=turn_cue)
+        return dataclasses.replace(judgement, rolling=cues.straight and ground is not None and ground.slip is False)
+
+    def _proves_grip(self, turn: Turn, effort: TurningEffort | None) -> bool:
+        """Effort alone does not, since mud takes plenty."""
+        if turn.off_command and self._motion.wheels_origin is Origin.UNSTATED:
+            return False  # a saturated motor, or an odometry that feels the mud too?
+        # Ice turns a robot as well as asphalt does, so a robot that can feel the difference must have felt it.
+        return turn.slip is False and (not self.firm_effort or (effort is not None and effort.slip is False))
+
+    def _windows(self, hold_ns: int) -> list[Cues]:
+        latest, found = self._history.latest, []
+        if latest is None:
+            return []
+        if self._end_ns is None:
+            self._end_ns = latest.stamp_ns + WINDOW * PERIOD_NS
+        while self._end_ns + hold_ns <= latest.stamp_ns:
+            found.append(self._cues(self._end_ns - WINDOW * PERIOD_NS, self._end_ns))
+            self._end_ns += HOP * PERIOD_NS
+        return found
+
+    def _cues(self, start_ns: int, end_ns: int) -> Cues:
+        history, parameters, middle_ns = self._history, self._parameters, (start_ns + end_ns) // 2
+        samples = history.between(start_ns, end_ns)
+        return Cues(
+            middle_ns,
+            turning=all(max(sample.low, -sample.high) >= parameters.min_yaw_rate for sample in samples),
+            straight=all(max(-sample.low, sample.high) < parameters.min_yaw_rate for sample in samples),
+            gyro=by_gyro(history, start_ns, end_ns, parameters) if self._motion.has_gyro else None,
+            effort=by_effort(history, middle_ns, self.firm_effort, parameters),
+            camera=by_ground_motion(history, history.by_camera, start_ns, end_ns, parameters),
+            odometry=by_ground_motion(history, history.by_odometry, start_ns, end_ns, parameters),
+        )

@@ -10,15 +10,24 @@ from typing import Any
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team, require_member
-from d4l_ros.health.inputs import Health
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
-from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, StatusRow
+from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, StatusRow, worst_fault
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
 from d4l_ros.robot.learner import Learner, compile_kernels
-from d4l_ros.values import Agreement, Finding, LabelledPatches, LearnerStatus, Odometry, Prediction, Reading, Severity
+from d4l_ros.values import (
+    Agreement,
+    Finding,
+    LabelledPatches,
+    LearnerStatus,
+    Odometry,
+    Prediction,
+    Reading,
+    Severity,
+    merge_findings,
+)
 
 RADIO_DEPTH = 500
 LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many seconds apart
@@ -33,7 +42,6 @@ class D4lNode(RobotNode):
             require_member(team, self.robot)
         compile_kernels(lambda: self.get_logger().info('Compiling the sparse coder, which happens once.'))
         self._learner = Learner(self.robot, self.parameters, team)
-        self._health = Health(self.parameters)
         self._persistence = Persistence(self, self._learner)
         self._sim_time = self.get_parameter('use_sim_time').value
 
@@ -56,7 +64,6 @@ class D4lNode(RobotNode):
         self._persistence.close()
 
     def _on_reading(self, reading: Reading) -> None:
-        self._health.receive(reading)
         if isinstance(reading, Odometry):
             self._debug.follow(reading)
         for output in self._learner.receive(reading):
@@ -86,20 +93,18 @@ class D4lNode(RobotNode):
     def _log_status(self) -> None:
         status = self._learner.status()
         findings = [finding for report in self._reports(status) for finding in report.findings]
-        worst = max(findings, key=lambda finding: finding.severity, default=None)
+        worst = worst_fault(findings)
         self.get_logger().info(f'{status_line(status)} {worst.sentence if worst else ""}'.strip())
 
     def _reports(self, status: LearnerStatus) -> list[StatusRow]:
         topics = {source.topic: source.role.value for source in self._inputs.choice.sources}
-        # Where both speak of one thing, the choice of topics knows more, and the learner less.
-        inputs = _once([*self._inputs.findings(), *self._health.findings(self.now_ns())])
+        inputs = merge_findings([*self._inputs.findings(), *self._learner.frontend.health.findings(self.now_ns())])
         if self._sim_time and not self.now_ns():
             sentence = 'use_sim_time is set but nothing publishes /clock; play the bag with --clock, or unset it.'
             inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
-        learning = _once([*inputs, *self._learner.findings()])[len(inputs) :]
         return [
             StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
-            StatusRow('learning', status_line(status), learning),
+            StatusRow('learning', status_line(status), self._learner.findings()),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
         ]
@@ -126,14 +131,6 @@ def _neighbour_report(name: str, agreement: Agreement) -> StatusRow:
         findings.append(Finding('no_blocks', Severity.WARNING, sentence))
     summary = agreement.problem or f'The regressors differ by {agreement.disagreement:.0%}.'
     return StatusRow(f'agreement with {name}', summary, findings, dataclasses.asdict(agreement))
-
-
-def _once(findings: list[Finding]) -> list[Finding]:
-    """The first of each name."""
-    by_name: dict[str, Finding] = {}
-    for finding in findings:
-        by_name.setdefault(finding.name, finding)
-    return list(by_name.values())
 
 
 def main() -> int:

@@ -27,6 +27,12 @@ class StatusRow:
     values: Mapping[str, object] = field(default_factory=dict)
 
 
+def worst_fault(findings: Sequence[Finding]) -> Finding | None:
+    """A mere limit, such as having no motor currents, is logged once and then only listed."""
+    faults = (finding for finding in findings if finding.severity > Severity.OK)
+    return max(faults, key=lambda finding: finding.severity, default=None)
+
+
 class Diagnostics:
     def __init__(self, node: RobotNode) -> None:
         self._node = node
@@ -45,12 +51,12 @@ class Diagnostics:
         self._last_seen = {key: seen for key, seen in self._last_seen.items() if now - seen < _MEMORY}
         for report in reports:
             for finding in report.findings:
-                if (report.title, finding.name) not in self._last_seen and finding.severity > Severity.OK:
+                if (report.title, finding.name) not in self._last_seen:
                     self._node.get_logger().warning(finding.sentence)
                 self._last_seen[report.title, finding.name] = now
 
     def _status(self, report: StatusRow) -> DiagnosticStatus:
-        worst = max(report.findings, key=lambda finding: finding.severity, default=None)
+        worst = worst_fault(report.findings)
         values = [*report.values.items(), *((finding.name, finding.sentence) for finding in report.findings)]
         return DiagnosticStatus(
             level=bytes([worst.severity if worst else Severity.OK]),

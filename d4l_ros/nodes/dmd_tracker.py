@@ -16,7 +16,7 @@ from d4l_ros.nodes.base import LATCHED, RobotNode, run
 from d4l_ros.nodes.conversions import header, image_message, to_grid
 from d4l_ros.nodes.diagnostics import Diagnostics, StatusRow
 from d4l_ros.nodes.inputs import Inputs
-from d4l_ros.sensing.motion import PERIOD_NS
+from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.tracker.scene import Scene
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracker.traction import EXPERTS, Traction

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from d4l_ros.health.estimate import Estimate, estimate_drive
-from d4l_ros.health.inputs import Health
 from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
+from d4l_ros.robot.frontend import Frontend
+from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
     Calibration,
     Command,
@@ -20,9 +21,11 @@ from d4l_ros.values import (
     Imu,
     Odometry,
     Reading,
+    Sensor,
     Severity,
     Transform,
     Velocity,
+    merge_findings,
 )
 
 MAX_MOTION_READINGS = 100_000  # the latest are kept for the estimates: ten minutes of a Husky's
@@ -63,31 +66,34 @@ class CheckResult:
 class Check:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
-        self._health = Health(parameters)
+        self._frontend = Frontend(parameters)
+        self._health = self._frontend.health
         self._transforms: dict[str, Transform] = {}
-        self._motion: deque[Reading] = deque(maxlen=MAX_MOTION_READINGS)
-        self._now_ns = 0
+        self._motion: deque[Reading | GroundMotion] = deque(maxlen=MAX_MOTION_READINGS)
 
     def receive(self, reading: Reading) -> None:
-        self._health.receive(reading)
-        self._now_ns = reading.received_ns
+        self._frontend.receive(reading)
         if isinstance(reading, Transform):
             self._transforms[reading.child] = reading
-        elif isinstance(reading, Command | Odometry | Imu | EmergencyStop):
+        elif isinstance(reading, Command | Odometry | Velocity | Imu | Effort | EmergencyStop):
             self._motion.append(reading)
+        elif self._frontend.seen and Sensor.CAMERA not in self._health.faulty:
+            self._motion.append(self._frontend.seen)
 
     def report(self, choice: Choice, warnings: Iterable[str] = ()) -> CheckResult:
         """Sum up all that was received from these topics; `warnings` are those of a recording."""
-        # Where both know that something is missing, the choice knows why.
-        found = {f.name: f for f in (*self._health.findings(self._now_ns, ever=True), *choice.findings)}
-        findings = [*found.values(), *(Finding('recording', Severity.WARNING, warning) for warning in warnings)]
+        self._frontend.finish()
+        findings = merge_findings([*choice.findings, *self._health.findings()])
+        findings += [Finding('recording', Severity.WARNING, warning) for warning in warnings]
         parameters = self._parameters
         if axis := self._health.gyro.better_axis():
             parameters = override(parameters, {'imu.up_axis': axis})
-        if found.keys() & {'gyro_dead', 'odometry_echoes_command', 'no_command'}:
-            estimate = Estimate({}, 'No estimates: they need commands and a working gyro.')
+        names = {finding.name for finding in findings}
+        if names & {'odometry_echoes_command', 'no_command'}:
+            estimate = Estimate({}, 'No estimates: they need commands, and a gyro or a camera that measures the turns.')
         else:
-            estimate = estimate_drive([*self._transforms.values(), *self._motion], parameters)
+            inputs = [given for given in self._motion if not ('gyro_dead' in names and isinstance(given, Imu))]
+            estimate = estimate_drive([*self._transforms.values(), *inputs], parameters)
         return CheckResult(
             [self._topic(source) for source in choice.sources],
             sorted(findings, key=lambda finding: -finding.severity),

@@ -23,15 +23,15 @@ def felt_survey(recordings: Sequence[Recording], parameters_of: Callable[[str], 
     samples: dict[bool, list[tuple[float, Array]]] = {False: [], True: []}  # heaps that keep the highest lots
     problems: list[str] = []
     for recording in recordings:
-        labeller = Learner(recording.name, parameters_of(recording.name))  # never advanced, so it never learns
-        outputs = (output for reading in recording.readings() for output in labeller.receive(reading))
-        for labelled in outputs:
+        learner = Learner(recording.name, parameters_of(recording.name))  # never advanced, so it never learns
+        for labelled in learner.play(recording.readings()):
             if isinstance(labelled, LabelledPatches):
                 sample = samples[labelled.label.slip]
                 for patch in labelled.patches:
                     push = heapq.heappush if len(sample) < MAX_PATCHES else heapq.heappushpop
                     push(sample, (rng.random(), patch.copy()))
-        problems += [finding.sentence for finding in labeller.findings() if finding.severity is Severity.ERROR]
+        findings = learner.frontend.health.findings()
+        problems += [finding.sentence for finding in findings if finding.severity is Severity.ERROR]
     patches = [patch for sample in samples.values() for _, patch in sample]
     if not patches:
         why = f': {problems[0]}' if problems else '; use one in which the robot turns on ground that it has seen.'

@@ -8,10 +8,21 @@ from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 from d4l_ros.offline.replay import Replay
+from d4l_ros.report.labels import Thresholds
 from d4l_ros.report.robot_log import Moment, RobotLog
-from d4l_ros.values import SECOND, Finding, LabelledPatches, LinkHealth, Severity
+from d4l_ros.values import SECOND, Finding, LabelledPatches, LinkHealth, merge_findings
 
-LABEL_COLUMNS = ('stamp_ns', 'x', 'y', 'slip', 'expected_yaw_rate', 'measured_yaw_rate', 'patches', 'probability')
+LABEL_COLUMNS = (
+    'stamp_ns',
+    'x',
+    'y',
+    'slip',
+    'expected_yaw_rate',
+    'measured_yaw_rate',
+    'patches',
+    'probability',
+    'cue',
+)
 
 
 class Journal:
@@ -31,7 +42,10 @@ class Journal:
             probability = float(output.probability.mean()) if n_patches else math.nan
             rates = label.expected_yaw_rate, label.measured_yaw_rate
             self._labels.writerow(
-                _cells((label.stamp_ns, label.x, label.y, int(label.slip), *rates, n_patches, probability))
+                [
+                    *_cells((label.stamp_ns, label.x, label.y, int(label.slip), *rates, n_patches, probability)),
+                    label.cue.value,
+                ]
             )
 
     def poll(self) -> None:
@@ -60,18 +74,11 @@ class Journal:
     def warnings(self, known: Iterable[Finding]) -> list[str]:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""
         robot, radio = self._robot, self._replay.radio
-        findings = [*known]
-        if robot.health is not None:
-            # As of its own last reading, so that the end of a recording is not taken for a dead driver.
-            findings += robot.health.findings(robot.clock.log_ns or 0, ever=True)
+        findings = [*known, *robot.learner.frontend.health.findings()]
         findings += robot.learner.findings()
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
-        sentences: dict[str, str] = {}
-        for finding in findings:
-            if finding.severity > Severity.OK:
-                sentences.setdefault(finding.name, finding.sentence)
-        return list(sentences.values())
+        return [finding.sentence for finding in merge_findings(findings)]
 
     def summary(self) -> dict[str, Any]:
         status = self._robot.learner.status()
@@ -79,6 +86,7 @@ class Journal:
             'recorded_seconds': self._robot.clock.elapsed_ns / SECOND,
             'images': status.images,
             'labels': {'slip': status.slip_labels, 'grip': status.grip_labels},
+            'thresholds': self.thresholds()._asdict(),
             'steps': status.steps,
             'knows_both_classes': status.knows_both_classes,
             'accuracy': status.accuracy,
@@ -96,6 +104,9 @@ class Journal:
             },
             'tracker': self.log.tracker.summary(),
         }
+
+    def thresholds(self) -> Thresholds:
+        return Thresholds.of(self._robot.parameters.labels, self._robot.learner.frontend.labeller.firm_effort)
 
     def _links(self) -> Mapping[str, LinkHealth]:
         return self._replay.radio.health(self._name) if self._replay.radio else {}

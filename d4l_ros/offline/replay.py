@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import require_member
-from d4l_ros.health.inputs import Health
 from d4l_ros.offline.methods import make_learners
 from d4l_ros.offline.radio import SimulatedRadio, default_team
-from d4l_ros.offline.timeline import Playable, SteadyClock, interleave
+from d4l_ros.offline.timeline import Playable, interleave
 from d4l_ros.parameters import Parameters
 from d4l_ros.parameters.radio import SimulatedLinkParameters
 from d4l_ros.robot.learner import Learner
+from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Team, Transform
 
@@ -34,7 +34,6 @@ class ReplayedRobot:
     parameters: Parameters
     learner: Learner
     tracker: Tracker | None
-    health: Health | None
     clock: SteadyClock = field(default_factory=SteadyClock)  # follows this robot's own log times
     mounts: dict[str, Transform] = field(default_factory=dict)  # by child; latched, so heard again after a restart
     map_due_ns: int = 0
@@ -43,8 +42,6 @@ class ReplayedRobot:
         self.clock.follow(reading.received_ns)
         if isinstance(reading, Transform):
             self.mounts[reading.child] = reading
-        if self.health is not None:
-            self.health.receive(reading)
         yield from self.learner.receive(reading)
         if self.tracker is None:
             return
@@ -70,7 +67,6 @@ class Replay:
         seed: int = 0,
         shared_clock: bool = False,
         trackers: bool = False,
-        health: bool = False,
     ) -> None:
         names = [recording.name for recording in recordings]
         if len(names) > MAX_TEAM_SIZE:
@@ -99,7 +95,6 @@ class Replay:
                 parameters_of(name),
                 learners[name],
                 Tracker(parameters_of(name), seed=seed) if trackers else None,
-                Health(parameters_of(name)) if health else None,
             )
             for name, recording in zip(names, recordings, strict=True)
         }
@@ -115,6 +110,9 @@ class Replay:
             while self.elapsed_ns + TICK_NS <= due_ns:
                 yield self._tick()
             for output in self.robots[name].receive(reading):
+                observe(name, output)
+        for name, robot in self.robots.items():
+            for output in robot.learner.finish():
                 observe(name, output)
 
     def restart(self, name: str, snapshot: dict[str, Array] | None = None) -> None:

@@ -24,9 +24,9 @@ from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.offline.journal import Journal
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
-from d4l_ros.offline.timeline import MAX_SILENCE_NS
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Reliability
+from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.values import SECOND, Severity
 
 SUMMARY_VERSION = 1
@@ -118,7 +118,8 @@ def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
     if all(journal.log.gallery.latest is None for journal in journals.values()):
         name, robot = next(iter(replay.robots.items()))
-        errors = (finding.sentence for finding in robot.learner.findings() if finding.severity is Severity.ERROR)
+        findings = robot.learner.frontend.health.findings()
+        errors = (finding.sentence for finding in findings if finding.severity is Severity.ERROR)
         raise InputError(f'{name}: {next(errors, "No image could be used; `d4l check` on the bag tells why.")}')
 
 

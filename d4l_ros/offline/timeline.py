@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Protocol
 
-from d4l_ros.values import SECOND, Reading
-
-MAX_SILENCE_NS = 5 * SECOND
+from d4l_ros.sensing.clocks import SteadyClock
+from d4l_ros.values import Reading
 
 Event = tuple[int, str, Reading]  # time, robot, reading
 
@@ -27,24 +26,6 @@ class Playable(Protocol):
     def end_ns(self) -> int: ...
 
     def readings(self) -> Iterator[Reading]: ...
-
-
-class SteadyClock:
-    """The time that has passed in a stream of log times. A jump, forwards or back, counts for little or nothing."""
-
-    def __init__(self) -> None:
-        self.elapsed_ns = 0
-        self.log_ns: int | None = None  # where the stream is now
-        self.n_jumps = 0
-
-    def follow(self, log_ns: int) -> int:
-        step = 0 if self.log_ns is None else log_ns - self.log_ns
-        jumped = abs(step) > MAX_SILENCE_NS
-        self.n_jumps += jumped
-        if step >= 0 or jumped:  # otherwise this reading is merely out of order
-            self.log_ns = log_ns
-            self.elapsed_ns += min(max(step, 0), MAX_SILENCE_NS)
-        return self.elapsed_ns
 
 
 def interleave(recordings: Sequence[Playable], *, shared_clock: bool) -> Iterator[Event]:

@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from d4l_ros.report import charts
+from d4l_ros.report.labels import Thresholds, draw_labels
 from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay
 from d4l_ros.report.page import chart, document, key, picture, table, tag
 from d4l_ros.report.robot_log import Reliability, RobotLog
@@ -25,6 +26,15 @@ def render_report(summary: Summary, logs: Sequence[RobotLog]) -> str:
         *_radio(summary, logs, colours),
         *(_robot(log, summary['robots'][log.name], colours, is_open=len(logs) <= MAX_OPEN) for log in logs),
     )
+
+
+def robots_warnings(summary: Summary) -> list[tuple[str, str]]:
+    """Each warning once, after the names of the robots that gave it."""
+    whose: dict[str, list[str]] = {}
+    for name, robot in summary['robots'].items():
+        for sentence in robot['warnings']:
+            whose.setdefault(sentence, []).append(name)
+    return [(', '.join(names), sentence) for sentence, names in whose.items()]
 
 
 def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]:
@@ -49,8 +59,7 @@ def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]
         columns['Test accuracy'] = [_number(robot['test']['balanced_accuracy'], '.3f') for robot in robots.values()]
     yield table(list(columns), zip(*columns.values(), strict=True))
     warnings = [tag('li', sentence) for sentence in summary['warnings']]
-    for name, robot in robots.items():
-        warnings += [tag('li', tag('b', name), f': {sentence}') for sentence in robot['warnings']]
+    warnings += [tag('li', tag('b', names), f': {sentence}') for names, sentence in robots_warnings(summary)]
     yield tag('ul', *warnings, css='warnings') if warnings else tag('p', 'No warnings.')
 
 
@@ -128,6 +137,7 @@ def _robot(log: RobotLog, robot: Summary, colours: Mapping[str, str], *, is_open
         tag('p', *(key(f'rgb{colour}', text) for text, colour in tints.items()), 'Unknown ground is hatched or grey.'),
         tag('div', *_knowledge(log), css='row'),
         *_judged_images(log),
+        *_labels(log, Thresholds(**robot['thresholds'])),
         *_tracker(log),
         tag('h3', 'Inputs'),
         table(['Role', 'Topic'], topics, numeric=False),
@@ -157,6 +167,14 @@ def _judged_images(log: RobotLog) -> Iterator[Element]:
     if figures:
         yield tag('h3', 'Best and worst images')
         yield tag('div', *figures, css='row small')
+
+
+def _labels(log: RobotLog, thresholds: Thresholds) -> Iterator[Element]:
+    yield tag('h3', 'Labels')
+    if judgements := log.judgements.items():
+        yield chart(draw_labels(judgements, thresholds), 'The cues.', thresholds.sentence())
+    else:
+        yield tag('p', 'This robot labelled nothing.')
 
 
 def _tracker(log: RobotLog) -> Iterator[Element]:

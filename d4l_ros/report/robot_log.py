@@ -8,8 +8,10 @@ import numpy as np
 
 from d4l_ros.report.atlas import Atlas
 from d4l_ros.report.gallery import Gallery
+from d4l_ros.report.labels import MAX_JUDGEMENTS
 from d4l_ros.report.tracking import TrackerLog
-from d4l_ros.values import Array, Label, LabelledPatches, Maps, Prediction
+from d4l_ros.sensing.clocks import SteadyClock
+from d4l_ros.values import SECOND, Array, Judgement, Label, LabelledPatches, Maps, Prediction
 
 Item = TypeVar('Item')
 
@@ -97,8 +99,10 @@ class RobotLog:
         self.gallery = Gallery()
         self.atlas: Atlas | None = None
         self.trail = Thinned[Label](MAX_TRAIL)
+        self.judgements = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)  # after their seconds into the replay
         self.tracker = TrackerLog()
         self.dictionary: Array = np.empty((0, 64))
+        self._clock = SteadyClock()
         self._informed_ns: int | None = None  # the first image with any confidence; earlier ones are mere guesses
 
     def add(self, output: object, seconds: float) -> None:
@@ -112,6 +116,8 @@ class RobotLog:
             self.gallery.add_label(output)
             if self._informed_ns is not None:
                 self.reliability.add(output.probability[output.seen_ns >= self._informed_ns], output.label.slip)
+        elif isinstance(output, Judgement):
+            self.judgements.append((self._clock.follow(output.stamp_ns) / SECOND, output))
         elif isinstance(output, Maps):
             if self.atlas is None or not self.atlas.continues(output):
                 self.atlas, self.trail = Atlas(output), Thinned(MAX_TRAIL)

@@ -1,25 +1,23 @@
-"""What the `d4l` node does: predict, feel, look back, learn and agree."""
+"""What the `d4l` node does: predict, label, look back, learn and agree."""
 
 from __future__ import annotations
 
 import zlib
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant
-from d4l_ros.labelling.labeller import Labeller, Verdict
+from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.score import RunningScore
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
+from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.sensing.freeze import Freeze
-from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import (
     PATCH,
     SECOND,
@@ -27,6 +25,7 @@ from d4l_ros.values import (
     Block,
     Finding,
     Image,
+    Judgement,
     Label,
     LabelledPatches,
     LearnerStatus,
@@ -59,13 +58,12 @@ class Learner:
         self._parameters = parameters
         self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
-        self._rig = Rig(parameters)
-        self._motion = Motion(parameters, self._rig)
+        self.frontend = Frontend(parameters)
+        self._motion = self.frontend.motion
         self._freeze = Freeze()
         self._grid: PatchGrid | None = None
-        self._camera_problem: Finding | None = None
-        self._has_map = self._moving = False
-        self._images = self._frozen_images = self._blind_labels = self._now_ns = 0
+        self._has_map = False
+        self._images = self._frozen_images = self._blind_labels = 0
         self._labels: Counter[int] = Counter()
         self._score = RunningScore()
         self._forget_places()
@@ -74,22 +72,30 @@ class Learner:
     def model(self) -> Model:
         return self.trainer.model
 
-    def receive(self, value: Reading | Block) -> list[Prediction | LabelledPatches]:
+    def receive(self, value: Reading | Block) -> list[Prediction | Judgement | LabelledPatches]:
         if isinstance(value, Block):
             if not self.paused:
                 self.trainer.receive(value)
             return []
-        self._rig.receive(value)
-        samples = self._motion.receive(value)
+        judgements = self.frontend.receive(value)
         if self._motion.epoch != self._epoch:
             self._forget_places()
+            judgements = []
         elif self._motion.lost:
             self._forget_views()
         if isinstance(value, Image):
             return [prediction] if (prediction := self._see(value)) else []
-        if samples:
-            self._now_ns, self._moving = samples[-1].stamp_ns, not samples[-1].stopped
-        return [self._label(verdict) for sample in samples if (verdict := self._labeller.receive(sample))]
+        return [*self._learn_from(judgements)] if judgements else []
+
+    def finish(self) -> list[Judgement | LabelledPatches]:
+        """Take the labels that are still held back when a recording ends."""
+        return [*self._learn_from(self.frontend.finish())]
+
+    def play(self, readings: Iterable[Reading]) -> Iterator[Prediction | Judgement | LabelledPatches]:
+        """Receive a whole recording, and finish."""
+        for reading in readings:
+            yield from self.receive(reading)
+        yield from self.finish()
 
     def advance(self, now_ns: int) -> list[Block]:
         """Learn for the time that has passed on any steady clock, and return the blocks to send."""
@@ -97,7 +103,8 @@ class Learner:
 
     def maps(self) -> Maps | None:
         """None until an image has been placed by the odometry. After a reset of the odometry, all is unknown."""
-        return self._map.maps(self._motion.frame, self._now_ns) if self._has_map else None
+        now = self._motion.history.latest
+        return self._map.maps(self._motion.frame, now.stamp_ns if now else 0) if self._has_map else None
 
     def status(self) -> LearnerStatus:
         model, sizes = self.model, self.trainer.memory.sizes.tolist()
@@ -117,14 +124,14 @@ class Learner:
         )
 
     def findings(self) -> list[Finding]:
-        """Why this robot is not learning, as far as its inputs alone do not show it."""
-        findings = [self._camera_problem] if self._camera_problem else []
+        """Why this robot is not learning, as far as the health of its inputs does not show it."""
+        findings = []
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
         if self._frozen_images > FROZEN_IMAGES:
             sentence = "The camera repeats one image while the robot moves; restart the camera's driver."
             findings.append(_warning('camera_frozen', sentence))
-        if self._blind_labels > BLIND_LABELS and not self._camera_problem:
+        if self._blind_labels > BLIND_LABELS and self._grid:
             sentence = (
                 'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
                 "the camera's transform and the odometry's speed."
@@ -155,7 +162,8 @@ class Learner:
 
     def _forget_places(self) -> None:
         self._epoch = self._motion.epoch
-        self._labeller = Labeller(self._parameters.labels)
+        now = self._motion.history.latest
+        self._placed_ns = now.stamp_ns if now else 0  # earlier moments that are yet to be judged have no place
         self._run: deque[bool] = deque(maxlen=RUN)
         self._map = SlipMap(self._parameters.map)
         self._forget_views()
@@ -166,12 +174,12 @@ class Learner:
             self._views = Hindsight(self._parameters.camera.max_range, self._rng)
 
     def _see(self, image: Image) -> Prediction | None:
-        camera = self._rig.camera(image)
+        camera = self.frontend.rig.camera(image)
         if isinstance(camera, Finding):
-            self._camera_problem = camera
+            self._grid = None
             return None
         if self._grid is None or self._grid.camera is not camera:
-            self._grid, self._camera_problem = PatchGrid(camera), None
+            self._grid = PatchGrid(camera)
         grid = self._grid
         patches = grid.cut(image.pixels)
         probability, confidence = self.model.predict(patches, grid.blend)
@@ -179,33 +187,48 @@ class Learner:
         self._images += 1
         stamp_ns = self._motion.aligned(image)
         frozen = self._freeze.holds(image.pixels[::8, ::8].tobytes(), stamp_ns)
-        self._frozen_images = self._frozen_images + 1 if frozen and self._moving else 0
+        now = self._motion.history.latest
+        self._frozen_images = self._frozen_images + 1 if frozen and now and not now.stopped else 0
         if frozen:
             return prediction  # the picture shows some earlier place
         if pose := self._motion.pose_at(stamp_ns):
-            self._views.keep(prediction, patches, pose)
+            self._views.keep(prediction, patches, pose, stamp_ns)
         if pose := self._motion.odometry_at(stamp_ns):
             self._map.add(prediction, grid, pose, stamp_ns)
             self._has_map = True
         return prediction
 
-    def _label(self, verdict: Verdict) -> LabelledPatches:
-        self._labels[int(verdict.slip)] += 1
-        self._run.append(verdict.slip)
-        # The yaw rate answers to the ground as late as it answers to a command.
-        felt_ns = verdict.stamp_ns - round(self._parameters.drive.lag * SECOND)
+    def _learn_from(self, judgements: list[Judgement]) -> Iterator[Judgement | LabelledPatches]:
+        for judgement in judgements:
+            yield judgement
+            # The robot answers to the ground as late as it answers to a command.
+            felt_ns = judgement.stamp_ns - round(self._parameters.drive.lag * SECOND)
+            if judgement.stamp_ns < self._placed_ns:
+                continue
+            if judgement.cue:
+                self._labels[int(judgement.slip)] += 1
+                patches, probability, seen_ns = self._teach(judgement, felt_ns)
+                x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
+                rates = judgement.expected_yaw_rate, judgement.measured_yaw_rate
+                label = Label(judgement.stamp_ns, x, y, judgement.slip, *rates, judgement.cue)
+                yield LabelledPatches(label, patches, probability, seen_ns)
+            elif judgement.rolling:
+                self._teach(judgement, felt_ns)
+
+    def _teach(self, judgement: Judgement, felt_ns: int) -> Seen:
+        """Look back for the patches that showed the ground under the robot then, and hand them to the trainer."""
+        self._run.append(judgement.slip)
         pose = self._motion.pose_at(felt_ns)
-        patches, probability, seen_ns = NOTHING
-        if pose and self._run.count(verdict.slip) == RUN:
-            patches, probability, seen_ns = self._views.take(pose)
+        if not pose or self._run.count(judgement.slip) < RUN:
+            return NOTHING
+        patches, probability, _ = seen = self._views.take(pose, judgement.stamp_ns)
+        if not judgement.rolling:
             self._blind_labels = 0 if len(patches) else self._blind_labels + 1
-        if len(patches):
-            self._score.add(probability, slip=verdict.slip)
-            if not self.paused:
-                self.trainer.add(patches, int(verdict.slip))
-        x, y, _ = self._motion.odometry_at(felt_ns) or pose or Pose()
-        label = Label(verdict.stamp_ns, x, y, verdict.slip, verdict.expected, verdict.measured)
-        return LabelledPatches(label, patches, probability, seen_ns)
+        if len(patches) and not judgement.rolling:
+            self._score.add(probability, slip=judgement.slip)
+        if len(patches) and not self.paused:
+            self.trainer.add(patches, int(judgement.slip), tentative=judgement.rolling)
+        return seen
 
 
 def _warning(name: str, sentence: str) -> Finding:

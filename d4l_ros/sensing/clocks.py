@@ -8,8 +8,9 @@ from collections import deque
 from d4l_ros.values import SECOND, Image, Imu, Odometry, Reading
 
 MAX_DELAY = 2 * SECOND // 5  # a stream that trails the odometry by more has another clock
-MAX_IMAGE_DELAY = 3 * SECOND  # images do queue up on a busy computer
+MAX_QUEUE = 3 * SECOND  # images do queue up on a busy computer
 MAX_LEAD = SECOND // 2
+MAX_SILENCE_NS = 5 * SECOND  # a longer pause in a recording is skipped
 
 
 class _Delay:
@@ -52,6 +53,24 @@ class Clocks:
         stamp_ns = reading.stamp_ns
         if delay := self._delays.get(type(reading)):
             behind_ns = delay.usual_ns - (reading.received_ns - arrival_ns)
-            if not -MAX_LEAD < behind_ns < (MAX_IMAGE_DELAY if isinstance(reading, Image) else MAX_DELAY):
+            if not -MAX_LEAD < behind_ns < (MAX_QUEUE if isinstance(reading, Image) else MAX_DELAY):
                 stamp_ns += behind_ns
         return stamp_ns if stamp_ns < arrival_ns + MAX_LEAD else arrival_ns
+
+
+class SteadyClock:
+    """The time that has passed in a stream of log times. A jump, forwards or back, counts for little or nothing."""
+
+    def __init__(self) -> None:
+        self.elapsed_ns = 0
+        self.log_ns: int | None = None  # where the stream is now
+        self.n_jumps = 0
+
+    def follow(self, log_ns: int) -> int:
+        step = 0 if self.log_ns is None else log_ns - self.log_ns
+        jumped = abs(step) > MAX_SILENCE_NS
+        self.n_jumps += jumped
+        if step >= 0 or jumped:  # otherwise this reading is merely out of order
+            self.log_ns = log_ns
+            self.elapsed_ns += min(max(step, 0), MAX_SILENCE_NS)
+        return self.elapsed_ns

@@ -1,43 +1,28 @@
-"""Fuses commands, odometry, the gyro and the emergency stop into evenly spaced samples on one clock."""
+"""Fuses all that tells how the robot is driven and how it moves into evenly spaced samples on one clock."""
 
 from __future__ import annotations
 
 import math
 import statistics
 from collections import deque
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from d4l_ros.parameters import DriveParameters, Parameters
 from d4l_ros.sensing.clocks import Clocks
-from d4l_ros.sensing.freeze import Freeze
-from d4l_ros.sensing.pose import Pose, Trail
-from d4l_ros.sensing.response import Response
+from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, History, Sample
+from d4l_ros.sensing.inertial import Inertial
+from d4l_ros.sensing.odometry import OdometryTrack
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.sensing.reckoning import DeadReckoning
+from d4l_ros.sensing.response import Response, WheelLimit
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Command, EmergencyStop, Imu, Odometry, Reading
+from d4l_ros.values import SECOND, Command, Effort, EmergencyStop, Imu, Odometry, Origin, Reading, Velocity
 
-PERIOD_NS = SECOND // 20
-PERIOD = PERIOD_NS / SECOND
 STALE = SECOND // 2  # a sensor's last reading no longer holds
 JUMP = 5 * SECOND  # after a longer silence, nothing says where the robot went
 MAX_SPEED = 15.0  # m/s; faster is a glitch
-MAX_BIAS = 0.3  # rad/s; more is a robot being moved
 STILL = 0.02  # m/s and rad/s
-
-
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """One period of driving, which ends at `stamp_ns`. Yaw rates are in rad/s about the base frame's z."""
-
-    stamp_ns: int
-    command: float  # as sent; zero once it has timed out, and in an emergency stop
-    expected: float  # on firm ground, after the limiter, lag and turning gain
-    low: float  # firm ground gives between `low` and `high`, if the robot is no slower than its parameters say
-    high: float
-    slowest: float  # what it gives if the robot is a little slower than that
-    measured: float  # NaN if absurd or missing
-    speed: float  # m/s, by the odometry
-    stopped: bool  # an emergency stop, or wheels at rest
-    pose: Pose  # private: from the speed and the measured yaw rate, so that it holds on slippery ground
+POOLING = 2 * PERIOD_NS  # quicker streams of effort and ground motion are averaged over this long
 
 
 def absurd_yaw_rate(drive: DriveParameters) -> float:
@@ -45,47 +30,94 @@ def absurd_yaw_rate(drive: DriveParameters) -> float:
     return 3 * max(2.0, drive.max_yaw_rate)
 
 
+class _Rates(NamedTuple):
+    stamp_ns: int
+    speed: float
+    yaw_rate: float
+    origin: Origin
+
+
 class Motion:
     def __init__(self, parameters: Parameters, rig: Rig) -> None:
         """The caller feeds `rig`."""
-        self.epoch = 0  # poses and times of different epochs cannot be compared
         self.has_gyro = False
+        self.trusts_gyro = True  # the caller's to change; otherwise the pose turns by the wheels and the camera
+        self.has_effort = self.has_a200_effort = False
+        self.wheels_origin: Origin | None = None  # of the odometry that is taken for the wheels' own
         self.lost = False  # the odometry has fallen silent, so there is no private pose
-        self.frame = 'odom'
         self._drive = parameters.drive
         self._absurd = absurd_yaw_rate(parameters.drive)
-        self._rig = rig
+        self._wheels_unwanted = parameters.topics.wheel_odometry.strip().lower() == 'none'
         self._clocks = Clocks()
-        self._bias = _Bias()
-        self._freeze = Freeze(SECOND // 5)
-        self._emergency = self._gyro_spoke = False
+        self._inertial = Inertial(rig)
+        self._wheel_limit = WheelLimit(parameters.drive, PERIOD)
+        self._emergency = False
+        self._past_epochs = 0
         self._begin()
+
+    def _begin(self) -> None:
+        self.history = History()  # a new one after each jump in time
+        self._sampled_ns: int | None = None
+        self._gyro_ns = self._ground_ns = 0
+        self._measurements: list[tuple[float, float]] = []  # yaw rates and pushes since the last sample
+        self._efforts: list[float] = []  # since the last that entered the history
+        self._ground_rates: list[_Rates] = []  # likewise
+        self._commands: deque[tuple[int, Command]] = deque(maxlen=1000)
+        self._command: tuple[int, Command] | None = None
+        self._odometry: _Rates | None = None  # the last sane ones
+        self._wheels: _Rates | None = None
+        self._response = Response(self._drive, PERIOD)
+        self._track = OdometryTrack(self._absurd)
+        self._reckoning = DeadReckoning()
+
+    @property
+    def epoch(self) -> int:
+        """Places in the odometry's frame cannot be compared between epochs."""
+        return self._past_epochs + self._track.resets
+
+    @property
+    def frame(self) -> str:
+        return self._track.frame
+
+    @property
+    def wheel_rates(self) -> tuple[float, float]:
+        """The latest speed and yaw rate that any odometry has given, the wheels' own for choice."""
+        rates = self._wheels or self._odometry
+        return (rates.speed, rates.yaw_rate) if rates else (0.0, 0.0)
 
     def receive(self, reading: Reading) -> list[Sample]:
         """Take any reading, and return the samples that it completes."""
         self._clocks.note(reading)
         stamp_ns = self.aligned(reading)
-        if isinstance(reading, Command) and math.isfinite(reading.yaw_rate):
-            self._commands.append((stamp_ns, reading))
-        elif isinstance(reading, EmergencyStop):
-            self._emergency = reading.stopped
-        elif isinstance(reading, Imu):
-            self.has_gyro = True
-            self._notice_time_jump(reading, stamp_ns)
-            self._gyro_ns = stamp_ns
-            rates = reading.rates
-            self._gyro_spoke |= any(rates)  # a driver without its sensor publishes zeros
-            sound = self._gyro_spoke and math.isfinite(sum(rates)) and not self._freeze.holds(rates, stamp_ns)
-            return self._measure(stamp_ns, float(self._rig.up_axis(reading).dot(rates)) if sound else math.nan)
-        elif isinstance(reading, Odometry):
-            self._notice_time_jump(reading, stamp_ns)
-            self._follow_odometry(stamp_ns, reading)
-            if not self.has_gyro:
-                return self._measure(stamp_ns, reading.yaw_rate)
-            if stamp_ns - self._gyro_ns > STALE:
-                # Falling back on wheel odometry would call all ground firm until the gyro returns.
-                return self._measure(stamp_ns, math.nan)
+        match reading:
+            case Imu():
+                self.has_gyro = True
+                self._notice_time_jump(reading, stamp_ns)
+                self._gyro_ns = stamp_ns
+                return self._measure(stamp_ns, *self._inertial.read(reading, stamp_ns))
+            case Odometry():
+                self._notice_time_jump(reading, stamp_ns)
+                self._odometry = self._take_rates(stamp_ns, reading) or self._odometry
+                self._track.follow(stamp_ns, reading, *(self._odometry[1:3] if self._odometry else (0.0, 0.0)))
+                if not self.has_gyro:
+                    return self._measure(stamp_ns, reading.yaw_rate)
+                if stamp_ns - self._gyro_ns > STALE:
+                    return self._measure(stamp_ns, math.nan)  # the wheels must not pass for the gyro meanwhile
+            case Velocity():
+                self._take_rates(stamp_ns, reading)
+            case Command() if math.isfinite(reading.yaw_rate + reading.speed):
+                self._commands.append((stamp_ns, reading))
+            case Effort() if math.isfinite(reading.left + reading.right):
+                self._take_effort(stamp_ns, reading)
+            case EmergencyStop():
+                self._emergency = reading.stopped
         return []
+
+    def see(self, ground: GroundMotion) -> None:
+        """Take the camera's measurement, whose stamps are `aligned`."""
+        self.history.by_camera.append(ground)
+        if ground.sure:
+            self._reckoning.correct(ground)
 
     def aligned(self, reading: Reading) -> int:
         """The reading's stamp on the samples' clock."""
@@ -93,101 +125,125 @@ class Motion:
 
     def pose_at(self, stamp_ns: int) -> Pose | None:
         """The private pose at a recent moment."""
-        return self._private.at(stamp_ns)
+        return None if self.lost else self._reckoning.at(stamp_ns)
 
     def odometry_at(self, stamp_ns: int) -> Pose | None:
         """The pose in `frame` at a recent moment."""
-        return self._published.at(stamp_ns)
-
-    def _begin(self) -> None:
-        self._sampled_ns: int | None = None
-        self._gyro_ns = 0
-        self._rates: list[float] = []  # measured since the last sample
-        self._commands: deque[tuple[int, Command]] = deque(maxlen=1000)
-        self._command: tuple[int, Command] | None = None
-        self._odometry: tuple[int, Odometry] | None = None
-        self._stray: tuple[int, Odometry] | None = None  # the last odometry, if it leapt
-        self._wheels = (0.0, 0.0)  # the odometry's last sane speed and yaw rate
-        self._response = Response(self._drive, PERIOD)
-        self._pose = Pose()
-        self._private, self._published = Trail(200), Trail(1000)
+        return self._track.trail.at(stamp_ns)
 
     def _notice_time_jump(self, reading: Reading, stamp_ns: int) -> None:
         if self._sampled_ns is None:
             return
         # An old stamp alone is a late message; time has gone back only if the present has.
         if stamp_ns > self._sampled_ns + JUMP or self._clocks.arrival(reading) < self._sampled_ns - SECOND:
-            self.epoch += 1
+            self._past_epochs = self.epoch + 1
             self._begin()
 
-    def _follow_odometry(self, stamp_ns: int, odometry: Odometry) -> None:
-        pose = Pose(odometry.x, odometry.y, odometry.yaw)
-        if not all(abs(value) < 1e8 for value in pose) or (self._odometry and stamp_ns <= self._odometry[0]):
+    def _take_rates(self, stamp_ns: int, odometry: Odometry | Velocity) -> _Rates | None:
+        """Put an odometry's rates to the use that their origin allows, and return them if they are sane and new."""
+        rates = _Rates(stamp_ns, odometry.speed, odometry.yaw_rate, odometry.origin)
+        last = self._odometry if isinstance(odometry, Odometry) else None
+        if not (abs(rates.speed) < MAX_SPEED and abs(rates.yaw_rate) < self._absurd):
+            return None
+        if last and stamp_ns <= last.stamp_ns:
+            return None
+        if rates.origin is Origin.GROUND:
+            self._take_ground_rates(rates)
+        elif not self._wheels_unwanted and (
+            rates.origin is Origin.WHEELS
+            or (rates.origin is Origin.UNSTATED and self.wheels_origin is not Origin.WHEELS)
+        ):
+            self._wheels, self.wheels_origin = rates, rates.origin
+        return rates
+
+    def _take_ground_rates(self, rates: _Rates) -> None:
+        if not (rates.speed or rates.yaw_rate):
+            return  # an odometry that has lost track sends exact zeros, and a stuck robot still trembles
+        if not 0 < rates.stamp_ns - self._ground_ns <= 2 * STALE:
+            self._ground_ns, self._ground_rates = rates.stamp_ns, []
             return
-        stray, self._stray = self._stray, None
-        if self._odometry and self._leaps(*self._odometry, stamp_ns, odometry):
-            # One stray pose is a glitch; a second that follows on from it is a reset.
-            if stray is None or self._leaps(*stray, stamp_ns, odometry):
-                self._stray = stamp_ns, odometry
-                return
-            self.epoch += 1
-            self._published = Trail(1000)
-        if abs(odometry.speed) < MAX_SPEED and abs(odometry.yaw_rate) < self._absurd:
-            self._wheels = odometry.speed, odometry.yaw_rate
-        self._odometry = stamp_ns, odometry
-        self.frame = odometry.frame.lstrip('/') or 'odom'
-        self._published.add(stamp_ns, pose, *self._wheels)
+        self._ground_rates.append(rates)
+        if rates.stamp_ns - self._ground_ns >= POOLING:
+            speed = statistics.fmean(pooled.speed for pooled in self._ground_rates)
+            yaw_rate = statistics.fmean(pooled.yaw_rate for pooled in self._ground_rates)
+            ground = GroundMotion(self._ground_ns, rates.stamp_ns, speed, yaw_rate)
+            self.history.by_odometry.append(ground)
+            self._reckoning.correct(ground)
+            self._ground_ns, self._ground_rates = rates.stamp_ns, []
 
-    def _leaps(self, last_ns: int, last: Odometry, stamp_ns: int, odometry: Odometry) -> bool:
-        seconds = (stamp_ns - last_ns) / SECOND
-        moved = math.hypot(odometry.x - last.x, odometry.y - last.y) > 0.5 + 3 * seconds * max(1, abs(self._wheels[0]))
-        turned = abs(math.remainder(odometry.yaw - last.yaw, math.tau)) > 0.5 + self._absurd * seconds
-        return moved or turned or odometry.frame != last.frame
+    def _take_effort(self, stamp_ns: int, effort: Effort) -> None:
+        self.has_effort, self.has_a200_effort = True, effort.a200
+        self._efforts.append(max(abs(effort.left), abs(effort.right)))
+        if not self.history.efforts or abs(stamp_ns - self.history.efforts[-1][0]) >= POOLING:
+            self.history.efforts.append((stamp_ns, statistics.fmean(self._efforts)))
+            self._efforts = []
 
-    def _measure(self, stamp_ns: int, rate: float) -> list[Sample]:
-        rate = rate if abs(rate) < self._absurd else math.nan
+    def _measure(self, stamp_ns: int, rate: float, push: float = 0.0) -> list[Sample]:
+        measurement = rate if abs(rate) < self._absurd else math.nan, push
         if self._sampled_ns is None:
             self._sampled_ns = stamp_ns
-            self._private.add(stamp_ns, self._pose, *self._wheels)
+            self._reckoning.drive(stamp_ns, *self.wheel_rates, by_gyro=False)
         if stamp_ns <= self._sampled_ns:
             return []
         samples = []
         while stamp_ns >= self._sampled_ns + PERIOD_NS:
             self._sampled_ns += PERIOD_NS
             # A sensor slower than the samples lends its next reading to those in between.
-            if stamp_ns == self._sampled_ns or (not self._rates and stamp_ns - self._sampled_ns < STALE):
-                self._rates.append(rate)
-            samples.append(self._sample(self._sampled_ns, statistics.fmean(self._rates or [math.nan])))
-            self._rates = []
+            if stamp_ns == self._sampled_ns or (not self._measurements and stamp_ns - self._sampled_ns < STALE):
+                self._measurements.append(measurement)
+            rates, pushes = zip(*self._measurements or [(math.nan, 0.0)], strict=True)
+            samples.append(self._sample(self._sampled_ns, sum(rates) / len(rates), sum(pushes) / len(pushes)))
+            self.history.add(samples[-1])
+            self._measurements = []
         if stamp_ns > self._sampled_ns:
-            self._rates = [*self._rates[-200:], rate]
+            self._measurements = [*self._measurements[-200:], measurement]
         return samples
 
-    def _sample(self, stamp_ns: int, measured: float) -> Sample:
-        has_odometry = self._odometry is not None and stamp_ns - self._odometry[0] < 2 * STALE
-        speed, wheel_yaw_rate = self._wheels if has_odometry else (0.0, 0.0)
-        at_rest = has_odometry and max(abs(speed), abs(wheel_yaw_rate)) < STILL
-        command, limited = self._command_at(stamp_ns)
+    def _sample(self, stamp_ns: int, measured: float, push: float) -> Sample:
+        odometry, wheels = (
+            rates if rates and stamp_ns - rates.stamp_ns < 2 * STALE else None
+            for rates in (self._odometry, self._wheels)
+        )
+        self.lost = self._odometry is not None and odometry is None
+        # A filter's speed is the wheels' too. A visual odometry at rest may be that of a robot that is stuck.
+        driven = wheels or (odometry if odometry and odometry.origin is not Origin.GROUND else None)
+        _, speed, yaw_rate, _ = driven or odometry or (0, 0.0, 0.0, None)
+        at_rest = driven is not None and max(abs(speed), abs(yaw_rate)) < STILL
+        command = self._command_at(stamp_ns)
+        share = self._wheel_limit.share(command, speed, yaw_rate) if driven or odometry else 1.0
         # Wheels at rest despite a command mean a stop that we do not hear of; the limiter restarts from zero.
-        wheels = wheel_yaw_rate if has_odometry and self.has_gyro else None
-        expected = self._response.step(0.0 if at_rest else command, limited=limited, wheels=wheels)
-        prompt = self._drive.turning_gain * command
+        expected = self._response.step(
+            0.0 if at_rest else command.yaw_rate,
+            limited=command.limited,
+            share=share,
+            wheels=yaw_rate if driven and self.has_gyro else None,
+        )
+        gain = self._drive.turning_gain
+        prompt = gain * share * command.yaw_rate
         if self.has_gyro:
-            straight = max(abs(prompt), abs(expected), abs(wheel_yaw_rate)) < STILL
-            measured = self._bias.removed(measured, at_rest=at_rest, straight=straight and self._command is not None)
-        yaw_rate = wheel_yaw_rate if math.isnan(measured) else measured
-        self._pose = self._pose.driven(speed, yaw_rate, PERIOD)
-        self.lost = self._odometry is not None and not has_odometry
-        if not self.lost:
-            self._private.add(stamp_ns, self._pose, speed, yaw_rate)
-        low, high = sorted((prompt, expected))
-        stopped = self._emergency or at_rest
+            straight = max(abs(prompt), abs(expected), abs(yaw_rate)) < STILL and self._command is not None
+            measured = self._inertial.unbiased(measured, at_rest=at_rest, straight=straight)
+        by_gyro = self.has_gyro and self.trusts_gyro and not math.isnan(measured)
+        self._reckoning.drive(stamp_ns, speed, measured if by_gyro else yaw_rate, by_gyro=by_gyro)
         return Sample(
-            stamp_ns, command, expected, low, high, self._response.slowest, measured, speed, stopped, self._pose
+            stamp_ns=stamp_ns,
+            command=command.yaw_rate,
+            command_speed=command.speed,
+            share=share,
+            expected=expected,
+            low=min(prompt, expected),
+            high=max(prompt, expected),
+            slowest=self._response.slowest,
+            carried_out=gain * wheels.yaw_rate if wheels else math.nan,
+            wheel_speed=speed if driven else math.nan,
+            measured=measured,
+            speed=odometry.speed if odometry else 0.0,
+            push=push if self.trusts_gyro else 0.0,
+            stopped=self._emergency or at_rest,
         )
 
-    def _command_at(self, stamp_ns: int) -> tuple[float, bool]:
-        """The yaw rate that the controller is following, and whether it has been limited."""
+    def _command_at(self, stamp_ns: int) -> Command:
+        """What the controller is following."""
         while self._commands and self._commands[0][0] > stamp_ns + JUMP:
             self._commands.popleft()  # it came before the common clock was known, and would block the rest
         while self._commands and self._commands[0][0] <= stamp_ns:
@@ -195,31 +251,11 @@ class Motion:
             if self._command is None or entry[0] >= self._command[0]:
                 self._command = entry
         if self._command is None or self._emergency:
-            return 0.0, False
+            return _HALT
         sent_ns, command = self._command
         if stamp_ns - sent_ns > self._drive.command_timeout * SECOND or abs(command.yaw_rate) > 10 * self._absurd:
-            return 0.0, False
-        return command.yaw_rate, command.limited
+            return _HALT
+        return command
 
 
-class _Bias:
-    """A gyro's reading when the robot does not turn: at rest if it ever was, or else while driving straight."""
-
-    SETTLING = 10  # samples for the body to follow the wheels
-    ENOUGH = 10
-
-    def __init__(self) -> None:
-        self._value = 0.0
-        self._resting: deque[float] = deque(maxlen=200)
-        self._straight: deque[float] = deque(maxlen=400)
-        self._calm = self.SETTLING
-
-    def removed(self, rate: float, *, at_rest: bool, straight: bool) -> float:
-        self._calm = self._calm + 1 if at_rest or straight else 0
-        if self._calm > self.SETTLING and abs(rate) < MAX_BIAS:
-            (self._resting if at_rest else self._straight).append(rate)
-            if len(self._resting) >= self.ENOUGH:
-                self._value = statistics.median(self._resting)
-            elif len(self._straight) >= 4 * self.ENOUGH:
-                self._value = statistics.median(self._straight)
-        return rate - self._value
+_HALT = Command(0, 0, 0.0, 0.0)

@@ -29,7 +29,7 @@ class Rig:
         self._odometry_child = ''
         self._gravity = np.zeros(3)
         self._camera: tuple[tuple[str, int, int], GroundCamera | Finding] | None = None
-        self._imu_axis: tuple[str, Array | None] | None = None
+        self._imu_axes: tuple[str, Array | None] | None = None
 
     def receive(self, reading: Reading) -> None:
         # Drivers repeat themselves, and only news may empty the caches.
@@ -41,7 +41,7 @@ class Rig:
             self._transforms[_plain(reading.child)] = _timeless(reading)
         else:
             return
-        self._camera = self._imu_axis = None
+        self._camera = self._imu_axes = None
 
     @property
     def base_frame(self) -> str:
@@ -60,20 +60,29 @@ class Rig:
         """The base frame's z axis (3,) in the IMU's frame. With no transform, it is the axis nearest to gravity."""
         if self._up_axis is not None:
             return self._up_axis
-        if self._imu_axis is None or self._imu_axis[0] != imu.frame:
-            rotation = self.rotation(imu.frame)
-            self._imu_axis = imu.frame, None if rotation is None else rotation.as_matrix()[2]
-        if self._imu_axis[1] is not None:
-            return self._imu_axis[1]
+        if (axes := self.axes_in(imu)) is not None:
+            return axes[2]
         if math.hypot(*imu.acceleration) < 30:
             self._gravity += 0.02 * (imu.acceleration - self._gravity)
         # Less than a sixth of gravity is a driver that removes it, or the first few readings.
         return max(_AXES.values(), key=self._gravity.dot) if self._gravity.dot(self._gravity) > 2.5 else _AXES['z']
 
+    def forward_axis(self, imu: Imu) -> Array | None:
+        """The base frame's x axis (3,) in the IMU's frame, if there is a transform that `imu.up_axis` agrees with."""
+        axes = self.axes_in(imu)
+        return axes[0] if axes is not None and (self._up_axis is None or self._up_axis @ axes[2] > 0.9) else None
+
     def rotation(self, frame: str) -> Rotation | None:
         """The rotation of `frame` in the base frame, if `tf_static` joins the two."""
         pose = self.pose(frame)
         return None if pose is None else Rotation.from_matrix(pose[:3, :3])
+
+    def axes_in(self, imu: Imu) -> Array | None:
+        """The base frame's axes in the IMU's frame, as rows (3, 3)."""
+        if self._imu_axes is None or self._imu_axes[0] != imu.frame:
+            rotation = self.rotation(imu.frame)
+            self._imu_axes = imu.frame, None if rotation is None else rotation.as_matrix()
+        return self._imu_axes[1]
 
     def _is_news(self, transform: Transform) -> bool:
         known = self._transforms.get(_plain(transform.child))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from d4l_ros.sensing.alignment import Aligner, Fit, rigid
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.ground_view import Rectifier, Textures
+from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.step_search import Candidates, StepSearch
 from d4l_ros.values import SECOND, Array
 
@@ -25,17 +25,6 @@ _STILL = 0.25  # coarse pixels
 _NOISE = 0.7  # grey levels of the coarse view; a sensor's noise of 2 leaves about 0.25
 
 
-@dataclass(frozen=True, slots=True)
-class CameraMotion:
-    """The mean rates of the base frame between two images."""
-
-    start_ns: int
-    end_ns: int
-    speed: float  # m/s forward
-    yaw_rate: float  # rad/s
-    sure: bool  # so much of the ground agrees that this may contradict the wheels
-
-
 class VisualOdometer:
     def __init__(self, camera: GroundCamera) -> None:
         self.camera = camera
@@ -48,7 +37,7 @@ class VisualOdometer:
         self._start_ns = 0
         self._last_rows = b''
 
-    def step(self, pixels: Array, stamp_ns: int, guess: tuple[float, float]) -> CameraMotion | None:
+    def step(self, pixels: Array, stamp_ns: int, guess: tuple[float, float]) -> GroundMotion | None:
         """Take every RGB image (height, width, 3), with the wheels' speed and yaw rate as `guess`."""
         previous_rows, self._last_rows = self._last_rows, pixels[:: len(pixels) // 8 + 1].tobytes()
         if previous_rows == self._last_rows:
@@ -73,7 +62,7 @@ class VisualOdometer:
         if fit.cover < _LEAST_COVER or (sure and self._repeats(earlier, later, fit, found)):
             return None
         distance, turn = _arc_of(fit.step)
-        return CameraMotion(start_ns, stamp_ns, distance / seconds, turn / seconds, sure)
+        return GroundMotion(start_ns, stamp_ns, distance / seconds, turn / seconds, sure)
 
     def _align(self, earlier: Textures, later: Textures, start: Array, least_cover: float = _LEAST_COVER) -> Fit:
         rough = self._align_coarse(earlier.coarse, later.coarse, start)

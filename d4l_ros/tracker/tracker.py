@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.sensing.motion import Motion, Sample
+from d4l_ros.sensing.history import Sample
+from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.tracker.scene import Scene, SceneTracker

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from d4l_ros.parameters import DriveParameters, Parameters
-from d4l_ros.sensing.motion import PERIOD, Sample
+from d4l_ros.sensing.history import PERIOD, Sample
 from d4l_ros.sensing.response import Response
 from d4l_ros.tracking import DynamicMirrorDescent, FixedShare
 from d4l_ros.values import SECOND, Array
@@ -98,7 +98,7 @@ class TractionTracker:
 
     def step(self, sample: Sample, known_ns: int, ground: Callable[[Sample], MappedSlip]) -> Traction:
         """Forecast this sample and then learn from it. It rests on no measurement later than `known_ns`."""
-        features = self._lags.step(sample.command)
+        features = self._lags.step(sample.command, sample.share)
         earlier = self._belief_for(sample.stamp_ns)
         predicted = float(earlier.theta @ features + earlier.offset)
         measured = math.nan if sample.stopped else sample.measured
@@ -167,26 +167,28 @@ def _squared_errors(features: Array, target: float, scale: float, thetas: Array)
 class _Lags:
     """φ: the command as the drive parameters would answer it, as it was sent, and after each of the LAGS.
 
-    Each settles at the command, unless that is past the limiter, so θ sums to the turning gain.
+    Each settles at as much of the command as the wheels can carry out, unless that is past the controller's limit, so θ
+    sums to the turning gain.
     """
 
     def __init__(self, drive: DriveParameters) -> None:
         self._response = Response(dataclasses.replace(drive, turning_gain=1.0), PERIOD)
         self._chain = [0.0] * (len(LAGS) + 1)
+        self._latest = 0.0, 1.0
         self._catch_up = [1 - math.exp(-PERIOD / lag) for lag in LAGS]
 
-    def step(self, command: float) -> Array:
-        chain = [command]
+    def step(self, command: float, share: float) -> Array:
+        self._latest, chain = (command, share), [share * command]
         for value, catch_up in zip(self._chain[1:], self._catch_up, strict=True):
             chain.append(value + catch_up * (chain[-1] - value))
         self._chain = chain
-        return np.array([self._response.step(command, limited=False), *chain])
+        return np.array([self._response.step(command, limited=False, share=share), *chain])
 
     def held(self, seconds: float) -> Array:
         """φ after that long, if the command stays as it is."""
         future = copy.copy(self)
         future._response = copy.copy(self._response)
-        return [future.step(self._chain[0]) for _ in range(round(seconds / PERIOD))][-1]
+        return [future.step(*self._latest) for _ in range(round(seconds / PERIOD))][-1]
 
 
 class _UsualAnswer:

@@ -4,8 +4,19 @@ Times are integer nanoseconds; everything else is in metres, seconds and radians
 y left and z up, and a positive yaw rate turns left.
 """
 
-from d4l_ros.values.findings import Finding, Severity
-from d4l_ros.values.outputs import KNOWN, Agreement, Grid, Label, LabelledPatches, LearnerStatus, Maps, Prediction
+from d4l_ros.values.findings import Finding, Sensor, Severity, merge_findings
+from d4l_ros.values.outputs import (
+    KNOWN,
+    Agreement,
+    Cue,
+    Grid,
+    Judgement,
+    Label,
+    LabelledPatches,
+    LearnerStatus,
+    Maps,
+    Prediction,
+)
 from d4l_ros.values.readings import (
     Calibration,
     Command,

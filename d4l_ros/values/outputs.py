@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 
 from d4l_ros.values.readings import Image
 from d4l_ros.values.units import Array
@@ -24,6 +25,28 @@ class Prediction:
 KNOWN = 0.5
 
 
+class Cue(Enum):
+    """A way of feeling the ground."""
+
+    YAW = 'yaw'  # the gyro against the wheels
+    EFFORT = 'effort'  # the motors' currents in a turn
+    WHEELSPIN = 'wheelspin'  # the speed and yaw rate over the ground, by a camera or a lidar, against the wheels
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """What the cues measured at one moment, with NaN for what they could not, and what they made of it."""
+
+    stamp_ns: int
+    expected_yaw_rate: float  # of those that firm ground could have given, the nearest to the measured one
+    measured_yaw_rate: float
+    effort: float  # of the busier side in a steady turn, as on level ground; in the robot's own unit
+    wheelspin: float  # the share of the wheels' speed that was lost
+    cue: Cue | None = None  # the one that decided; None if there is no label
+    slip: bool = False
+    rolling: bool = False  # no label, but straight ahead without wheelspin, which proves nothing about ice
+
+
 @dataclass(frozen=True, slots=True)
 class Label:
     """What the robot felt at one spot, placed in the odometry frame."""
@@ -32,8 +55,9 @@ class Label:
     x: float
     y: float
     slip: bool
-    expected_yaw_rate: float
+    expected_yaw_rate: float  # NaN unless a turn was measured
     measured_yaw_rate: float
+    cue: Cue = Cue.YAW
 
 
 @dataclass(frozen=True, slots=True, eq=False)

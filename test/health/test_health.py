@@ -4,14 +4,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from d4l_ros.health.inputs import Health
 from d4l_ros.parameters import Parameters, override
+from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import CAMERA, IMU, START_NS, Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.world import World
-from d4l_ros.values import SECOND, Calibration, Command, EmergencyStop, Image, Imu, Odometry, Severity, Transform
+from d4l_ros.values import (
+    SECOND,
+    Calibration,
+    Command,
+    Effort,
+    EmergencyStop,
+    Image,
+    Imu,
+    Odometry,
+    Origin,
+    Severity,
+    Transform,
+)
 
 FIRM = next(ground for ground in sample_grounds() if not ground.slippery)
 SLIPPERY = next(ground for ground in sample_grounds() if ground.slippery)
@@ -28,15 +40,18 @@ def sound():
     return drive(20)
 
 
-def watched(readings, **parameters):
-    health = Health(override(Parameters(), {name.replace('__', '.'): value for name, value in parameters.items()}))
+def watched(readings, *, ever=True, **parameters):
+    frontend = Frontend(override(Parameters(), {name.replace('__', '.'): value for name, value in parameters.items()}))
     for reading in readings:
-        health.receive(reading)
-    return health
+        frontend.receive(reading)
+    if ever:
+        frontend.finish()
+    return frontend.health
 
 
 def findings(readings, *, ever=True, **parameters):
-    return {f.name: f for f in watched(readings, **parameters).findings(readings[-1].received_ns, ever=ever)}
+    found = watched(readings, ever=ever, **parameters).findings(None if ever else readings[-1].received_ns)
+    return {finding.name: finding for finding in found}
 
 
 def change(kind, when=lambda reading: True, **changes):
@@ -89,6 +104,11 @@ FAULTS = [
     ('clock_offset', change(Imu, stamp_ns=lambda imu: imu.stamp_ns - SECOND // 4)),
     ('clock_offset', change(Image, stamp_ns=lambda image: image.stamp_ns + 3600 * SECOND)),
     ('imu_unordered', change(Imu, lambda imu: imu.stamp_ns % SECOND == 0, stamp_ns=lambda imu: imu.stamp_ns - 10**8)),
+    ('no_effort', change(Effort)),
+    ('effort_uncalibrated', change(Effort, a200=False)),
+    ('effort_dead', change(Effort, between(10, 99), left=0.0, right=0.0)),
+    ('effort_dead', change(Effort, between(10, 99), left=9.0, right=8.0)),
+    ('effort_stalled', change(Effort, between(12, 99))),
     ('time_jump', lambda readings: 2 * readings),
     ('drives_without_commands', change(Command, between(12, 99))),
 ]
@@ -124,8 +144,8 @@ def test_a_pause_between_two_bags_is_no_stall(sound):
 
 def test_a_live_robot_reports_silence_without_receiving_anything(sound):
     names = {finding.name for finding in watched(sound).findings(sound[-1].received_ns + 10 * SECOND)}
-    assert names == {'image_stalled', 'odometry_stalled', 'imu_stalled'}
-    assert Health(Parameters()).findings(0)[0].severity is Severity.ERROR
+    assert names == {'image_stalled', 'odometry_stalled', 'imu_stalled', 'effort_stalled'}
+    assert watched([]).findings(0)[0].severity is Severity.ERROR
 
 
 def test_a_passing_fault_is_forgotten_live_and_kept_in_a_summary():
@@ -145,18 +165,28 @@ def test_the_proposed_axis_cures_a_turned_imu(angles, axis, fault):
     assert findings(readings, imu__up_axis=axis) == {}
 
 
-def test_wheel_odometry_alone_is_called_an_echo_and_one_that_sees_slip_is_not():
+def test_a_robot_whose_turns_nothing_measures_says_so():
     wheels = drive(15, ground=SLIPPERY, gyro=None)
-    assert list(findings(wheels)) == ['odometry_echoes_command', 'no_imu']
-    visual = change(Odometry, yaw_rate=lambda odometry: odometry.yaw_rate / 2)(wheels)
+    assert list(findings(wheels, labels__use_camera=False)) == ['odometry_echoes_command', 'no_imu']
+
+
+def test_wheel_odometry_that_is_called_visual_is_found_out():
+    called_visual = change(Odometry, origin=Origin.GROUND)(drive(15, ground=SLIPPERY, gyro=None))
+    assert list(findings(called_visual, topics__imu='none')) == ['odometry_echoes_command']
+    visual = change(Odometry, yaw_rate=lambda odometry: odometry.yaw_rate / 2)(called_visual)
     assert findings(visual, topics__imu='none') == {}
 
 
+def test_a_robot_that_only_learns_from_its_team_is_not_told_to_turn():
+    readings = change(Command | Imu | Effort)(drive(35, steady(0.6, 0)))
+    assert findings(readings, labels__enabled=False) == {}
+
+
 def test_a_robot_without_labels_says_why():
-    straight = drive(35, steady(0.6, 0.05))
+    straight = drive(38, steady(0.6, 0.05))
     assert list(findings(straight)) == list(findings(straight, ever=False)) == ['too_little_turning']
     assert list(findings(change(EmergencyStop, stopped=True)(straight), ever=False)) == ['emergency_stop']
 
 
 def test_a_wrong_turning_gain_shows_as_slip_without_end():
-    assert list(findings(drive(65, steady(0.6, 0.4)), drive__turning_gain=2)) == ['always_slipping']
+    assert list(findings(drive(68, steady(0.6, 0.4)), drive__turning_gain=2)) == ['always_slipping']

@@ -1,101 +1,216 @@
+"""The three cues, from readings to judgements, against the simulator's truth."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from d4l_ros.labelling.labeller import Labeller
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.sensing.motion import Motion
-from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Command, EmergencyStop, Imu, Transform
+from d4l_ros.robot.frontend import Frontend
+from d4l_ros.sim.camera import Camera
+from d4l_ros.sim.chassis import Drivetrain
+from d4l_ros.sim.grounds import Ground, sample_grounds
+from d4l_ros.sim.robot import START_NS, Gyro, Husky, SimulatedRobot
+from d4l_ros.sim.routes import in_turn, steady
+from d4l_ros.sim.world import World
+from d4l_ros.values import SECOND, Command, Effort, EmergencyStop, Image, Imu, Odometry, Origin, Velocity
 
-START_NS = 1_700_000_000 * SECOND
-
-
-def verdicts(readings, **settings):
-    parameters = override(Parameters(), {name.replace('__', '.'): value for name, value in settings.items()})
-    rig, labeller = Rig(parameters), Labeller(parameters.labels)
-    motion, found = Motion(parameters, rig), []
-    for reading in sorted(readings, key=lambda reading: reading.received_ns):
-        rig.receive(reading)
-        found += filter(None, map(labeller.receive, motion.receive(reading)))
-    return [verdict.slip for verdict in found]
-
-
-def at(seconds):
-    return (START_NS + round(seconds * SECOND),) * 2
+FIRM = sample_grounds()[0]
+ICE, MUD, LOOSE = (FIRM.slipping_as(slip) for slip in ('ice', 'mud', 'wheelspin'))
+STUCK = Ground('hole', FIRM.photo, grip=0, headway=0)
+BLIND, CAMERA = Camera(rate=0), Camera(rate=4)
+STRAIGHT = steady(0.6, 0)
 
 
-def slalom(gain=1.0, *, turn=0.5, bias=0.0, axis=(0, 0, 1), commands_until=30):
-    """Four straight seconds, then turns that reverse every four, through a 1 rad/s² limiter and a lag."""
-    rng, readings, limited, rate = np.random.default_rng(0), [], 0.0, 0.0
-    for tick in range(1500):
-        seconds = tick / 50
-        command = turn * (-1) ** (seconds // 4) if 4 <= seconds < commands_until else 0.0
-        if tick % 5 == 0 and seconds < commands_until:
-            readings.append(Command(*at(seconds), 0.5, command))
-        limited += np.clip(np.clip(command, -1, 1) - limited, -0.02, 0.02)
-        rate += (gain * limited - rate) * 0.1
-        rates = np.multiply(axis, rate + bias) + rng.normal(0, 0.02, 3)
-        readings.append(Imu(*at(seconds), 'imu', tuple(rates), (0, 0, 0)))
-    return readings
+def slalom(speed=0.6, yaw_rate=0.5):
+    return in_turn((2, steady(0, 0)), *9 * [(4, steady(speed, yaw_rate)), (4, steady(speed, -yaw_rate))])
 
 
-@pytest.mark.parametrize(('gain', 'slip'), [(1.0, False), (0.9, False), (0.4, True), (1.6, True)])
-def test_slip_is_a_yaw_rate_error_in_either_direction(gain, slip):
-    labels = verdicts(slalom(gain))
-    assert len(labels) > 50
-    assert np.mean(np.equal(labels, slip)) > 0.9
+def drive(ground=FIRM, route=None, *, seconds=18, camera=BLIND, **build):
+    husky = Husky(camera=camera, **build)
+    return list(SimulatedRobot('husky', World.of_bands([ground]), route or slalom(), husky).run(seconds))
 
 
-def test_the_limiter_is_not_slip():
-    assert set(verdicts(slalom(turn=1.2))) == {False}
+def judged(readings, **settings):
+    frontend = Frontend(override(Parameters(), {name.replace('__', '.'): value for name, value in settings.items()}))
+    return [judgement for reading in readings for judgement in frontend.receive(reading)] + frontend.finish()
 
 
-def test_the_turning_gain_is_allowed_for():
-    assert set(verdicts(slalom(0.6), drive__turning_gain=0.6)) == {False}
+def labels(readings, **settings):
+    """How many there are of each kind, such as 'effort slip'."""
+    found = judged(readings, **settings)
+    return Counter(f'{one.cue.value} {"slip" if one.slip else "grip"}' for one in found if one.cue)
 
 
-def test_a_bias_is_removed():
-    assert set(verdicts(slalom(bias=0.2))) == {False}
+def only(kind, counts, least=25):
+    return counts[kind] >= max(least, 0.95 * counts.total())
 
 
-def test_a_gyro_on_its_side_is_rotated_into_the_base_frame():
-    mount = Transform(*at(0), 'base_link', 'imu', (0, 0, 0), (0.5**0.5, 0, 0, 0.5**0.5))
-    assert set(verdicts([mount, *slalom(axis=(0, 1, 0))])) == {False}
-    assert set(verdicts(slalom(axis=(0, 1, 0)), imu__up_axis='y')) == {False}
+def changed(readings, kind, since=0, **changes):
+    """With no changes, the readings are lost."""
+    struck = [isinstance(reading, kind) and reading.received_ns >= START_NS + since * SECOND for reading in readings]
+    return [
+        replace(one, **{k: v(one) if callable(v) else v for k, v in changes.items()}) if hit else one
+        for one, hit in zip(readings, struck, strict=True)
+        if changes or not hit
+    ]
+
+
+def scaled_gyro(readings, factor, since=0):
+    return changed(readings, Imu, since, rates=lambda imu: tuple(factor * rate for rate in imu.rates))
+
+
+@pytest.fixture(scope='module')
+def firm():
+    return drive()
+
+
+@pytest.fixture(scope='module')
+def icy():
+    return drive(ICE)
+
+
+@pytest.fixture(scope='module')
+def muddy():
+    return drive(MUD)
+
+
+@pytest.mark.parametrize(('gain', 'kind'), [(1, 'yaw grip'), (0.9, 'yaw grip'), (0.4, 'yaw slip'), (1.6, 'yaw slip')])
+def test_slip_is_a_yaw_rate_error_in_either_direction(firm, gain, kind):
+    assert only(kind, labels(scaled_gyro(firm, gain)))
+
+
+def test_the_turning_gain_and_a_bias_are_allowed_for():
+    readings = drive(drive=Drivetrain(turning_gain=0.6), gyro=Gyro(bias=(0, 0, 0.2)))
+    assert only('yaw grip', labels(readings, drive__turning_gain=0.6))
+
+
+@pytest.mark.parametrize('origin', [Origin.WHEELS, Origin.FILTER])
+@pytest.mark.parametrize(('ground', 'kind'), [(FIRM, 'yaw grip'), (MUD, 'yaw slip')], ids=['firm', 'mud'])
+def test_the_limiters_are_not_slip_and_do_not_hide_it(ground, kind, origin):
+    readings = changed(drive(ground, slalom(1, 1.2)), Odometry, origin=origin)
+    assert only(kind, labels(readings), least=15)
+
+
+def test_a_weak_motor_is_not_slip():
+    readings = changed(drive(), Command, yaw_rate=lambda command: 1.8 * command.yaw_rate)
+    assert only('yaw grip', labels(readings))
+
+
+def test_a_remote_drivers_delay_is_not_slip(firm):
+    early = changed(firm, Command, **dict.fromkeys(['stamp_ns', 'received_ns'], lambda one: one.stamp_ns - SECOND))
+    assert only('yaw grip', labels(sorted(early, key=lambda reading: reading.received_ns)))
+
+
+def test_stale_wheel_speeds_are_not_slip(firm):
+    held = {}
+    stale = changed(firm, Odometry, yaw_rate=lambda one: held.setdefault(one.stamp_ns // SECOND, one.yaw_rate))
+    assert only('yaw grip', labels(stale), least=15)
+
+
+def test_a_filtered_odometry_that_follows_the_gyro_hides_no_slip(muddy):
+    filtered = changed(muddy, Odometry, origin=Origin.FILTER, yaw_rate=lambda odometry: odometry.yaw_rate / 2)
+    assert only('yaw slip', labels(filtered))
+    # Without a name that says so, it cannot be told from the wheels of a weak motor.
+    assert labels(changed(filtered, Odometry, origin=Origin.UNSTATED))['yaw grip'] < 3
+
+
+@pytest.mark.parametrize('every', [1, 2], ids=['2 Hz', '1 Hz'])
+def test_ice_turns_well_on_too_little_current(icy, every):
+    readings = [one for one in icy if not isinstance(one, Effort) or one.stamp_ns % (every * SECOND // 2) == 0]
+    assert only('effort slip', labels(readings))
+    assert only('yaw grip', labels(changed(icy, Effort))), 'without currents it passes for firm'
+
+
+def test_another_robots_effort_counts_only_once_it_is_calibrated(icy, firm):
+    def in_newton_metres(readings):
+        return changed(readings, Effort, a200=False, left=lambda one: 3 * one.left, right=lambda one: 3 * one.right)
+
+    assert only('yaw grip', labels(in_newton_metres(icy)))
+    assert only('effort slip', labels(in_newton_metres(icy), labels__firm_effort=30))
+    assert only('yaw grip', labels(in_newton_metres(firm), labels__firm_effort=30))
+
+
+@pytest.mark.parametrize(('ground', 'degrees', 'kind'), [(ICE, 12, 'effort slip'), (FIRM, -25, 'yaw grip')])
+def test_a_slope_is_allowed_for(ground, degrees, kind):
+    amperes, gravity = degrees / 5, (9.81 * math.sin(math.radians(degrees)), 0, 9.81 * math.cos(math.radians(degrees)))
+    sloping = changed(drive(ground), Effort, left=lambda one: max(one.left, one.right) + amperes, right=0.0)
+    assert only(kind, labels(changed(sloping, Imu, acceleration=gravity)))
+    assert not only(kind, labels(sloping), least=15)
+
+
+def test_effort_alone_never_makes_mud_firm(muddy):
+    assert labels(changed(muddy, Imu)) == {}
 
 
 @pytest.mark.parametrize(
-    'readings',
-    [
-        slalom(0.3, turn=0.05),
-        [EmergencyStop(*at(0), True), *slalom(0)],
-        slalom(-1),
-        slalom(100),
-        slalom(np.nan),
-        slalom(commands_until=4.3),
-    ],
-    ids=['straight', 'emergency stop', 'reversed gyro', 'absurd', 'NaN', 'timed out'],
+    ('ground', 'kind'),
+    [(FIRM, 'wheelspin grip'), (MUD, 'wheelspin slip'), (ICE, 'effort slip')],
+    ids=['firm', 'mud', 'ice'],
 )
-def test_no_label_without_evidence(readings):
-    assert verdicts(readings) == []
+def test_the_camera_stands_in_for_the_gyro(ground, kind):
+    assert only(kind, labels(drive(ground, seconds=12, camera=CAMERA, gyro=None)))
 
 
-def boreal_labels(folder):
-    """The controller's wheel yaw rate stands in for the command, which these logs lack."""
-    labels = []
-    for path in sorted(folder.glob('pro_*.csv')):
-        wheels = np.genfromtxt(path, delimiter=',', names=True)
-        gyro = np.loadtxt(path.with_name(path.name.replace('pro', 'imu')), delimiter=',', skiprows=1)
-        commands = 1.27 * (wheels['velR'] - wheels['velL']) / (0.555 * 1.875)
-        readings = [Command(*at(seconds), 0.3, rate) for seconds, rate in zip(wheels['time'], commands, strict=True)]
-        readings += [Imu(*at(seconds), 'imu', (0, 0, rate), (0, 0, 0)) for seconds, rate in gyro.tolist()]
-        labels += verdicts(readings)
-    return labels
+@pytest.mark.parametrize('ground', [LOOSE, STUCK], ids=['spinning', 'stuck'])
+def test_spinning_wheels_count_on_a_straight(ground):
+    assert only('wheelspin slip', labels(drive(ground, STRAIGHT, seconds=8, camera=CAMERA, gyro=None, ammeter=None)))
 
 
-def test_a_real_husky_slips_on_snow_and_not_on_flooring(data):
-    snow, flooring = (boreal_labels(data / 'borealtc-husky' / terrain) for terrain in ('SNOW', 'FLOORING'))
-    print(f'slip: {np.mean(snow):.3f} of {len(snow)} on snow, {np.mean(flooring):.3f} of {len(flooring)} on flooring')
-    assert min(len(snow), len(flooring)) > 100
-    assert np.mean(snow) > 0.45
-    assert np.mean(flooring) < 0.15
+def test_rolling_straight_over_ice_is_no_label():
+    found = judged(drive(ICE, STRAIGHT, seconds=8, camera=CAMERA))
+    assert not any(one.cue for one in found)
+    assert sum(one.rolling for one in found) > 25
+
+
+@pytest.mark.parametrize(('share', 'kind'), [(0.97, 'wheelspin grip'), (0.5, 'wheelspin slip')])
+def test_a_lidar_odometry_serves_as_well(firm, share, kind):
+    readings = []
+    for one in changed(firm, Imu):
+        readings.append(one)
+        if isinstance(one, Odometry):
+            readings.append(Velocity(one.stamp_ns, one.received_ns, share * one.speed, one.yaw_rate, Origin.GROUND))
+    assert only(kind, labels(readings))
+
+
+def test_a_camera_that_faces_backwards_by_mistake_proves_nothing():
+    readings = drive(route=STRAIGHT, seconds=8, camera=CAMERA, gyro=None)
+    backwards = changed(readings, Command | Odometry, speed=lambda one: -one.speed)
+    assert not any(one.cue or one.rolling for one in judged(backwards))
+
+
+FAULTS = {
+    'sideways gyro': lambda readings, since: changed(readings, Imu, since, rates=lambda imu: imu.rates[::-1]),
+    'reversed gyro': lambda readings, since: scaled_gyro(readings, -1, since),
+    'absurd gyro': lambda readings, since: scaled_gyro(readings, 100, since),
+    'NaN gyro': lambda readings, since: scaled_gyro(readings, np.nan, since),
+    'no current': lambda readings, since: changed(readings, Effort, since, left=0.0, right=0.0),
+    'currents stop': lambda readings, since: changed(readings, Effort, max(since, 1)),
+    'emergency stop': lambda readings, since: changed(readings, EmergencyStop, since, stopped=True),
+    'no commands': lambda readings, since: changed(readings, Command, since),
+}
+
+
+@pytest.mark.parametrize('since', [0, 11])
+@pytest.mark.parametrize('fault', FAULTS.values(), ids=FAULTS)
+def test_a_faulty_sensor_gives_no_label_even_before_it_is_found_out(firm, fault, since):
+    found = [one for one in judged(fault(firm, since)) if one.cue]
+    assert not any(one.slip or one.stamp_ns > START_NS + (since + 1) * SECOND for one in found)
+    assert len(found) >= 2 * since
+
+
+def test_the_camera_takes_over_from_a_gyro_that_shows_only_noise():
+    readings = changed(drive(seconds=12, camera=CAMERA), Imu, rates=lambda imu: (*imu.rates[:2], imu.rates[0]))
+    assert only('wheelspin grip', labels(readings))
+
+
+def test_gentle_turns_and_blank_images_give_no_label():
+    assert labels(drive(MUD, slalom(yaw_rate=0.1))) == {}
+    readings = drive(seconds=10, camera=CAMERA, gyro=None)
+    assert labels(changed(readings, Image, pixels=lambda image: image.pixels // 255)) == {}
+
+
+def test_labels_can_be_turned_off(muddy):
+    assert judged(muddy, labels__enabled=False) == []

@@ -67,7 +67,7 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
                 images.append(weakref.ref(reading.pixels))
             yield reading
 
-    replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True, health=True)
+    replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True)
     log = RobotLog('husky')
     *_, elapsed_ns = replay.run(lambda name, output: log.add(output, replay.elapsed_ns / SECOND))
     assert elapsed_ns / SECOND == pytest.approx(52, abs=0.2)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -53,12 +54,14 @@ class Outcome:
 def drive(route=None, *, seconds=25, fault=lambda readings: readings, parameters=None, **build):
     husky = Husky(**{'camera': CAMERA, **build})
     robot = SimulatedRobot('husky', RuledWorld.of_bands([GRAVEL, SNOW], seed=1), route or Weave(seed=1), husky)
-    learner = Learner('husky', override(Parameters(), parameters or {}))
+    learner = Learner('husky', override(Parameters(), {'labels.use_camera': False, **(parameters or {})}))
     labels, patches = [], []
-    for reading in fault(robot.run(seconds)):
-        for labelled in (output for output in learner.receive(reading) if isinstance(output, LabelledPatches)):
-            # By the robot's own time, since a fault may falsify every stamp. A label trails its spot a little.
-            now, pose = (robot.now_ns - START_NS) / SECOND, robot.pose_at(robot.now_ns - SECOND // 4)
+    for reading in chain(fault(robot.run(seconds)), [None]):
+        outputs = learner.receive(reading) if reading else learner.finish()
+        for labelled in (output for output in outputs if isinstance(output, LabelledPatches)):
+            # By the robot's own time, since a fault may falsify every stamp.
+            felt_ns = robot.now_ns - (learner.frontend.motion.history.latest.stamp_ns - labelled.label.stamp_ns)
+            now, pose = (felt_ns - START_NS) / SECOND, robot.pose_at(felt_ns - SECOND // 10)
             labels.append((now, labelled.label.slip, robot.world.slippery(*pose.place(*SURROUNDINGS)).mean()))
             for x, y, slippery in labelled.patches[:, 12, 12].tolist():
                 offset = [math.remainder(RULE * level - true, RULE * 256) for level, true in [(x, pose.x), (y, pose.y)]]
@@ -75,7 +78,10 @@ BUILDS = {
     'large slow images': {'camera': replace(CAMERA, width=800, height=600, rate=1)},
     'late images': {'camera': replace(CAMERA, delay=1.0)},
     'gyro on its side': {'gyro': Gyro(noise=0.1, bias=(0.1, 0.15, -0.1), angles=(90, 0, 30))},
-    'weak turner': {'drive': Drivetrain(turning_gain=0.7), 'parameters': {'drive.turning_gain': 0.7}},
+    'weak turner': {
+        'drive': Drivetrain(turning_gain=0.7),
+        'parameters': {'drive.turning_gain': 0.7, 'labels.gamma': 0.7 * 0.12},
+    },
     'ROS 1 limits': {'drive': ROS1_DRIVE},
 }
 
@@ -87,8 +93,7 @@ def test_labels_are_true_and_land_on_the_patches_of_their_spot(build):
 
 @pytest.mark.parametrize('parameters', [ROS1_LIMITS, {}], ids=['configured', 'by default'])
 def test_a_ros_1_husky_learns_at_full_tilt(parameters):
-    fast_wheels = replace(ROS1_DRIVE, max_wheel_speed=2.0)
-    drive(Weave(speed=1, yaw_rate=1.4), drive=fast_wheels, parameters=parameters).check()
+    drive(Weave(speed=1, yaw_rate=1.4), drive=ROS1_DRIVE, parameters=parameters).check()
 
 
 def test_the_slides_rule_labels_ground_that_lies_elsewhere():
@@ -105,9 +110,9 @@ def test_a_rear_camera_learns_in_reverse():
     drive(Weave(speed=-0.7), camera=replace(CAMERA, position=(-0.4, 0, 0.8), angles=(0, 27, 180))).check()
 
 
-def test_reversing_over_unseen_ground_gives_labels_but_no_patches():
-    outcome = drive(Weave(speed=-0.7), seconds=12)
-    assert len(outcome.labels) > 20 and len(outcome.patches) == 0
+def test_reversing_teaches_with_the_ground_that_comes_into_view_afterwards():
+    _, metres, suits = drive(Weave(speed=-0.7), seconds=12).patches.T
+    assert len(metres) > 50 and np.percentile(metres, 95) < 0.45 and suits.mean() > 0.8
 
 
 def test_turning_on_the_spot_does_not_flood_the_memory():

@@ -1,0 +1,54 @@
+"""From readings to judgements of the ground: one rig, motion and labeller, and the health that guards them."""
+
+from __future__ import annotations
+
+from d4l_ros.health.inputs import Health
+from d4l_ros.labelling.labeller import Cues, Labeller
+from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.history import GroundMotion
+from d4l_ros.sensing.motion import Motion
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.sensing.visual_odometry import VisualOdometer
+from d4l_ros.values import Finding, Image, Judgement, Reading, Sensor
+
+
+class Frontend:
+    def __init__(self, parameters: Parameters) -> None:
+        self.rig = Rig(parameters)
+        self.motion = Motion(parameters, self.rig)
+        self.labeller = Labeller(parameters.labels, self.motion)
+        self.health = Health(parameters, self.rig, self.motion, self.labeller)
+        self.seen: GroundMotion | None = None  # what the camera measured in the latest reading
+        self._parameters = parameters.labels
+        self._odometer: VisualOdometer | None = None
+
+    def receive(self, reading: Reading) -> list[Judgement]:
+        """Take any reading, and return the judgements that are due. They trail the drive by the labeller's hold."""
+        self.rig.receive(reading)
+        samples = self.motion.receive(reading)
+        self.seen = self._measure(reading) if isinstance(reading, Image) else None
+        self.health.receive(reading, samples, self.seen)
+        self.motion.trusts_gyro = Sensor.GYRO not in self.health.faulty
+        if self.seen and Sensor.CAMERA not in self.health.faulty:
+            self.motion.see(self.seen)
+        return self._judge(windows) if (windows := self.labeller.due()) else []
+
+    def finish(self) -> list[Judgement]:
+        """The judgements that are still held back when a recording ends."""
+        return self._judge(self.labeller.due(finished=True))
+
+    def _measure(self, image: Image) -> GroundMotion | None:
+        camera = self.rig.camera(image)
+        if isinstance(camera, Finding) or not (self._parameters.enabled and self._parameters.use_camera):
+            return None
+        if self._odometer is None or self._odometer.camera is not camera:
+            self._odometer = VisualOdometer(camera)
+        return self._odometer.step(image.pixels, self.motion.aligned(image), self.motion.wheel_rates)
+
+    def _judge(self, windows: list[Cues]) -> list[Judgement]:
+        judgements = []
+        for cues in windows if self._parameters.enabled else ():
+            self.health.driving.note_cues(cues)
+            judgements.append(self.labeller.judge(cues, self.health.distrusted()))
+            self.health.driving.note_judgement(judgements[-1])
+        return judgements
