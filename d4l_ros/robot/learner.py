@@ -117,7 +117,7 @@ class Learner:
             steps=model.steps,
             accuracy=self._score.accuracy,
             loss=self._score.loss,
-            knows_both_classes=model.novelty.has_both_classes,
+            knows_both_classes=model.knows_both_classes,
             paused=self.paused,
             bytes_sent=self.trainer.agent.bytes_sent,
             neighbours=self.trainer.agent.agreement(),
@@ -137,7 +137,7 @@ class Learner:
                 "the camera's transform and the odometry's speed."
             )
             findings.append(_warning('ground_not_seen', sentence))
-        if not self.model.novelty.has_both_classes:
+        if not self.model.knows_both_classes:
             sentence = 'All ground is unknown, as the team has not yet felt both slip and grip; drive curves on both.'
             findings.append(_warning('one_class', sentence))
         problems = {name: other.problem for name, other in self.trainer.agent.agreement().items() if other.problem}
