@@ -68,15 +68,16 @@ def shrink(prediction: Prediction, max_side: int) -> Prediction:
 
 
 def draw_dictionary(dictionary: Array) -> Array:
-    """Atoms, (k, side²), as a packed RGB sheet of squares, each at full contrast with zero as mid-grey."""
-    zoom, gap = 5, 3
-    side = math.isqrt(dictionary.shape[1])
+    """Atoms (k, m) as a packed RGB sheet of tiles, each at full contrast with zero as mid-grey."""
+    gap, length = 3, dictionary.shape[1]
+    height = max(rows for rows in range(1, math.isqrt(length) + 1) if length % rows == 0)  # as square as can be
+    zoom = max(1, 40 * height // length)
+    tall, wide = height * zoom, length // height * zoom
     n_columns = max(1, math.ceil(math.sqrt(2 * len(dictionary))))
     n_rows = math.ceil(len(dictionary) / n_columns)
-    pitch = side * zoom + gap
-    sheet = np.full((n_rows * pitch + gap, n_columns * pitch + gap, 3), 255, np.uint8)
+    sheet = np.full((n_rows * (tall + gap) + gap, n_columns * (wide + gap) + gap, 3), 255, np.uint8)
     for index, atom in enumerate(dictionary):
-        grey = 127.5 + 127.5 * atom.reshape(side, side) / max(np.abs(atom).max(), 1e-12)
-        top, left = (gap + pitch * place for place in divmod(index, n_columns))
-        sheet[top : top + side * zoom, left : left + side * zoom] = np.kron(grey, np.ones((zoom, zoom)))[..., None]
+        grey = 127.5 + 127.5 * atom.reshape(height, -1) / max(np.abs(atom).max(), 1e-12)
+        top, left = gap + (tall + gap) * (index // n_columns), gap + (wide + gap) * (index % n_columns)
+        sheet[top : top + tall, left : left + wide] = np.kron(grey, np.ones((zoom, zoom)))[..., None]
     return sheet
