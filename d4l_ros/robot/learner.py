@@ -11,6 +11,7 @@ import numpy as np
 from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.score import RunningScore
+from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
@@ -194,7 +195,7 @@ class Learner:
         if pose := self._motion.pose_at(stamp_ns):
             self._views.keep(prediction, patches, pose, stamp_ns)
         if pose := self._motion.odometry_at(stamp_ns):
-            self._map.add(prediction, grid, pose, stamp_ns)
+            self._map.add(sighting(prediction, grid, pose, self._parameters.map.resolution), stamp_ns)
             self._has_map = True
         return prediction
 
