@@ -41,7 +41,6 @@ from d4l_ros.values import SECOND, Image, Reading
 
 ROBOT = 'a200_0001'
 CAMERA_RATE = 30  # Hz
-REPEATS = 6  # of each picture, to keep the drive in memory; the node does the same work on each
 WARM_UP = 3  # s
 EXPERIENCE = 60  # s of driving before the node starts, so that it has a checkpoint to resume and learn from
 CLOCK_RATE = 1000  # Hz
@@ -71,12 +70,10 @@ def _save_experience(folder: Path) -> None:
 
 
 def _drive(seconds: float) -> list[Reading]:
-    """Readings in order of arrival, with times from zero."""
-    camera = Camera(width=640, height=480, rate=CAMERA_RATE / REPEATS, delay=0.0)
+    """Readings in order of arrival, with times from zero. Every image is another, so the node can skip no work."""
+    camera = Camera(width=640, height=480, rate=CAMERA_RATE, delay=0.0)
     husky = Husky(camera=camera, gyro=Gyro(rate=100.0), command_rate=50.0, odometry_rate=50.0)
     readings = list(Scenario(1, husky=husky, start_ns=0).robot(ROBOT).run(seconds))
-    images = [reading for reading in readings if isinstance(reading, Image)]
-    readings += [_later(image, repeat * SECOND // CAMERA_RATE) for image in images for repeat in range(1, REPEATS)]
     return sorted(readings, key=lambda reading: reading.received_ns)
 
 
@@ -100,7 +97,7 @@ def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
             Figure('Learning steps meanwhile', steps, 'a second', 'the default is 20'),
             Figure('Image to overlay, median', median, 'ms'),
             Figure('Image to overlay, 99th percentile', worst, 'ms', 'at most 50'),
-            Figure('Processor', cores, 'cores', 'under 1'),
+            Figure('Processor', cores, 'cores', 'at most 0.35'),
             Figure('Resident memory', process.memory_info().rss / 1e6, 'MB', 'at most 400'),
         ]
 

@@ -56,7 +56,7 @@ def main(scratch: Path) -> None:
     reading, replaying = map(min, zip(*turns, strict=True))
     print(
         f'The team recording: {replaying:.1f} s to replay and {reading:.2f} s only to read and decode, '
-        f'{replaying / reading:.1f} times (at most 20)'
+        f'{replaying / reading:.1f} times (at most 16)'
     )
 
 

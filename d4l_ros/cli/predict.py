@@ -31,6 +31,10 @@ def run(arguments: argparse.Namespace) -> int:
     recording = _choose(open_recordings([arguments.bag], parameters), arguments.robot)
     images = GroundImages(recording, parameters(recording.name))
     n_images = write_predictions(model, images, arguments.out)
+    if model.guessing:
+        _log.warning(
+            "Warning: All ground is unknown, as this model predicted its robot's labels no better than guessing."
+        )
     for warning in images.warnings:
         _log.warning('Warning: %s', warning)
     camera = next(source.topic for source in recording.choice.sources if source.role is Role.IMAGE)

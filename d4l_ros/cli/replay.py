@@ -23,6 +23,8 @@ from d4l_ros.parameters import Parameters
 from d4l_ros.report.report import robots_warnings
 from d4l_ros.robot.learner import compile_kernels
 
+_TEST_MEASURES = {'balanced_accuracy': 'accuracy', 'slip_recall': 'recall of slip', 'grip_recall': 'recall of grip'}
+
 _log = logging.getLogger(__name__)
 
 
@@ -106,7 +108,7 @@ def _held_out(
     if any(arguments.test.samefile(bag) for bag in arguments.bags):
         warnings.append('The test bag is also learned from, which flatters its scores; leave it out of the other bags.')
     if survey.slippery.all() or not survey.slippery.any():
-        warnings.append("The test bag has only one class, so its accuracy is that class's recall; record both.")
+        warnings.append('The test bag has only one class, so it gives a recall but no accuracy; record both.')
     return HeldOut(str(arguments.test), survey, warnings)
 
 
@@ -121,7 +123,8 @@ def _print(summary: Mapping[str, Any], out: Path) -> None:
         line = f'{name}: {robot["labels"]["slip"]} slip and {robot["labels"]["grip"]} grip labels'
         if robot['accuracy'] is not None:
             line += f', running accuracy {robot["accuracy"]:.3f}'
-        if robot['test']:
-            line += f', test accuracy {robot["test"]["balanced_accuracy"]:.3f}'
+        if test := robot['test']:
+            measure = next(name for name in _TEST_MEASURES if test[name] is not None)
+            line += f', test {_TEST_MEASURES[measure]} {test[measure]:.3f}'
         print(line)
     print(f'Open {out / "report.html"}')

@@ -26,7 +26,7 @@ class Publication:
     darkest: float = 24.0  # mean grey level; below it, a real camera's colours are mostly its black level
     most_clipped: float = 0.4  # share of a patch's values; one channel alone may clip
     reach: float = 2.0  # widens the Gaussian on the ground within which answers are blended
-    selectivity: float = 0.08  # how fast a neighbour's say falls with the square of its unlikeness
+    selectivity: float = 0.06  # how fast a neighbour's say falls with the square of its unlikeness
 
     def legibility(self, patches: Array) -> Array:
         """(n,) from 0 to 1 for RGB patches; one half at the limits of what is too dark or clipped to judge."""

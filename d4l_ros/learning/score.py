@@ -1,18 +1,24 @@
-"""The running score of predictions that were made before their labels were known."""
+"""How well a model predicts its own robot's labels, and whether that is any better than guessing."""
 
 from __future__ import annotations
 
 import math
+from collections import deque
 
 import numpy as np
 
+from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.features import describe
 from d4l_ros.values import Array
 
 HORIZON = 100  # labels of each class
+MIN_LABELS = 5  # of each class, for an accuracy; with one class, always giving that answer would be perfect
+ENOUGH_LABELS = 15  # of each class, to call a model a guess
+GUESSING, WORKING = 0.6, 0.68  # accuracies; between them the last verdict stands
 
 
 class RunningScore:
-    """Accuracy and log loss, averaged over the classes met, so that common ground cannot hide errors on rare ground."""
+    """Of predictions made before their labels were known. Each class counts equally, however rare it is."""
 
     def __init__(self) -> None:
         self._sums = np.zeros((2, 3))  # for grip and slip: weight, right answers and loss
@@ -25,13 +31,45 @@ class RunningScore:
         sums += 1, np.mean((probability > 0.5) == slip), -np.log(np.maximum(given, 1e-6)).mean()
 
     @property
+    def labels(self) -> float:
+        """The weight of the rarer class's recent labels."""
+        return float(self._sums[:, 0].min())
+
+    @property
     def accuracy(self) -> float:
-        return self._mean(1)
+        return float(np.mean(self._sums[:, 1] / self._sums[:, 0])) if self.labels >= MIN_LABELS else math.nan
+
+    @property
+    def cautious_accuracy(self) -> float:
+        """As if each class had begun with some guesses."""
+        return float(np.mean((self._sums[:, 1] + ENOUGH_LABELS / 2) / (self._sums[:, 0] + ENOUGH_LABELS)))
 
     @property
     def loss(self) -> float:
-        return self._mean(2)
-
-    def _mean(self, column: int) -> float:
         met = self._sums[self._sums[:, 0] > 0]
-        return float(np.mean(met[:, column] / met[:, 0])) if len(met) else math.nan
+        return float(np.mean(met[:, 2] / met[:, 0])) if len(met) else math.nan
+
+
+class GuessDetector:
+    """A model is guessing if it failed to predict the recent labels, and still cannot fit them after learning them.
+
+    Either alone is healthy: new ground is mispredicted once, and ground that has changed contradicts its old labels.
+    """
+
+    def __init__(self, *, guessing: bool = False) -> None:
+        self.guessing = guessing
+        self.score = RunningScore()
+        self._recent: list[deque[Array]] = [deque(maxlen=HORIZON), deque(maxlen=HORIZON)]  # of grip and slip
+
+    def add(self, patches: Array, probability: Array, model: Classifier, *, slip: bool) -> None:
+        """The patches (n, PATCH, PATCH, 3) of one label, and the probabilities (n,) of slip that they were given."""
+        self.score.add(probability, slip=slip)
+        self._recent[int(slip)].append(patches[:2].copy())
+        if self.guessing:
+            self.guessing = self.score.cautious_accuracy < WORKING
+        elif self.score.labels >= ENOUGH_LABELS and self.score.accuracy < GUESSING:
+            self.guessing = self._fit(model) < WORKING
+
+    def _fit(self, model: Classifier) -> float:
+        answers = [model.probabilities(*describe(np.concatenate(held), model.constants)) for held in self._recent]
+        return float(np.mean([np.mean(answer[:, label] > 0.5) for label, answer in enumerate(answers)]))

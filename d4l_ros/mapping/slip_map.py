@@ -35,6 +35,10 @@ class SlipMap:
         self._means[cells] += (weight / (earlier + weight))[:, None] * (values - self._means[cells])
         self._weight[cells], self._seen_ns[cells] = earlier + weight, stamp_ns
 
+    def doubt(self) -> None:
+        """Make unknown all that was predicted so far."""
+        self._means[..., 1] = 0
+
     def maps(self, frame: str, stamp_ns: int) -> Maps:
         parameters = self.parameters
         probability, confidence = self._means[..., 0], self._means[..., 1]

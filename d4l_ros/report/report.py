@@ -71,12 +71,12 @@ def _learning(summary: Summary, logs: Sequence[RobotLog]) -> Iterator[Element]:
         figures.append(chart(charts.curves(logs, 'accuracy', top=1), 'Accuracy.', caption))
         figures.append(chart(charts.curves(logs, 'loss'), 'Loss.', 'Log loss of those patches; guessing gives 0.69.'))
     else:
-        yield tag('p', 'No label met a patch of an image, so there is no accuracy to show.')
+        yield tag('p', 'No robot labelled patches of both slip and grip, so there is no accuracy to show.')
     if (error := summary['calibration_error']) is not None:
         reliability = sum((log.reliability for log in logs), Reliability())
         caption = f'Since the team knew both classes. True odds lie on the diagonal; the mean gap is {error:.3f}.'
         figures.append(chart(charts.calibration(reliability), 'Calibration.', caption))
-    if test := summary['test']:
+    if (test := summary['test']) and test['slip_patches'] and test['grip_patches']:
         caption = f'Balanced, on the labels of {test["bag"]}.'
         figures.append(chart(charts.curves(logs, 'test_accuracy', top=1), 'Test accuracy.', caption))
     yield tag('div', *figures, css='row')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,16 +11,17 @@ import numpy as np
 
 from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.learning.model import GRIP, SLIP, Model
-from d4l_ros.learning.score import RunningScore
 from d4l_ros.mapping.footprint import sighting
-from d4l_ros.mapping.patches import PatchGrid
+from d4l_ros.mapping.patches import PatchGrid, gaussian_blend
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.self_check import SelfCheck
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.sensing.freeze import Freeze
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import (
+    KNOWN,
     PATCH,
     SECOND,
     Array,
@@ -66,12 +68,13 @@ class Learner:
         self._has_map = False
         self._images = self._frozen_images = self._blind_labels = 0
         self._labels: Counter[int] = Counter()
-        self._score = RunningScore()
+        self._check = SelfCheck()
         self._forget_places()
 
     @property
     def model(self) -> Model:
-        return self.trainer.model
+        model = self.trainer.model
+        return dataclasses.replace(model, guessing=True) if self._check.detector.guessing else model
 
     def receive(self, value: Reading | Block) -> list[Prediction | Judgement | LabelledPatches]:
         if isinstance(value, Block):
@@ -116,8 +119,8 @@ class Learner:
             slip_patches=sizes[SLIP],
             grip_patches=sizes[GRIP],
             steps=model.steps,
-            accuracy=self._score.accuracy,
-            loss=self._score.loss,
+            accuracy=self._check.detector.score.accuracy,
+            loss=self._check.detector.score.loss,
             knows_both_classes=model.knows_both_classes,
             paused=self.paused,
             bytes_sent=self.trainer.agent.bytes_sent,
@@ -126,7 +129,7 @@ class Learner:
 
     def findings(self) -> list[Finding]:
         """Why this robot is not learning, as far as the health of its inputs does not show it."""
-        findings = []
+        findings = self._check.findings()
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
         if self._frozen_images > FROZEN_IMAGES:
@@ -146,19 +149,22 @@ class Learner:
 
     def start_from(self, model: Model) -> None:
         self.trainer.start_from(model)
+        self._check = SelfCheck(guessing=model.guessing)
 
     def reset(self) -> None:
         self.trainer.reset()
         self._labels.clear()
-        self._score = RunningScore()
+        self._check = SelfCheck()
         self._forget_places()
 
     def snapshot(self) -> dict[str, Array]:
-        return self.trainer.snapshot() | {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
+        labels, guessing = [self._labels[GRIP], self._labels[SLIP]], self._check.detector.guessing
+        return self.trainer.snapshot() | {'labels': np.array(labels), 'model.guessing': np.array(guessing)}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
         self.trainer.restore(snapshot)
+        self._check = SelfCheck(guessing=bool(snapshot['model.guessing']))
         self._labels = Counter(dict(enumerate(labels.tolist())))
 
     def _forget_places(self) -> None:
@@ -183,7 +189,9 @@ class Learner:
             self._grid = PatchGrid(camera)
         grid = self._grid
         patches = grid.cut(image.pixels)
-        probability, confidence = self.model.predict(patches, grid.blend)
+        model = self.model
+        probability, confidence = model.predict(patches, grid.blend)
+        self._check.see(patches, model)
         prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
         self._images += 1
         stamp_ns = self._motion.aligned(image)
@@ -225,8 +233,13 @@ class Learner:
         patches, probability, _ = seen = self._views.take(pose, judgement.stamp_ns)
         if not judgement.rolling:
             self._blind_labels = 0 if len(patches) else self._blind_labels + 1
+        model = self.model
+        legible = model.publication.legibility(patches) >= KNOWN
+        patches, probability = patches[legible], probability[legible]
         if len(patches) and not judgement.rolling:
-            self._score.add(probability, slip=judgement.slip)
+            self._check.detector.add(patches, probability, model, slip=judgement.slip)
+            if self._check.detector.guessing:
+                self._map.doubt()
         if len(patches) and not self.paused:
             self.trainer.add(patches, int(judgement.slip), tentative=judgement.rolling)
         return seen
@@ -253,5 +266,8 @@ def compile_kernels(announce: Callable[[], None]) -> None:
 
     with event.install_listener('numba:compile', Listener()):
         trainer = Trainer('', Parameters(), Team.complete(['']), np.random.default_rng(0))
-        trainer.add(np.zeros((1, PATCH, PATCH, 3), np.uint8), GRIP)
+        patches = np.full((2, PATCH, PATCH, 3), 100, np.uint8)
+        for _ in range(20):  # enough for evidence, so that it is rehearsed and consulted
+            trainer.add(patches, GRIP)
         trainer.step()
+        trainer.model.predict(patches, gaussian_blend(np.eye(2)))

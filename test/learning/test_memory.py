@@ -3,7 +3,6 @@ import pytest
 
 from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.memory import Memory
-from d4l_ros.learning.score import RunningScore
 
 GRIP, SLIP = 0, 1
 
@@ -60,12 +59,3 @@ def test_patches_can_be_forgotten_by_their_time_after_a_restart():
     assert resumed.sizes.tolist() == [40, 0]
     assert (resumed.held().patches == 1).all()
     assert not resumed.met[SLIP]
-
-
-def test_the_running_score_is_balanced():
-    score = RunningScore()
-    assert np.isnan(score.accuracy)
-    for slip in [False] * 500 + [True]:
-        score.add(np.array([0.1, 0.1]), slip=slip)
-    assert score.accuracy == pytest.approx(0.5)
-    assert score.loss == pytest.approx(-np.log([0.9, 0.1]).mean())

@@ -1,5 +1,6 @@
 import csv
 import dataclasses
+import re
 import shutil
 
 import numpy as np
@@ -55,7 +56,8 @@ def test_the_outputs_agree_with_each_other(plain):
         assert robot['labels'] == {'slip': slipped.count('1'), 'grip': slipped.count('0')}
         curves = rows(plain.out / name / 'curves.csv')
         assert len(curves) == 26
-        assert float(curves[-1]['accuracy']) == pytest.approx(robot['accuracy'], abs=1e-4)
+        assert float(curves[-1]['loss']) == pytest.approx(robot['loss'], abs=1e-4)
+        assert (robot['accuracy'] is None) == (curves[-1]['accuracy'] == '') == (name == SECOND_ROBOT)
         assert load_model(plain.out / name / 'model.npz').knows_both_classes
         assert set(robot['tracker']) == {'traction', 'scene'}
         assert all(topic in plain.printed for topics in robot['topics'].values() for topic in topics)
@@ -75,6 +77,13 @@ def test_a_test_bag_is_scored_on_its_own_labels(replayed, bags):
     assert run.summary['robots'][SECOND_ROBOT]['test']['balanced_accuracy'] > 0.7
     assert 'also learned from' in run.printed
     assert rows(run.out / FIRST / 'curves.csv')[-1]['test_accuracy']
+
+
+def test_with_one_class_there_is_a_recall_but_no_accuracy(replayed, short_bags, bags):
+    run = replayed(short_bags[1], '--test', bags[1])
+    assert 'test recall of grip' in run.printed
+    assert not re.search(r'accuracy \d', run.printed)
+    assert run.summary['robots'][SECOND_ROBOT]['test']['balanced_accuracy'] is None
 
 
 def test_a_robot_starts_from_a_model_and_its_parameters_are_written_out(plain, replayed, short_bags):

@@ -81,7 +81,7 @@ def around(image: Array, corners: Array) -> Array:
 
 
 def blend_of(count: int) -> csr_matrix:
-    """(count, 25 count) for patches from `around`, as a robot's grid has it where its patches lie BLEND_RADIUS apart."""
+    """(count, 25 count) for patches from `around`, as a robot's grid has it where they lie BLEND_RADIUS apart."""
     weights = np.exp(-np.square(_STEPS).sum(axis=1) / 2)
     return kron(identity(count), weights[None] / weights.sum(), 'csr')
 
