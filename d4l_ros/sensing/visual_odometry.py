@@ -17,6 +17,9 @@ SHORTEST_NS = 170_000_000  # under 0.2 s, so that jitter does not make a 5 Hz ca
 LONGEST_NS = 900_000_000  # a 2.5 Hz camera may drop one image
 _LEAST_COVER = 0.3
 _SURE_COVER = 0.8  # a shadow, a bumper or a passer-by seldom fills so much of the view
+# What rides on the robot stands still in the picture, and passers-by keep no pace. So less will do for a picture that
+# clearly moves, as fast as in the pair before.
+_MOVING_COVER, _MOVING_SHIFT, _SAME_PACE = 0.5, 0.6, 0.15
 _SURE_CROSSING = 0.1  # even texture gives 0.5, and furrows that run ahead about 0.01
 _CLOSE = 0.7  # a rival with this share of the score is aligned too, and with this share of the cover it spoils the pair
 _TIE = 0.95  # with this share of the score it is as good as the best, wherever it leads
@@ -35,6 +38,7 @@ class VisualOdometer:
         self._align_fine = Aligner(self._rectify.fine, iterations=3)
         self._earlier: Textures | None = None
         self._start_ns = 0
+        self._last_speed = math.nan  # of the pair that ended then, if the search found it
         self._last_rows = b''
 
     def step(self, pixels: Array, stamp_ns: int, guess: tuple[float, float]) -> GroundMotion | None:
@@ -47,6 +51,7 @@ class VisualOdometer:
             return None
         later = self._rectify(pixels)
         self._start_ns, self._earlier = stamp_ns, later
+        last_speed, self._last_speed = self._last_speed, math.nan
         if earlier is None or not 0 < stamp_ns - start_ns <= LONGEST_NS:
             return None
 
@@ -58,11 +63,15 @@ class VisualOdometer:
         if fit.cover < _LEAST_COVER or self._rides_along(earlier, later, fit):
             fit, sure = self._align(earlier, later, _along_arc(speed * seconds, yaw_rate * seconds)), False
         else:
-            sure = fit.cover >= _SURE_COVER and fit.crossing >= _SURE_CROSSING and found.rivalry < _TIE
-        if fit.cover < _LEAST_COVER or (sure and self._repeats(earlier, later, fit, found)):
+            self._last_speed = _arc_of(fit.step)[0] / seconds
+            keeps_pace = math.isclose(self._last_speed, last_speed, rel_tol=_SAME_PACE)
+            moving = keeps_pace and self._coarse.shift(fit.step) > _MOVING_SHIFT
+            sure = fit.cover >= (_MOVING_COVER if moving else _SURE_COVER) and fit.crossing >= _SURE_CROSSING and found.rivalry < _TIE
+        repeats = sure and self._repeats(earlier, later, fit, found)
+        if fit.cover < _LEAST_COVER or (repeats and fit.cover >= _SURE_COVER):
             return None
         distance, turn = _arc_of(fit.step)
-        return GroundMotion(start_ns, stamp_ns, distance / seconds, turn / seconds, sure)
+        return GroundMotion(start_ns, stamp_ns, distance / seconds, turn / seconds, sure and not repeats)
 
     def _align(self, earlier: Textures, later: Textures, start: Array, least_cover: float = _LEAST_COVER) -> Fit:
         rough = self._align_coarse(earlier.coarse, later.coarse, start)
