@@ -71,14 +71,14 @@ class Journal:
         self.log.moments.append(moment)
         self._curves.writerow(_cells(moment))
 
-    def warnings(self, known: Iterable[Finding]) -> list[str]:
+    def findings(self, known: Iterable[Finding]) -> list[Finding]:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""
         robot, radio = self._robot, self._replay.radio
         findings = [*known, *robot.learner.frontend.health.findings()]
         findings += robot.learner.findings()
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
-        return [finding.sentence for finding in merge_findings(findings)]
+        return merge_findings(findings)
 
     def summary(self) -> dict[str, Any]:
         status = self._robot.learner.status()

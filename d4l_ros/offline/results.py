@@ -160,14 +160,16 @@ def _robot_summary(replay: Replay, recording: Recording, journal: Journal, test:
     topics: dict[str, list[str]] = {}
     for source in recording.choice.sources:
         topics.setdefault(source.role.value, []).append(source.topic)
-    warnings = [*recording.warnings, *journal.warnings(recording.choice.findings)]
+    findings = journal.findings(recording.choice.findings)
+    notes = [finding.sentence for finding in findings if finding.severity is Severity.OK]
+    warnings = [*recording.warnings, *(finding.sentence for finding in findings if finding.severity > Severity.OK)]
     if robot.clock.n_jumps:
         count, limit = robot.clock.n_jumps, MAX_SILENCE_NS // SECOND
         warnings.append(
             f'The recording has pauses or jumps of more than {limit} s ({count} in all); they were skipped.'
         )
     score = test and dataclasses.asdict(test.survey.score(robot.learner.model))
-    return {**journal.summary(), 'test': score, 'topics': topics, 'warnings': warnings}
+    return {**journal.summary(), 'test': score, 'topics': topics, 'notes': notes, 'warnings': warnings}
 
 
 def _strict(value: Any) -> Any:

@@ -29,10 +29,10 @@ def render_report(summary: Summary, logs: Sequence[RobotLog]) -> str:
 
 
 def robots_warnings(summary: Summary) -> list[tuple[str, str]]:
-    """Each warning once, after the names of the robots that gave it."""
+    """Each warning and note once, after the names of the robots that gave it."""
     whose: dict[str, list[str]] = {}
     for name, robot in summary['robots'].items():
-        for sentence in robot['warnings']:
+        for sentence in (*robot['warnings'], *robot['notes']):
             whose.setdefault(sentence, []).append(name)
     return [(', '.join(names), sentence) for sentence, names in whose.items()]
 

@@ -66,7 +66,11 @@ class VisualOdometer:
             self._last_speed = _arc_of(fit.step)[0] / seconds
             keeps_pace = math.isclose(self._last_speed, last_speed, rel_tol=_SAME_PACE)
             moving = keeps_pace and self._coarse.shift(fit.step) > _MOVING_SHIFT
-            sure = fit.cover >= (_MOVING_COVER if moving else _SURE_COVER) and fit.crossing >= _SURE_CROSSING and found.rivalry < _TIE
+            sure = (
+                fit.cover >= (_MOVING_COVER if moving else _SURE_COVER)
+                and fit.crossing >= _SURE_CROSSING
+                and found.rivalry < _TIE
+            )
         repeats = sure and self._repeats(earlier, later, fit, found)
         if fit.cover < _LEAST_COVER or (repeats and fit.cover >= _SURE_COVER):
             return None
