@@ -9,6 +9,10 @@
       image: ""
       # The image's calibration topic.
       camera_info: ""
+      # Raw or compressedDepth topic of the same camera's depth images, or `none`.
+      depth: ""
+      # The depth images' calibration topic.
+      depth_info: ""
       # Twist or TwistStamped topic of the velocity command.
       command: ""
       # Odometry topic that places the robot.

@@ -17,9 +17,10 @@ from d4l_ros.messages.convert import Converter, header_stamp, to_readings
 from d4l_ros.messages.images import DepthImageError
 from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source, choose_topics
 from d4l_ros.parameters import Parameters, TopicParameters
-from d4l_ros.values import SECOND, Image, Origin, Reading, Transform
+from d4l_ros.values import SECOND, DepthImage, Image, Origin, Reading, Transform
 
-_SENSORS = (Role.IMAGE, Role.ODOMETRY, Role.IMU, *FURTHER_ODOMETRIES)
+_CALIBRATIONS = (Role.CAMERA_INFO, Role.DEPTH_INFO)
+_SENSORS = (Role.IMAGE, Role.DEPTH, Role.ODOMETRY, Role.IMU, *FURTHER_ODOMETRIES)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
 _PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
 _TF_WINDOW_NS = 3 * SECOND
@@ -85,7 +86,7 @@ class Recording:
         # What describes the robot comes first, wherever the recorder put it, so that the first image is usable.
         early: list[Reading] = [*self._mounts(bag)] if mounts else []
         for source in sources.values():
-            if source.role is Role.CAMERA_INFO:
+            if source.role in _CALIBRATIONS:
                 early += islice(self._read(bag, {source.topic: source}), 1)
         for reading in early:
             yield dataclasses.replace(reading, stamp_ns=start_ns + shift, received_ns=start_ns + shift)
@@ -182,7 +183,7 @@ class Recording:
 
     def _running_topics(self, bag: Bag) -> set[str]:
         """Return the bag's chosen topics, but for those that may be latched and logged long before the rest."""
-        latched = (Role.TF_STATIC, Role.CAMERA_INFO)
+        latched = (Role.TF_STATIC, *_CALIBRATIONS)
         return {source.topic for source in self.choice.sources if source.role not in latched} & bag.topics.keys()
 
     def _first_time(self, bag: Bag) -> int:
@@ -209,6 +210,7 @@ def _read_ahead(readings: Iterator[Reading]) -> Iterator[Reading]:
     for reading in readings:
         run.append(reading)
         size += reading.pixels.nbytes if isinstance(reading, Image) else 0
+        size += reading.metres.nbytes if isinstance(reading, DepthImage) else 0
         if len(run) == count or size > _AHEAD_BYTES:
             yield from run
             run, size, count = [], 0, min(2 * count, _AHEAD_COUNT)

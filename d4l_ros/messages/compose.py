@@ -15,6 +15,7 @@ from d4l_ros.values import (
     SECOND,
     Calibration,
     Command,
+    DepthCalibration,
     DepthImage,
     Effort,
     EmergencyStop,
@@ -64,7 +65,7 @@ _ODOMETRIES = {
 def compose(readings: Iterable[Reading]) -> Iterator[tuple[Topic, int, Fields]]:
     """Yield each message's topic, time of arrival and fields.
 
-    An odometry's topic tells its origin. A calibration with `depth` in its frame goes beside the depth images.
+    An odometry's topic tells its origin.
     """
     for (topic, received_ns), group in groupby(readings, lambda reading: (_topic(reading), reading.received_ns)):
         if topic.latched:  # together, because such a topic keeps only its last message
@@ -85,7 +86,7 @@ def _topic(reading: Reading) -> Topic:
             return A200_POWER if reading.a200 else _JOINTS
         case DepthImage():
             return _DEPTH
-        case Calibration() if 'depth' in reading.frame:
+        case DepthCalibration():
             return _DEPTH_INFO
     return TOPICS[type(reading)]
 
@@ -133,6 +134,8 @@ def _fields(reading: Reading) -> Fields:
                 'angular_velocity': _xyzw(*reading.rates),
                 'linear_acceleration': _xyzw(*reading.acceleration),
             }
+        case DepthCalibration():
+            return _fields(reading.calibration)
         case Calibration():
             projection = np.array([[reading.fx, 0, reading.cx, 0], [0, reading.fy, reading.cy, 0], [0, 0, 1.0, 0]])
             return {

@@ -13,7 +13,7 @@ from typing import Any
 
 from d4l_ros.messages.effort import to_effort
 from d4l_ros.messages.ground_odometry import GroundOdometry, assumed_mount, is_lost
-from d4l_ros.messages.images import decode_compressed, decode_raw
+from d4l_ros.messages.images import decode_compressed, decode_compressed_depth, decode_raw, decode_raw_depth
 from d4l_ros.messages.topics import Role, Source
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.rig import Rig
@@ -21,6 +21,8 @@ from d4l_ros.values import (
     SECOND,
     Calibration,
     Command,
+    DepthCalibration,
+    DepthImage,
     EmergencyStop,
     Image,
     Imu,
@@ -88,6 +90,11 @@ def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]
             return [Image(*times, frame, decode(message))]
         case Role.CAMERA_INFO:
             return [_calibration(times, frame, message, source.rectified)]
+        case Role.DEPTH:
+            decode = decode_compressed_depth if source.type.endswith('CompressedImage') else decode_raw_depth
+            return [DepthImage(*times, frame, decode(message))]
+        case Role.DEPTH_INFO:
+            return [DepthCalibration(*times, _calibration(times, frame, message, source.rectified))]
         case Role.TF_STATIC:
             return [_transform(times, stamped) for stamped in message.transforms]
 

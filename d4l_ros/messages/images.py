@@ -1,8 +1,9 @@
-"""Decodes `sensor_msgs/Image` and `CompressedImage` into (height, width, 3) uint8 RGB."""
+"""Decodes `sensor_msgs/Image` and `CompressedImage` into (height, width, 3) uint8 RGB, or into metres of depth."""
 
 from __future__ import annotations
 
 import io
+import struct
 import warnings
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ from d4l_ros.values import Array
 
 MAX_PIXELS = 25_000_000
 MAX_SIDE = 8192
+DEPTH_SIDE = 320  # larger depth images are thinned at once, as placing patches needs far fewer pixels
+_DEPTH_TYPES = {'16uc1': 'u2', 'mono16': 'u2', '32fc1': 'f4'}  # by REP 118, millimetres and metres
+_DEPTH_HEADER = struct.Struct('<4xff')  # of compressedDepth: an enumeration, then the constants of inverse depth
 
 
 class DepthImageError(InputError):
@@ -60,19 +64,10 @@ def decode_raw(message: Any) -> Array:
     if encoding not in _LAYOUTS:
         raise InputError(f'The image encoding {message.encoding!r} is not supported; have the driver publish rgb8.')
     channels, size, to_rgb = _LAYOUTS[encoding]
-    height, width, step = int(message.height), int(message.width), int(message.step)
-    _check_size(width, height)
-    data = np.frombuffer(message.data, np.uint8)
-    row_bytes = width * channels * size
-    if step < row_bytes or len(data) != height * step or (channels == 2 and width % 2):
-        raise InputError(
-            f'A {width}x{height} {encoding} image cannot have {len(data)} bytes in rows of {step}; '
-            "check the camera's driver."
-        )
-    rows = data.reshape(height, step)[:, :row_bytes]
+    rows = _rows(message, channels * size, in_pairs=channels == 2)
     if size == 2:
         rows = rows[:, 0 if message.is_bigendian else 1 :: 2]  # the more significant bytes
-    pixels = np.ascontiguousarray(rows).reshape(height, width, channels)
+    pixels = np.ascontiguousarray(rows).reshape(len(rows), -1, channels)
     return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
 
 
@@ -80,17 +75,72 @@ def decode_compressed(message: Any) -> Array:
     """Decode by content: `format` is free text, whose first word is at best the encoding before compression."""
     original = message.format.partition(';')[0].strip().lower()
     _refuse_depth(original)
-    data = bytes(message.data)
-    _check_header(data)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
-        raise _damaged()
+    pixels = _unpacked(bytes(message.data))
     if pixels.dtype == np.uint16:
         pixels = (pixels // 256).astype(np.uint8)
     if pixels.ndim == 3:
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)  # this drops an alpha channel too
     mosaic = _LAYOUTS[original].to_rgb if original.startswith('bayer') and original in _LAYOUTS else None
     return cv2.cvtColor(pixels, mosaic or cv2.COLOR_GRAY2RGB)
+
+
+def decode_raw_depth(message: Any) -> Array:
+    """(height, width) float32 metres with NaN for no return, at most DEPTH_SIDE either way."""
+    if not (code := _DEPTH_TYPES.get(message.encoding.lower())):
+        raise InputError(f'Depth cannot be {message.encoding!r}; set topics.depth to 16UC1 or 32FC1 images, or none.')
+    kind = np.dtype(code)
+    pixels = _thinned(np.ascontiguousarray(_rows(message, kind.itemsize)).view(kind))
+    return _metres(pixels.byteswap() if message.is_bigendian else pixels)
+
+
+def decode_compressed_depth(message: Any) -> Array:
+    """As `decode_raw_depth`, for the PNG form of image_transport's compressedDepth."""
+    data, form = bytes(message.data), message.format.lower()
+    if not data.startswith(b'\x89PNG', _DEPTH_HEADER.size):
+        raise InputError(f'Depth compressed as {message.format!r} cannot be read; use compressedDepth png, or raw.')
+    pixels = _unpacked(data[_DEPTH_HEADER.size :])
+    if pixels.dtype != np.uint16 or pixels.ndim != 2:
+        raise _damaged()
+    pixels = _thinned(pixels)
+    if not form.startswith('32fc1'):
+        return _metres(pixels)
+    scale, offset = _DEPTH_HEADER.unpack_from(data)
+    with np.errstate(all='ignore'):
+        return _metres((pixels > 0) * (scale / (pixels.astype(np.float32) - offset)))
+
+
+def _thinned(pixels: Array) -> Array:
+    """Pixels are picked, since a mean across an edge would lie in mid-air."""
+    stride = -(-max(pixels.shape) // DEPTH_SIDE)
+    size = [max(1, side // stride) for side in pixels.shape[::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _metres(pixels: Array) -> Array:
+    if pixels.dtype == np.uint16:  # whose largest value some drivers give for out of range
+        return np.where((pixels > 0) & (pixels < 2**16 - 1), pixels / np.float32(1000), np.float32(np.nan))
+    return np.where((pixels > 0) & (pixels < np.inf), pixels, np.float32(np.nan))
+
+
+def _rows(message: Any, pixel_bytes: int, *, in_pairs: bool = False) -> Array:
+    """The bytes of each row, without its padding."""
+    height, width, step = int(message.height), int(message.width), int(message.step)
+    _check_size(width, height)
+    data = np.frombuffer(message.data, np.uint8)
+    if step < width * pixel_bytes or len(data) != height * step or (in_pairs and width % 2):
+        raise InputError(
+            f'A {width}x{height} {message.encoding.lower()} image cannot have {len(data)} bytes in rows of {step}; '
+            "check the camera's driver."
+        )
+    return data.reshape(height, step)[:, : width * pixel_bytes]
+
+
+def _unpacked(data: bytes) -> Array:
+    _check_header(data)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        raise _damaged()
+    return pixels
 
 
 def _check_header(data: bytes) -> None:

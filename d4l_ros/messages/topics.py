@@ -19,6 +19,8 @@ class Role(Enum):
 
     IMAGE = 'image'
     CAMERA_INFO = 'camera_info'
+    DEPTH = 'depth'
+    DEPTH_INFO = 'depth_info'
     COMMAND = 'command'
     ODOMETRY = 'odometry'
     WHEEL_ODOMETRY = 'wheel_odometry'
@@ -43,6 +45,7 @@ ROLE_OF_TYPE = {
 }
 # The odometries that may run beside the one that places the robot.
 FURTHER_ODOMETRIES = {Role.WHEEL_ODOMETRY: Origin.WHEELS, Role.VISUAL_ODOMETRY: Origin.GROUND}
+DEPTH_ROLES = {Role.DEPTH: Role.IMAGE, Role.DEPTH_INFO: Role.CAMERA_INFO}  # with the roles whose types they share
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ _PREFERENCES = {
     Role.EMERGENCY_STOP: (r'/platform/emergency_stop$', r'/(emergency_stop|e_?stop)$'),
 }
 _NOT_A_VIEW = re.compile(r'depth(?!ai|_?cam)|disparity|confidence|thermal|(range|signal|reflec|nearir)_image', re.I)
+# The camera's own name comes first. The `compressed` transport is advertised for depth too, but cannot carry it.
+_DEPTH = re.compile(r'(.*?/)[^/]*depth(?!ai|_?cam)(?!.*(/compressed$|confidence|colou?ri[sz]ed))', re.I)
 _OUR_OUTPUT = re.compile(r'/(slip|scene|debug)/')
 _GREY = re.compile(r'mono|gr[ae]y|infra|/ir\d?/', re.I)
 _JUMPING = {'gps', 'gnss', 'global', 'map'}
@@ -158,14 +163,15 @@ class _Chooser:
                 topics[role] = self._best(role)
         origins = self._add_odometries(topics)
         topics[Role.EFFORT] = self._effort()
-        rectified = re.search(r'(?<![a-z])rect', self._relative(topics[Role.IMAGE] or '')) is not None
+        self._add_depth(topics)
+        images = {Role.CAMERA_INFO: topics[Role.IMAGE], Role.DEPTH_INFO: topics[Role.DEPTH]}
         sources = [
             Source(
                 role,
                 topic,
                 self._inputs[topic],
                 limited=role is Role.COMMAND and re.search(_LIMITED, topic) is not None,
-                rectified=role is Role.CAMERA_INFO and rectified,
+                rectified=re.search(r'(?<![a-z])rect', self._relative(images.get(role) or '')) is not None,
                 origin=origins.get(role, Origin.UNSTATED),
             )
             for role in Role
@@ -202,6 +208,26 @@ class _Chooser:
                 ranks = {t: (re.search(CONTROLLER, t) is None,) for t, its in others.items() if its is wanted}
                 topics[role] = self._first(role, {**ranks})
         return {Role.ODOMETRY: origin, **FURTHER_ODOMETRIES}
+
+    def _add_depth(self, topics: dict[Role, str | None]) -> None:
+        """Add the depth images of the chosen camera, raw for choice, and their calibration if they have their own."""
+        image = topics[Role.IMAGE] or ''
+        if name := self._parameters.depth.strip():
+            depth = self._named(Role.DEPTH, name)
+        else:
+            ranks = {
+                topic: (-len(camera), 'Compressed' in self._inputs[topic], len(topic))
+                for topic in self._with_role(Role.DEPTH, self._own)
+                if (match := _DEPTH.match(self._relative(topic).removesuffix('/compressedDepth')))
+                and self._relative(image).startswith(camera := match[1])
+                and topic != image
+            }
+            depth = min(ranks, key=ranks.__getitem__, default=None)
+        topics[Role.DEPTH] = depth
+        if depth:
+            name = self._parameters.depth_info.strip()
+            info = self._named(Role.DEPTH_INFO, name) if name else self._calibration_of(depth)
+            topics[Role.DEPTH_INFO] = info if info != topics[Role.CAMERA_INFO] else None
 
     def _effort(self) -> str | None:
         """The first topic that really carries efforts. Most robots have one of the right type that does not."""
@@ -293,7 +319,7 @@ class _Chooser:
         self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}; {cure}.'))
 
     def _with_role(self, role: Role, topics: list[str]) -> list[str]:
-        role = Role.ODOMETRY if role in FURTHER_ODOMETRIES else role
+        role = Role.ODOMETRY if role in FURTHER_ODOMETRIES else DEPTH_ROLES.get(role, role)
         return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE[self._inputs[topic]] is role]
 
     def _is_outside(self, topic: str) -> bool:

@@ -22,9 +22,10 @@ from d4l_ros.values import Finding, Reading, Severity
 
 _DISCOVERY_PERIOD = 0.5  # s
 _COMPLAINT_LIFETIME = 10.0  # s
-_DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1}  # only the newest matters
+# Only the newest matter, and the depth image that belongs to the newest image may be the last but one.
+_DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1, Role.DEPTH: 2, Role.DEPTH_INFO: 1}
 _MOTION_DEPTH = 1000  # seconds' worth of the fastest IMU
-_LATCHABLE = (Role.TF_STATIC, Role.CAMERA_INFO, Role.EMERGENCY_STOP)
+_LATCHABLE = (Role.TF_STATIC, Role.CAMERA_INFO, Role.DEPTH_INFO, Role.EMERGENCY_STOP)
 
 
 class Arrival(NamedTuple):

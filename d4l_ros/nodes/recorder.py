@@ -33,7 +33,7 @@ class RecorderNode(RobotNode):
         name = f'{self.robot.replace("/", "_")}_{time.strftime("%Y-%m-%d_%H-%M-%S")}'
         self._path = Path(settings.recording_folder).expanduser() / name
         self._image_period_ns = round(SECOND / settings.recorded_image_rate)
-        self._image_slot = -1
+        self._slots: dict[Role, int] = {}  # the period in which each kind of image was last written
         self._open_files = contextlib.ExitStack()
         with self._disk_errors():
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,10 +51,11 @@ class RecorderNode(RobotNode):
 
     def _write(self, arrivals: list[Arrival]) -> None:
         for source, message, received_ns in arrivals:
-            if source.role is Role.IMAGE:
-                slot, self._image_slot = self._image_slot, received_ns // self._image_period_ns
-                if slot == self._image_slot:
+            if source.role in (Role.IMAGE, Role.DEPTH):
+                slot = received_ns // self._image_period_ns
+                if slot == self._slots.get(source.role):
                     continue
+                self._slots[source.role] = slot
             topic = Topic(source.topic, source.type, latched=source.role is Role.TF_STATIC)
             with self._disk_errors():
                 self._bag.write(topic, received_ns, serialize_message(message), _definition(source.type))

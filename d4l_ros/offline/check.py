@@ -14,6 +14,8 @@ from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
     Calibration,
     Command,
+    DepthCalibration,
+    DepthImage,
     Effort,
     EmergencyStop,
     Finding,
@@ -33,6 +35,8 @@ MAX_MOTION_READINGS = 100_000  # the latest are kept for the estimates: ten minu
 _READING_OF = {
     Role.IMAGE: Image,
     Role.CAMERA_INFO: Calibration,
+    Role.DEPTH: DepthImage,
+    Role.DEPTH_INFO: DepthCalibration,
     Role.COMMAND: Command,
     Role.ODOMETRY: Odometry,
     Role.WHEEL_ODOMETRY: Velocity,

@@ -11,6 +11,8 @@ class TopicParameters:
 
     image: str = parameter('', 'Raw or compressed image topic.')
     camera_info: str = parameter('', "The image's calibration topic.")
+    depth: str = parameter('', "Raw or compressedDepth topic of the same camera's depth images, or `none`.")
+    depth_info: str = parameter('', "The depth images' calibration topic.")
     command: str = parameter('', 'Twist or TwistStamped topic of the velocity command.')
     odometry: str = parameter('', 'Odometry topic that places the robot.')
     wheel_odometry: str = parameter('', 'Odometry topic measured by the wheels alone, or `none`.')

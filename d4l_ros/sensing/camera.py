@@ -34,9 +34,13 @@ class GroundCamera:
         corners = np.array([[0, 0], [self.width, 0], [0, self.height], [self.width, self.height]]) - 0.5
         self._widest_ray = np.linalg.norm(self._undistort(corners), axis=1).max()
 
+    def rays(self, pixels: Array) -> Array:
+        """Directions (n, 3) in the base frame through pixels (n, 2), each one metre long along the optical axis."""
+        return np.column_stack([self._undistort(pixels), np.ones(len(pixels))]) @ self.rotation.T
+
     def to_ground(self, pixels: Array) -> Array:
         """The ground points (n, 2) seen at pixels (n, 2); NaN where the ray misses the ground."""
-        rays = np.column_stack([self._undistort(pixels), np.ones(len(pixels))]) @ self.rotation.T
+        rays = self.rays(pixels)
         descent = np.where(rays[:, 2:] < -1e-6, -rays[:, 2:], np.nan)
         return self.position[:2] + rays[:, :2] * self.position[2] / descent
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import deque
 
-from d4l_ros.values import SECOND, Image, Imu, Odometry, Reading
+from d4l_ros.values import SECOND, DepthImage, Image, Imu, Odometry, Reading
 
 MAX_DELAY = 2 * SECOND // 5  # a stream that trails the odometry by more has another clock
 MAX_QUEUE = 3 * SECOND  # images do queue up on a busy computer
@@ -53,7 +53,7 @@ class Clocks:
         stamp_ns = reading.stamp_ns
         if delay := self._delays.get(type(reading)):
             behind_ns = delay.usual_ns - (reading.received_ns - arrival_ns)
-            if not -MAX_LEAD < behind_ns < (MAX_QUEUE if isinstance(reading, Image) else MAX_DELAY):
+            if not -MAX_LEAD < behind_ns < (MAX_QUEUE if isinstance(reading, Image | DepthImage) else MAX_DELAY):
                 stamp_ns += behind_ns
         return stamp_ns if stamp_ns < arrival_ns + MAX_LEAD else arrival_ns
 

@@ -89,9 +89,10 @@ class Rig:
         sound = all(map(math.isfinite, (*transform.translation, *transform.rotation))) and any(transform.rotation)
         return sound and _timeless(transform) != known and (known is not None or len(self._transforms) < MAX_FRAMES)
 
-    def pose(self, frame: str) -> Array | None:
-        """The pose (4, 4) of `frame` in the base frame."""
-        (root, pose), (base_root, base_pose) = self._in_root(_plain(frame)), self._in_root(self.base_frame)
+    def pose(self, frame: str, within: str = '') -> Array | None:
+        """The pose (4, 4) of `frame` in the base frame, or in another."""
+        root, pose = self._in_root(_plain(frame))
+        base_root, base_pose = self._in_root(_plain(within) or self.base_frame)
         return np.linalg.solve(base_pose, pose) if root == base_root else None
 
     def _in_root(self, frame: str) -> tuple[str, Array]:

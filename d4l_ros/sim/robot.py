@@ -19,6 +19,7 @@ from d4l_ros.values import (
     Array,
     Calibration,
     Command,
+    DepthCalibration,
     DepthImage,
     Effort,
     EmergencyStop,
@@ -171,7 +172,7 @@ class SimulatedRobot:
             true = self._depth(self.camera.for_depth)
             metres = true + DEPTH_NOISE * true**2 * self._depth_rng.standard_normal(true.shape, np.float32)
             metres[true > MAX_DEPTH] = np.nan
-            yield calibration(DEPTH_OPTICAL, self.camera.for_depth)
+            yield DepthCalibration(stamp_ns, arrival_ns, calibration(DEPTH_OPTICAL, self.camera.for_depth))
             yield DepthImage(stamp_ns, arrival_ns, DEPTH_OPTICAL, metres)
 
     def _due(self, rate: float) -> bool:

@@ -20,6 +20,7 @@ from d4l_ros.values.outputs import (
 from d4l_ros.values.readings import (
     Calibration,
     Command,
+    DepthCalibration,
     DepthImage,
     Effort,
     EmergencyStop,

@@ -102,6 +102,13 @@ class Calibration(Reading):
 
 
 @dataclass(frozen=True, slots=True)
+class DepthCalibration(Reading):
+    """The depth stream's intrinsics, wrapped so that they cannot pass for the image stream's."""
+
+    calibration: Calibration
+
+
+@dataclass(frozen=True, slots=True)
 class Transform(Reading):
     """A static transform: the pose of `child` in `parent`."""
 

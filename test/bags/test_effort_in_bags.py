@@ -10,7 +10,17 @@ from d4l_ros.bags.definitions import readers_of
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.messages.effort import HUSKY_STATUS, JOINT_STATE, LYNX, POWER
 from d4l_ros.messages.topics import Role
-from d4l_ros.values import Calibration, DepthImage, Effort, Image, Odometry, Origin, Severity, Velocity
+from d4l_ros.values import (
+    Calibration,
+    DepthCalibration,
+    DepthImage,
+    Effort,
+    Image,
+    Odometry,
+    Origin,
+    Severity,
+    Velocity,
+)
 
 WHEELS = [f'{end}_{side}_wheel_joint' for end in ('front', 'rear') for side in ('left', 'right')]
 
@@ -136,7 +146,7 @@ def test_a_ros_1_husky(tmp_path, whole):
 
 
 @pytest.mark.parametrize('a200', [True, False])
-def test_what_is_written_is_read_back_and_depth_is_passed_over(tmp_path, a200):
+def test_what_is_written_is_read_back(tmp_path, a200):
     colour = Calibration(START, START, 'optical', 8, 8, 9, 9, 4, 4)
     motion = [
         Odometry(START, START, 'odom', 'base_link', 1, 2, 0, 0.5, 0.25, Origin.FILTER),
@@ -145,12 +155,16 @@ def test_what_is_written_is_read_back_and_depth_is_passed_over(tmp_path, a200):
         Effort(START + 3, START + 3, 4, 9, a200),
     ]
     depth = [
-        Calibration(START, START, 'depth_optical', 2, 1, 3, 3, 1, 0),
+        DepthCalibration(START, START, Calibration(START, START, 'depth_optical', 2, 1, 3, 3, 1, 0)),
         DepthImage(START, START, 'depth_optical', np.array([[1.5, np.nan]], np.float32)),
     ]
     image = Image(START, START, 'optical', np.zeros((8, 8, 3), np.uint8))
     write_bag(tmp_path / 'bag', 'husky', [*depth, colour, image, *motion])
     (recording,) = opened(tmp_path / 'bag')
-    assert [reading for reading in recording.readings() if not isinstance(reading, Image)] == [colour, colour, *motion]
+    read = list(recording.readings())
+    plain = [reading for reading in read if not isinstance(reading, Image | DepthImage)]
+    assert plain == [colour, depth[0], depth[0], colour, *motion]
+    (metres,) = (reading.metres for reading in read if isinstance(reading, DepthImage))
+    np.testing.assert_array_equal(metres, depth[1].metres)
     assert recording.choice.source(Role.IMAGE).topic.endswith('color/compressed')
     assert recording.warnings == []

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
-from d4l_ros.messages.topics import Role
+from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.offline.track.results import Results
 from d4l_ros.parameters import Parameters
 from d4l_ros.report.tracking import TrackerLog
@@ -34,7 +34,7 @@ def track(recording: Recording, parameters: Parameters, results: Results, *, see
     forecasts = results.table('traction.csv', ('stamp_ns', 'predicted_yaw_rate'))
     losses = results.table('losses.csv', ('stamp_ns', 'job', 'loss'))
     anomalies = results.table('anomalies.csv', ('stamp_ns', 'x', 'y', 'odom_x', 'odom_y', 'width', 'contrast'))
-    roles = set(Role) - ({Role.EFFORT} if sees else {Role.EFFORT, Role.IMAGE})
+    roles = set(Role) - {Role.EFFORT, *DEPTH_ROLES} - (set() if sees else {Role.IMAGE})
     seconds = (recording.end_ns - recording.start_ns) // SECOND
     with tqdm(desc='Tracking', total=seconds, unit='s', leave=False, disable=None) as bar:
         for reading in _commands_first(recording.readings(roles)):
