@@ -1,16 +1,20 @@
 """Files written by earlier releases keep their meaning. These come from a simulated team of two."""
 
+import dataclasses
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model
+from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
+from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.learner import Learner
-from d4l_ros.values import Team
+from d4l_ros.values import SECOND, Team
 
 FIXTURES = Path(__file__).parents[1] / 'fixtures'
+PAIR = Team.complete(['a200_0001', 'a200_0002'])
 PATCHES = CHECKPOINT.read(FIXTURES / 'checkpoint_v1.npz')['memory.patches']
 ANSWERS = np.loadtxt(FIXTURES / 'model_v1_answers.csv', delimiter=',', skiprows=1)
 
@@ -26,7 +30,7 @@ def resumed(tmp_path, parameters):
     folder = CheckpointFolder(tmp_path, 'default', 'a200_0001')
     folder.path.mkdir(parents=True)
     shutil.copy(FIXTURES / 'checkpoint_v1.npz', folder.path / 'checkpoint.npz')
-    learner = Learner('a200_0001', parameters, Team.complete(['a200_0001', 'a200_0002']))
+    learner = Learner('a200_0001', parameters, PAIR)
     assert folder.resume(learner.restore).startswith('Resumed')
     assert (learner.status().slip_patches, learner.status().grip_patches) == (16, 16)
     return learner
@@ -44,3 +48,36 @@ def test_a_version_1_checkpoint_resumes_as_the_default_model(tmp_path):
     np.testing.assert_array_equal(probability > 0.5, ANSWERS[:, 0] > 0.5)
     assert np.abs(probability - ANSWERS[:, 0]).mean() < 0.02
     assert np.mean(confidence > 0.5) > 0.9
+
+
+@pytest.mark.parametrize('source', ['checkpoint', 'model'])
+def test_a_robot_from_version_1_teaches_a_teammate_that_starts_empty(source):
+    old, empty = (Learner(name, Parameters(), PAIR) for name in PAIR.names)
+    if source == 'checkpoint':
+        old.restore(CHECKPOINT.read(FIXTURES / 'checkpoint_v1.npz'))
+    else:
+        old.start_from(load_model(FIXTURES / 'model_v1.npz'))
+    for tick in range(200):
+        for sender, receiver in (old, empty), (empty, old):
+            for block in sender.advance(tick * SECOND // 20):
+                receiver.receive(block)
+    for each in old, empty:
+        assert np.mean((each.model.predict(PATCHES)[0] > 0.5) == (ANSWERS[:, 0] > 0.5)) > 0.9
+    assert np.mean(old.model.predict(PATCHES)[1] > 0.5) > 0.9
+
+
+def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(tmp_path):
+    ours = resumed(tmp_path, Parameters()).model
+    retuned = dataclasses.replace(ours.constants, appearance_gain=2 * ours.constants.appearance_gain)
+    weights = ours.regressor * np.append(np.full(ours.regressor.size - 1, 0.5, np.float32), 1).astype(np.float32)
+    save_model(dataclasses.replace(ours, constants=retuned, regressor=weights), tmp_path / 'theirs.npz')
+    theirs, heir = load_model(tmp_path / 'theirs.npz'), Learner('heir', Parameters())
+    heir.start_from(theirs)
+    assert heir.model.constants.equals(ours.constants)
+    for each in theirs, heir.model:
+        np.testing.assert_allclose(each.predict(PATCHES)[0], ours.predict(PATCHES)[0], atol=0.001)
+
+
+def test_a_version_1_model_blends_as_it_did():
+    model, blend = load_model(FIXTURES / 'model_v1.npz'), gaussian_blend(np.arange(64).reshape(32, 2) * 0.05)
+    np.testing.assert_allclose(np.transpose(model.predict(PATCHES, blend)), blend @ ANSWERS, atol=0.005)
