@@ -20,6 +20,7 @@ COMMANDS = {
     'replay': 'learn from recordings as a team',
     'predict': 'apply a model to a recording',
     'label': 'label a drive without learning, and show why',
+    'model': 'show where a model comes from, or merge models',
     'check': 'tell whether the inputs are fit to learn from',
     'simulate': "write a simulated team's bags",
     'keygen': 'make a team key',

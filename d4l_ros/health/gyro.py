@@ -13,6 +13,7 @@ PERIOD_NS = SECOND // 10
 ENOUGH = 25  # periods of turning; fewer than a label is held back for
 MEMORY = 1200  # periods of turning
 CLEAR = 0.3  # of the wheels' yaw rate; on snow a sound gyro reads less, and tells nothing
+PINNED = 8  # periods at one greatest reading; noise would not repeat it
 
 
 class GyroHealth:
@@ -46,7 +47,9 @@ class GyroHealth:
     def findings(self) -> list[Finding]:
         if self._imu is None:
             return []
-        finding = self._deafness() or self._misdirection(self._imu) or self._missing_mount(self._imu)
+        finding = (
+            self._deafness() or self._misdirection(self._imu) or self._saturation() or self._missing_mount(self._imu)
+        )
         return [finding] if finding else []
 
     def better_axis(self) -> str | None:
@@ -106,6 +109,23 @@ class GyroHealth:
             sentence = f'The IMU is on its side: the robot turns about its {_axis_name(answer)} axis; {cure}.'
             return Finding('gyro_sideways', Severity.ERROR, sentence, Sensor.GYRO)
         return None
+
+    def _saturation(self) -> Finding | None:
+        """Its greatest reading recurs exactly, in turns of different rates, and more often than those just below."""
+        rows = np.abs(self._rows[: self._count])
+        if len(rows) < PINNED:
+            return None
+        rates = rows[:, 1 + rows[:, 1:4].sum(axis=0).argmax()]
+        limit = rates.max()
+        pinned = rates == limit
+        if limit < TURNING / 2 or pinned.sum() < max(PINNED, np.sum(rates > 0.95 * limit) / 2):
+            return None
+        if np.ptp(rows[pinned, 0]) < TURNING / 3:
+            return None
+        sentence = (
+            f"The gyro saturates: it never shows more than {limit:.2f} rad/s; widen its range in the IMU's driver."
+        )
+        return Finding('gyro_saturated', Severity.ERROR, sentence, Sensor.GYRO)
 
     def _missing_mount(self, imu: Imu) -> Finding | None:
         """Without a transform the rig goes by gravity, which serves, but only to the nearest axis."""

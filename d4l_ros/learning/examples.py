@@ -13,7 +13,7 @@ from d4l_ros.learning.memory import Memory, Remembered
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import Array
 
-OWN_SHARE = 0.6  # of a class's weight, where a robot has patches of it; they are sharper than any prototype
+OWN_SHARE = 0.5  # of their weight is left to a robot's patches of a class, once there is evidence of it
 TENTATIVE_SHARE = 0.6  # of the weight that real grip would have
 AT_ONCE = 10  # batches; drawing one takes little more time than calling NumPy for it
 HERITAGE_WEIGHT = 0.5  # of the whole loss
@@ -40,12 +40,11 @@ class Examples:
 
     def _draw(self, classifier: Classifier) -> list[Batch]:
         size, rehearsal = self._learning.batch * AT_ONCE, self._rehearsal
-        batches, taken = [], np.zeros(len(self.memory.sizes))
+        batches = []
         if self._own_trusted and self.memory.sizes.any():
             own = self.memory.sample(size)
             if rehearsal:
                 own.weights[:] *= 1 - (1 - OWN_SHARE) * rehearsal.belief[own.classes]
-                taken = np.bincount(own.classes, own.weights, len(taken))
                 own.weights[:] *= rehearsal.standing(own.statistics, own.classes)
             batches.append(self._of_patches(own, classifier))
         if self._own_trusted and self.tentative.sizes.any():
@@ -58,7 +57,7 @@ class Examples:
         if rehearsal and rehearsal.belief.any():
             each = size // 2
             statistics, classes = rehearsal.sample(each, self._rng)
-            weights = (rehearsal.belief**2 * (0.5 - taken))[classes] / each * rehearsal.standing(statistics, classes)
+            weights = rehearsal.belief[classes] / (2 * each) * rehearsal.standing(statistics, classes)
             batches.append(self._of_statistics(statistics, classes, weights, classifier))
         if rehearsal and len(self.heritage.weights) and len(self.heritage.landmarks):
             statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)

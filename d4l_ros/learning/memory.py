@@ -120,5 +120,6 @@ class Memory:
             if len(rows) > capacity:
                 rows = self._rng.permutation(rows)[:capacity]
             self.sizes[label] = len(rows)
-            for store, column in zip((self._patches, self._statistics, self._times), held, strict=False):
-                store[label, : len(rows)] = column[rows]
+            filled = label, slice(len(rows))
+            self._patches[filled], self._statistics[filled] = held.patches[rows], held.statistics[rows]
+            self._times[filled] = held.times[rows]

@@ -39,9 +39,6 @@ class Model(Classifier):
     def knows_both_classes(self) -> bool:
         return self.classes.bit_count() > 1
 
-    novelty = property(lambda self: self)
-    has_both_classes = knows_both_classes
-
     def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
         """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3).
 

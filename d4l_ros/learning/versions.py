@@ -38,7 +38,7 @@ _NO_PROVENANCE = {
     **dict.fromkeys(('robot', 'site', 'settings'), np.empty(0, str)),
     **dict.fromkeys(('first_ns', 'last_ns'), np.empty(0, np.int64)),
 }
-_NO_PATCHES = {
+_NO_PATCHES: dict[str, Array] = {
     'patches': np.empty((0, 24, 24, 3), np.uint8),
     'classes': np.empty(0, np.int64),
     'ages': np.empty(0),

@@ -89,6 +89,7 @@ class Journal:
             'thresholds': self.thresholds()._asdict(),
             'steps': status.steps,
             'knows_both_classes': status.knows_both_classes,
+            'distrusts': self._robot.learner.distrusts,
             'accuracy': status.accuracy,
             'loss': status.loss,
             'links': {

@@ -115,7 +115,8 @@ class Peer:
             return self._complaint if now - self._complained_at < self._patience_s else ''
         if self._differs_from(signature):
             return (
-                f'{self.name} has another model and is ignored; give it the same site, model parameters and team file.'
+                f'{self.name} has another model and is ignored; give it the same release, site, model parameters '
+                'and team file.'
             )
         return ''
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import numpy as np
 
 from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
+from d4l_ros.labelling.labeller import HOLD_NS
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.patches import PatchGrid, gaussian_blend
@@ -17,6 +19,7 @@ from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.self_check import SelfCheck
+from d4l_ros.robot.teamwork import Teamwork
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.sensing.freeze import Freeze
 from d4l_ros.sensing.pose import Pose
@@ -61,6 +64,8 @@ class Learner:
         self._parameters = parameters
         self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
+        self._teamwork = Teamwork(name, parameters, self.trainer)
+        self._undone_ns = -1  # labels that were still held back then are taken back too
         self.frontend = Frontend(parameters)
         self._motion = self.frontend.motion
         self._freeze = Freeze()
@@ -110,6 +115,11 @@ class Learner:
         now = self._motion.history.latest
         return self._map.maps(self._motion.frame, now.stamp_ns if now else 0) if self._has_map else None
 
+    @property
+    def distrusts(self) -> list[str]:
+        """The teammates whose teaching is left out."""
+        return sorted(self._teamwork.distrusted - {self.name})
+
     def status(self) -> LearnerStatus:
         model, sizes = self.model, self.trainer.memory.sizes.tolist()
         return LearnerStatus(
@@ -124,7 +134,7 @@ class Learner:
             knows_both_classes=model.knows_both_classes,
             paused=self.paused,
             bytes_sent=self.trainer.agent.bytes_sent,
-            neighbours=self.trainer.agent.agreement(),
+            neighbours=self._teamwork.agreement(),
         )
 
     def findings(self) -> list[Finding]:
@@ -142,10 +152,19 @@ class Learner:
             )
             findings.append(_warning('ground_not_seen', sentence))
         if not self.model.knows_both_classes:
-            sentence = 'All ground is unknown, as the team has not yet felt both slip and grip; drive curves on both.'
+            sentence = (
+                'Only ground like that which was driven is known, as the team has not yet felt both slip and grip; '
+                'drive curves on both.'
+            )
             findings.append(_warning('one_class', sentence))
-        problems = {name: other.problem for name, other in self.trainer.agent.agreement().items() if other.problem}
-        return findings + [_warning(f'mismatch_{name}', sentence) for name, sentence in problems.items()]
+        return findings + self._teamwork.findings()
+
+    def undo(self, seconds: float = math.inf) -> int:
+        """Take back the latest teaching, for the whole team. Returns how many patches were forgotten."""
+        now = self._motion.history.latest
+        self._undone_ns = now.stamp_ns if now else -1
+        self._check = SelfCheck()
+        return self.trainer.undo(seconds)
 
     def start_from(self, model: Model) -> None:
         self.trainer.start_from(model)
@@ -210,6 +229,7 @@ class Learner:
     def _learn_from(self, judgements: list[Judgement]) -> Iterator[Judgement | LabelledPatches]:
         for judgement in judgements:
             yield judgement
+            self._teamwork.note(judgement, self.frontend)
             # The robot answers to the ground as late as it answers to a command.
             felt_ns = judgement.stamp_ns - round(self._parameters.drive.lag * SECOND)
             if judgement.stamp_ns < self._placed_ns:
@@ -240,7 +260,7 @@ class Learner:
             self._check.detector.add(patches, probability, model, slip=judgement.slip)
             if self._check.detector.guessing:
                 self._map.doubt()
-        if len(patches) and not self.paused:
+        if len(patches) and not self.paused and not 0 <= self._undone_ns - judgement.stamp_ns <= 2 * HOLD_NS:
             self.trainer.add(patches, int(judgement.slip), tentative=judgement.rolling)
         return seen
 

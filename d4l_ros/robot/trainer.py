@@ -191,8 +191,8 @@ class Trainer:
         examples.revise(
             rehearsal if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted
         )
-        gripped = rehearsal.has_met(GRIP) or examples.tentative.met[GRIP] or self.agent.steps > 0
-        self._classes = self._inherited_classes | int(gripped) << GRIP | rehearsal.has_met(SLIP) << SLIP
+        gripped = rehearsal.met[GRIP] or examples.tentative.met[GRIP] or self.agent.steps > 0
+        self._classes = self._inherited_classes | int(gripped) << GRIP | int(rehearsal.met[SLIP]) << SLIP
 
     def _testify(self, statistics: Array, label: int, when: float) -> None:
         if len(statistics) and self._n_classes == 2:

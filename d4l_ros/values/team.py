@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
 from d4l_ros.values.units import Array
@@ -23,6 +23,17 @@ class Kind(IntEnum):
     DICTIONARY_MULTIPLIER = 2
     REGRESSOR_MULTIPLIER = 3
     SUMMARY = 4  # of the evidence
+
+
+class Trouble(IntFlag):
+    """What a robot tells its team is wrong with it: any `Sensor`, or that it does not get ahead."""
+
+    STUCK = 1
+    GYRO = 2
+    WHEELS = 4
+    CAMERA = 8
+    GROUND_ODOMETRY = 16
+    MOTORS = 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -25,7 +25,7 @@ def finish(replay):
 
 def test_only_a_radio_teaches_slip_to_the_robot_that_never_slips(team):
     zigbee, ideal, alone = (Replay(team, radio=radio) for radio in ('zigbee', 'ideal', 'none'))
-    assert [finish(replay)[1].novelty.has_both_classes for replay in (zigbee, ideal, alone)] == [True, True, False]
+    assert [finish(replay)[1].knows_both_classes for replay in (zigbee, ideal, alone)] == [True, True, False]
     assert 0.05 < zigbee.radio.health('a200_0001')['a200_0002'].loss < 0.4
     assert ideal.radio.health('a200_0001')['a200_0002'].loss == 0
     assert ideal.radio.bytes_sent > 2 * zigbee.radio.bytes_sent

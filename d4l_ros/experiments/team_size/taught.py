@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,30 @@ from d4l_ros.offline.timeline import Playable
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Array, LabelledPatches, Member, Team
+from d4l_ros.values import PATCH, SECOND, Array, Member, Team
 
 TICKS_PER_SECOND = 10
 
-Timed = tuple[int, Array, int]  # nanoseconds from the start, patches and class
+
+class Timed(NamedTuple):
+    """A label; or, without patches, only a change in the trouble that the robot reports."""
+
+    due_ns: int  # from the start
+    patches: Array = np.empty((0, PATCH, PATCH, 3), np.uint8)
+    label: int = 0
+    tentative: bool = False
+    trouble: int = 0
+
+
+class _Tap(Trainer):
+    """Keeps what it is given, and learns nothing."""
+
+    def __init__(self, name: str, parameters: Parameters) -> None:
+        super().__init__(name, parameters, Team.complete([name]), np.random.default_rng(0))
+        self.given: list[Timed] = []
+
+    def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+        self.given.append(Timed(0, patches, label, tentative))
 
 
 @dataclass(frozen=True)
@@ -30,25 +50,28 @@ class LabelledDrive:
 
     @classmethod
     def of(cls, recording: Playable, parameters: Parameters) -> LabelledDrive:
-        learner = Learner(recording.name, parameters)
-        samples = [
-            (reading.received_ns - recording.start_ns, output.patches, int(output.label.slip))
-            for reading in recording.readings()
-            for output in learner.receive(reading)
-            if isinstance(output, LabelledPatches) and len(output.patches)
-        ]
+        tap, samples, trouble = _Tap(recording.name, parameters), list[Timed](), 0
+        learner = Learner(recording.name, parameters, trainer=tap)
+        for reading in recording.readings():
+            if not learner.receive(reading):
+                continue
+            if trouble != (trouble := tap.keeper.notice.trouble):
+                tap.given.append(Timed(0))
+            due_ns = reading.received_ns - recording.start_ns
+            samples += [each._replace(due_ns=due_ns, trouble=trouble) for each in tap.given]
+            tap.given.clear()
         return cls(samples, recording.end_ns - recording.start_ns)
 
     @property
     def slip_share(self) -> float:
-        return sum(label for _, _, label in self.samples) / max(1, len(self.samples))
+        return sum(each.label for each in self.samples) / max(1, len(self.samples))
 
     def looped(self, start: float = 0.0) -> Iterator[Timed]:
         """The drive over and over, beginning at this share of its length."""
-        for lap in itertools.count():
-            for due_ns, patches, label in self.samples:
+        for lap in itertools.count() if self.samples else ():
+            for due_ns, *rest in self.samples:
                 if (shifted_ns := due_ns + round((lap - start) * self.duration_ns)) >= 0:
-                    yield shifted_ns, patches, label
+                    yield Timed(shifted_ns, *rest)  # type: ignore[arg-type]
 
 
 def grid_team(n_robots: int, bytes_per_second: float) -> Team:
@@ -72,16 +95,24 @@ class TaughtTeam:
         }
         self.radio = SimulatedRadio(team, parameters, seed=seed)
         self.now_ns = 0
-        self._lessons = samples
-        self._next = {name: next(source) for name, source in samples.items()}
+        self._sources: dict[str, Iterator[Timed]] = {}
+        self._next: dict[str, Timed | None] = {}
+        for name, source in samples.items():
+            self.feed(name, source)
+
+    def feed(self, name: str, source: Iterator[Timed]) -> None:
+        """Replace what a robot is yet to feel. Once that runs out, it is parked."""
+        self._sources[name], self._next[name] = source, next(source, None)
 
     def run(self, seconds: int) -> None:
         for _ in range(seconds * TICKS_PER_SECOND):
             self.now_ns += SECOND // TICKS_PER_SECOND
             for name, trainer in self.trainers.items():
-                while self._next[name][0] <= self.now_ns:
-                    trainer.add(*self._next[name][1:])
-                    self._next[name] = next(self._lessons[name])
+                while (sample := self._next[name]) and sample.due_ns <= self.now_ns:
+                    trainer.keeper.notify(trouble=sample.trouble)
+                    if len(sample.patches):
+                        trainer.add(sample.patches, sample.label, tentative=sample.tentative)
+                    self.feed(name, self._sources[name])
                 self.radio.send(trainer.advance(self.now_ns), self.now_ns)
             for block in self.radio.advance(self.now_ns):
                 self.trainers[block.recipient].receive(block)

@@ -25,10 +25,14 @@ REWRITE_DISTANCE, REWRITE_SUPPORT, REWRITE_SECONDS = 0.35, 0.3, 10.0
 class Author:
     def __init__(self, name: str, ledger: Ledger) -> None:
         self._name, self._ledger = name, ledger
+        slips, grips, since, felt = np.zeros((4, PROTOTYPE_SLOTS))
         self._all = Prototypes(
             np.zeros((PROTOTYPE_SLOTS, STATISTICS), np.float32),
             np.zeros(PROTOTYPE_SLOTS, bool),
-            *np.zeros((4, PROTOTYPE_SLOTS)),
+            slips,
+            grips,
+            since,
+            felt,
             np.full(PROTOTYPE_SLOTS, name),
             np.arange(PROTOTYPE_SLOTS),
         )

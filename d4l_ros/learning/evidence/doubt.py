@@ -12,15 +12,16 @@ from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.values import Array
 
 SHARED = 0.7  # two robots' prototypes of one ground are mostly this near, and those of look-alikes seldom
-MIN_OVERLAP = 3.0  # s for which both must have been feeling it; otherwise the ground may have changed
-AGE_ERROR = 0.1  # of an age that has crossed the radio
-MIN_LABELS = 25  # that are contradicted
+AGE_ERROR = 0.07  # of an age that has crossed the radio
+LATER = 10.0  # s; a flat tyre grips now and then between its slips
+MIN_LABELS = 15  # that are contradicted
 MOST, FEW = 2 / 3, 1 / 3  # of the ground that it shares: to be doubted, and to be cleared
 MIN_SHARE, WIDE_SHARE = 0.2, 0.4  # of all its ground; the second for a robot that can tell slip from grip
 RARELY = 0.25  # of its labels are grip, on a robot that slips everywhere
 PROVEN_GRIPS = 60  # labels; a robot that has given so many could feel grip, and its ground may have changed since
 # Texture changes with range, so only colour tells one ground from two. Brightness also changes with shade.
-TWO_GROUNDS = np.array([1.6, 0.7, 1.2])
+COLOUR_IMPORTANCE = np.array([0.8, 1.2, 1.0])
+APART = 0.25  # of all pairs of labels, which takes a second ground with a seventh of them
 MAX_WITNESSES = 512  # prototypes, which bounds the cost in any team
 
 
@@ -42,18 +43,26 @@ class _Case:
     opponents: frozenset[str]
 
     @property
+    def is_clear(self) -> bool:
+        return self.contradicted >= MOST and self.labels >= MIN_LABELS and self.extent >= MIN_SHARE
+
+    @property
     def is_strong(self) -> bool:
-        wide = self.two_grounds and self.extent >= (WIDE_SHARE if self.grips_now else MIN_SHARE)
-        faulty = wide or (self.never_gripped and self.extent >= MIN_SHARE)
-        return faulty and self.contradicted >= MOST and self.labels >= MIN_LABELS
+        wide = self.two_grounds and (self.extent >= WIDE_SHARE or not self.grips_now)
+        return self.is_clear and (wide or self.never_gripped)
 
     @property
     def stands(self) -> bool:
         return self.contradicted >= FEW and (self.two_grounds or not self.grips_now)
 
 
-def judge(prototypes: Prototypes, now: float, team: Collection[str], before: Doubts) -> Doubts:
-    """Only the `team` is judged, or has a say. Whoever was doubted `before` stays so until it agrees again."""
+def judge(
+    prototypes: Prototypes, now: float, team: Collection[str], before: Doubts, troubled: Collection[str] = ()
+) -> Doubts:
+    """Only the `team` is judged, or has a say. Whoever was doubted `before` stays so until it agrees again.
+
+    For a robot that reports itself `troubled`, one conflict is enough.
+    """
     prototypes = prototypes[np.isin(prototypes.author, list(team))]
     names = np.unique(prototypes.author).tolist()
     distrusted = {name for name in before.distrusted if name not in team}
@@ -61,10 +70,14 @@ def judge(prototypes: Prototypes, now: float, team: Collection[str], before: Dou
     records = {name: prototypes[prototypes.author == name] for name in names}
     current = prototypes[np.lexsort((prototypes.slot, -prototypes.felt))]
     while len(names) > 1:
-        witnesses = current[np.flatnonzero(np.isin(current.author, names) & (current.support > 0.5))[:MAX_WITNESSES]]
+        witnesses = current[np.flatnonzero(np.isin(current.author, names) & (current.purity > 0.5))[:MAX_WITNESSES]]
         cases = {name: _case(records[name], witnesses[witnesses.author != name], now) for name in names}
         doubted = before.distrusted | before.disputing
-        cases = {name: case for name, case in cases.items() if case.is_strong or (name in doubted and case.stands)}
+        cases = {
+            name: case
+            for name, case in cases.items()
+            if case.is_strong or (name in doubted and case.stands) or (name in troubled and case.is_clear)
+        }
         if not cases:
             break
         # Every fault that we know of shows as slip.
@@ -77,25 +90,25 @@ def judge(prototypes: Prototypes, now: float, team: Collection[str], before: Dou
             continue
         names.remove(name)
         distrusted.add(name)
-        if case.grips_now or not case.two_grounds:
+        if case.grips_now or not (case.two_grounds or name in before.distrusted - before.heeded):
             heeded.add(name)
     return Doubts(frozenset(distrusted), frozenset(heeded), frozenset(disputing))
 
 
 def superseded(own: Prototypes) -> Array:
     """Which of one robot's prototypes lie where it has since felt the opposite."""
-    later = (own.slippery[:, None] != own.slippery) & (own.felt[:, None] + MIN_OVERLAP < own.felt)
-    return (later & (own.support > 0.5) & (plain_distances(own.statistics, own.statistics) < 1.3 * SHARED)).any(axis=1)
+    later = (own.slippery[:, None] != own.slippery) & (own.felt[:, None] + LATER < own.felt)
+    return (later & (own.support > 0.9) & (plain_distances(own.statistics, own.statistics) < 1.3 * SHARED)).any(axis=1)
 
 
 def _case(record: Prototypes, others: Prototypes, now: float) -> _Case:
     own = record[~superseded(record)]
-    weights = own.count * own.support
+    weights = own.count * own.purity
     near = plain_distances(own.statistics, others.statistics) < SHARED
     same = own.slippery[:, None] == others.slippery
-    until = np.minimum(own.felt[:, None], others.felt)
-    overlap = until - np.maximum(own.since[:, None], others.since)
-    opposing = near & ~same & (overlap > MIN_OVERLAP + AGE_ERROR * (now - until))
+    # Each was felt after the other began; otherwise the ground may simply have changed.
+    overlap = np.minimum(own.felt[:, None] - others.since, others.felt - own.since[:, None])
+    opposing = near & ~same & (overlap > AGE_ERROR * (now - np.minimum(own.felt[:, None], others.felt)))
     # Each teammate has one vote on each prototype.
     voters, voter = np.unique(others.author, return_inverse=True)
     ballots = (voter[:, None] == np.arange(len(voters))).astype(np.float32)
@@ -120,10 +133,6 @@ def _case(record: Prototypes, others: Prototypes, now: float) -> _Case:
 
 
 def _two_grounds(statistics: Array, weights: Array) -> bool:
-    """Whether a fifth of the weight lies at each end of a wide range of brightness, warmth or greenness."""
-    for values, least in zip(statistics.T, TWO_GROUNDS, strict=False):
-        order = np.argsort(values)
-        low, high = values[order][np.searchsorted(np.cumsum(weights[order]), np.array([0.2, 0.8]) * weights.sum())]
-        if high - low > least:
-            return True
-    return False
+    colours = statistics[:, :3] * COLOUR_IMPORTANCE
+    apart = np.square(colours[:, None] - colours).sum(axis=2) > 1
+    return bool(weights @ apart @ weights > APART * weights.sum() ** 2)

@@ -24,13 +24,19 @@ class Keeper:
         self.now = 0.0  # s, on the robot's steady clock
         self.evidence = Evidence()
         self.notices: dict[str, Notice] = {}  # of the team
-        self._name, self._names = name, frozenset(team.names)
+        self.name, self.team = name, frozenset(team.names)
         self._ledger = Ledger(team.names)
         self.author = Author(name, self._ledger)
         self._relay = Relay(name, team, self._ledger)
         self._reviewed = 0  # the ledger's count of changes
         self._generation = 0
         self._generations = dict.fromkeys(team.neighbours[name], 0)
+
+    @property
+    def notice(self) -> Notice:
+        """Our own."""
+        held = self._ledger.entries.get((self.name, NOTICE_SLOT))
+        return Notice.of([held])[self.name] if held else Notice()
 
     @property
     def in_step(self) -> set[str]:
@@ -51,7 +57,8 @@ class Keeper:
         self._reviewed = self._ledger.changes
         before, undos = self.evidence.doubts, self._undos()
         evidence = Evidence(tuple(self._ledger.entries.values()), self.now, before)
-        doubts = judge(evidence.prototypes, self.now, self._names, before)
+        troubled = {name for name, notice in Notice.of(evidence.entries).items() if notice.trouble}
+        doubts = judge(evidence.prototypes, self.now, self.team, before, troubled)
         self._settle(evidence if doubts == before else Evidence(evidence.entries, self.now, doubts))
         return bool(doubts.distrusted - before.distrusted) or self._undos() != undos
 
@@ -62,16 +69,15 @@ class Keeper:
         self._settle(Evidence(tuple(self._ledger.entries.values()), self.now, evidence.doubts))
 
     def notify(self, *, trouble: int | None = None, undone: bool = False) -> None:
-        held = self._ledger.entries.get((self._name, NOTICE_SLOT))
-        before = Notice.of([held])[self._name] if held else Notice()
+        before = self.notice
         notice = Notice(before.undos + undone, before.trouble if trouble is None else trouble)
         if notice != before:
-            self._ledger.write(self._name, NOTICE_SLOT, notice.body(), self.now)
+            self._ledger.write(self.name, NOTICE_SLOT, notice.body(), self.now)
 
     def disproved(self) -> Array:
         """The slots of a doubted robot's slips on ground that it has since gripped on, as it does once repaired."""
         own, doubts = self.author.prototypes, self.evidence.doubts
-        doubted = self._name in doubts.distrusted
+        doubted = self.name in doubts.distrusted
         return own.slot[own.slippery & superseded(own)] if doubted else own.slot[:0]
 
     def most_urgent(self) -> str | None:
@@ -93,7 +99,7 @@ class Keeper:
         self._relay.note_held(block.sender, entries)
 
     def _merge(self, entry: Entry) -> None:
-        if self._ledger.merge(entry) and entry.author == self._name and entry.slot < PROTOTYPE_SLOTS:
+        if self._ledger.merge(entry) and entry.author == self.name and entry.slot < PROTOTYPE_SLOTS:
             self.author.adopt(entry)
 
     def _undos(self) -> list[tuple[str, int]]:
@@ -101,6 +107,6 @@ class Keeper:
 
     def _settle(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self.notices = {name: notice for name, notice in Notice.of(evidence.entries).items() if name in self._names}
-        left_out = [*sorted(evidence.doubts.distrusted & self._names), *self._undos()]
+        self.notices = {name: notice for name, notice in Notice.of(evidence.entries).items() if name in self.team}
+        left_out = [*sorted(evidence.doubts.distrusted & self.team), *self._undos()]
         self._generation = 1 + zlib.crc32(repr(left_out).encode()) % _GENERATIONS if left_out else 0

@@ -18,13 +18,20 @@ from d4l_ros.values import Array
 
 MAX_CONSULTED = 128  # prototypes of each class
 MIN_SUPPORT = 0.25
-LOCAL = 1.0  # the distance at which a prototype has half its say over a patch
-INSISTENCE = 1.0  # the log odds of slip that a slippery prototype demands
-LIFT_GAIN = 2.0
+# Distances at which a prototype has half its say.
+LOCAL = 1.0  # over the patches of its ground
+REACH = 1.3  # for a slip against the weights, which had better reach too far
+SAME_GROUND, SURROUNDINGS = 0.6, 1.5  # over another prototype: of the very same ground, and of that or one like it
+OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no conflict to a whole one
+INSISTENCE = 1.0  # the log odds of slip that a changed ground demands
+OVERSHOOT = 2.0  # the most that is added beyond that, for the sake of the patches around a prototype
+SIMULTANEOUS = 0.5  # s
+# Probabilities of slip at a slippery prototype, between which its objection to firm ground nearby fades.
+MISSED = (0.3, 0.5)
+TOLD_APART = (0.6, 0.8)  # where that ground has also been gripped on
 # A slip stops insisting once its look has been gripped on for this long afterwards, by its author or by anyone.
 FORGIVEN_BY_AUTHOR, FORGIVEN_BY_TEAM = 300.0, 1800.0  # s
 ONE_CLASS_CAUTION = 1.3  # stretches distances while nothing shows where firm ground ends
-INSEPARABLE = 0.4  # prototypes this near are of one look
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +68,14 @@ class Evidence:
     def lifts(self, probabilities: Array) -> Array:
         """For each of the consulted, the log odds to add around it, given the weights' probability of slip there.
 
-        Where the weights can tell slip from the grip beside it, there is nothing to add. Where they cannot, or have
-        not yet learned to, the slip wins.
+        Where ground that gripped has begun to slip, the slip wins at once. The lift goes as the weights learn.
         """
-        shortfall = np.maximum(INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6)), 0)
-        return self.insisting * self.consulted.support**2 * (shortfall + np.minimum(shortfall * (LIFT_GAIN - 1), 2))
+        shortfall = INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6))
+        return self._changed * (np.maximum(shortfall, 0) + shortfall.clip(0, OVERSHOOT))
 
     def lift(self, statistics: Array, lifts: Array) -> Array:
         """The log odds to add for each patch."""
-        active = lifts > 0
-        return (closeness(statistics, self.consulted.statistics[active]) * lifts[active]).max(axis=1, initial=0)
+        return spread(statistics, self.consulted.statistics, lifts, REACH)
 
     def judge(
         self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None
@@ -79,26 +84,25 @@ class Evidence:
 
         `predict` gives the weights' probability for any statistics; a model that reads pixels has none.
         """
-        own, caution = self.consulted, self._heeded
+        own = self.consulted
         if not len(own):
             return probability, np.zeros(len(statistics))
         if predict is None:
-            slips, firm = own.statistics[self.insisting], own.statistics[~own.slippery]
-            caution = np.vstack([caution, slips[(plain_distances(slips, firm) < INSEPARABLE).any(axis=1)]])
-            agreed = np.ones(len(own), bool)
+            theirs, objections = own.slippery.astype(float), self._contested
         else:
-            theirs = predict(own.statistics)
-            lifts = self.lifts(theirs)
+            lifts = self.lifts(theirs := predict(own.statistics))
             probability = _lifted(probability, self.lift(statistics, lifts))
-            agreed = (_lifted(theirs, self.lift(own.statistics, lifts)) > 0.5) == own.slippery
+            theirs = _lifted(theirs, self.lift(own.statistics, lifts))
+            missed = self.insisting * own.support * np.interp(theirs, MISSED, (1, 0))
+            objections = np.maximum(missed, self._contested * np.interp(theirs, TOLD_APART, (1, 0)))
+        firm, agreed = probability <= 0.5, (theirs > 0.5) == own.slippery
+        stretch = 1 if own.slippery.any() else ONE_CLASS_CAUTION
         confidence = np.zeros(len(statistics))
-        for slip in (False, True):
-            rows = (probability > 0.5) == slip
-            apart = distances(statistics[rows], own.statistics[agreed & (own.slippery == slip)])
-            confidence[rows] = familiarity(
-                apart.min(axis=1, initial=99) * (1 if own.slippery.any() else ONE_CLASS_CAUTION)
-            )
-        confidence *= np.where(probability > 0.5, 1, 1 - closeness(statistics, caution).max(axis=1, initial=0))
+        for rows, alike in ((firm, ~own.slippery), (~firm, own.slippery)):
+            apart = distances(statistics[rows], own.statistics[agreed & alike])
+            confidence[rows] = familiarity(stretch * apart.min(axis=1, initial=99))
+        confidence[firm] *= 1 - spread(statistics[firm], own.statistics, objections, REACH)
+        confidence[firm] *= 1 - spread(statistics[firm], self._heeded.statistics, self._heeded.support, REACH)
         return probability, confidence
 
     def to_arrays(self) -> dict[str, Array]:
@@ -116,15 +120,41 @@ class Evidence:
         return everyone[(everyone.support >= MIN_SUPPORT) & ~np.isin(everyone.author, list(self.doubts.distrusted))]
 
     @cached_property
-    def _heeded(self) -> Array:
+    def _heeded(self) -> Prototypes:
         everyone = self.prototypes
         slips = everyone[everyone.slippery & np.isin(everyone.author, list(self.doubts.heeded))]
-        return slips.statistics[covering(slips, MAX_CONSULTED)]
+        return slips[covering(slips, MAX_CONSULTED)]
+
+    @cached_property
+    def _contested(self) -> Array:
+        return self._on_ground_of(~self.consulted.slippery)
+
+    @cached_property
+    def _changed(self) -> Array:
+        own = self.consulted
+        return self._on_ground_of(~own.slippery & (own.felt < own.since[:, None] + SIMULTANEOUS))
+
+    def _on_ground_of(self, grips: Array) -> Array:
+        """From 0 to 1 for each of the consulted: how far it is a slip that insists, on the ground of those marked.
+
+        Look-alike grounds touch only at their fringes, so each prototype is judged together with those around it.
+        """
+        own = self.consulted
+        gripped = (closeness(own.statistics, own.statistics, SAME_GROUND) * grips).max(axis=1, initial=0)
+        around = closeness(own.statistics, own.statistics, SURROUNDINGS) * own.slippery * own.count
+        share = around @ gripped / np.maximum(around.sum(axis=1), 1e-9)
+        return self.insisting * own.support * np.interp(share, OVERLAPPING, (0, 1))
 
 
-def closeness(statistics: Array, prototypes: Array) -> Array:
+def spread(statistics: Array, prototypes: Array, strengths: Array, reach: float = LOCAL) -> Array:
+    """For each patch, the most that any prototype's strength comes to at its distance."""
+    active = strengths > 0.01
+    return (closeness(statistics, prototypes[active], reach) * strengths[active]).max(axis=1, initial=0)
+
+
+def closeness(statistics: Array, prototypes: Array, reach: float = LOCAL) -> Array:
     """(n, m) from 1 to 0: whether a patch is of a prototype's own ground, in the same light."""
-    squares = np.square(plain_distances(statistics, prototypes) / LOCAL)
+    squares = np.square(plain_distances(statistics, prototypes) / reach)
     return 1 / (1 + squares * squares * squares)
 
 

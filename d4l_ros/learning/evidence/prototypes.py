@@ -23,6 +23,7 @@ _MIDDLE = 2 ** (_WIDTHS[4:] - 1)
 _UNIT = 16 / 3 / _MIDDLE
 _COUNT_STEPS, _SPAN_STEPS = 4, 4  # to a doubling
 
+_FULL_COUNT = 2.5  # labels
 MAX_COUNT = 2 ** (31 / _COUNT_STEPS) - 1
 # Neither has a count. The first merely frees its slot; the second takes back what was there, which cannot wait.
 VACANT, RETRACTED = bytes(BODY_BYTES), b'\x80' + bytes(BODY_BYTES - 1)
@@ -85,12 +86,12 @@ class Prototypes:
     @property
     def support(self) -> Array:
         """From 0 to 1, how far to believe each. Real ground yields labels in runs, and mistakes are scattered."""
-        purity = self.count / np.maximum(self.slips + self.grips, 1e-6)
-        return np.minimum(self.count / _FULL_COUNT, 1) * np.clip(purity / _FULL_PURITY, 0, 1) ** 2
+        return np.minimum(self.count / _FULL_COUNT, 1) * self.purity
 
-
-_FULL_COUNT = 3.0
-_FULL_PURITY = 0.5
+    @property
+    def purity(self) -> Array:
+        """1 unless the other class outnumbers its own."""
+        return np.minimum(2 * self.count / np.maximum(self.slips + self.grips, 1e-6), 1) ** 2
 
 
 class Notice(NamedTuple):

@@ -1,0 +1,77 @@
+"""`d4l model`: show where a model comes from, or merge models."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+
+import numpy as np
+
+from d4l_ros.files.checkpoint import load_model, save_model
+from d4l_ros.learning.model import Model
+from d4l_ros.offline.merge import merge
+from d4l_ros.values import SECOND
+
+_CLASSES = ('neither slip nor grip', 'only grip', 'only slip', 'slip and grip')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest='action', metavar='ACTION', required=True)
+    show = actions.add_parser('show', help='where a model comes from, and who taught it what')
+    show.add_argument('file', type=Path, metavar='FILE', help='a model.npz')
+    join = actions.add_parser('merge', help="join models, or take a robot's teaching out of one")
+    join.add_argument('files', type=Path, nargs='+', metavar='FILE', help='the models')
+    join.add_argument('--out', type=Path, required=True, metavar='FILE', help='where to write the merged model')
+    join.add_argument(
+        '--without', action='append', default=[], metavar='ROBOT', help="leave out this robot's teaching; repeatable"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.action == 'show':
+        model = load_model(arguments.file)
+    else:
+        model = merge([load_model(path) for path in arguments.files], arguments.without)
+        save_model(model, arguments.out)
+        print(f'Wrote {arguments.out}\n')
+    for line in (*_overview(model), *_provenance(model), *_teachers(model)):
+        print(''.join(each if each.isprintable() else ascii(each)[1:-1] for each in line))
+    return 0
+
+
+def _overview(model: Model) -> Iterator[str]:
+    yield f'Site      {model.parameters.site}'
+    yield f'Features  {model.parameters.features}, with {len(model.dictionary)} atoms'
+    yield f'Has met   {_CLASSES[model.classes]}, in {model.steps} steps of learning'
+    if model.guessing:
+        yield "It predicted its robot's labels no better than guessing, so it calls all ground unknown."
+    if count := len(model.heritage.landmarks):
+        yield f'It knows {count} looks of ground from a model of version 1, which did not record who felt them.'
+
+
+def _provenance(model: Model) -> Iterator[str]:
+    for record in model.provenance:
+        first, last = (datetime.fromtimestamp(stamp // SECOND, timezone.utc) for stamp in record[-2:])
+        yield ''
+        yield f'Learned on {record.robot} at {record.site}, {first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC'
+        yield from (f'  {setting}' for setting in record.settings.split())
+
+
+def _teachers(model: Model) -> Iterator[str]:
+    evidence = model.evidence
+    everyone = evidence.prototypes
+    if not len(everyone):
+        return
+    width = max(map(len, ['Taught by', *everyone.author]))
+    yield ''
+    yield f'{"Taught by":{width}}  slippery looks  slips  firm looks  grips  last felt'
+    for name in np.unique(everyone.author):
+        own = everyone[everyone.author == name]
+        slip, firm = own[own.slippery], own[~own.slippery]
+        remark = '  left out, as it contradicts the others' if name in evidence.doubts.distrusted else ''
+        yield (
+            f'{name:{width}}  {len(slip):14}  {slip.count.sum():5.0f}  {len(firm):10}  {firm.count.sum():5.0f}  '
+            f'{max(0, evidence.now - own.felt.max()):.0f} s before{remark}'
+        )

@@ -1,0 +1,63 @@
+"""Joins models by their evidence, and learns new weights from it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from d4l_ros.errors import InputError
+from d4l_ros.learning import provenance
+from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.conversion import converted
+from d4l_ros.learning.evidence.joining import joined
+from d4l_ros.learning.model import Model
+from d4l_ros.parameters import ModelParameters, Parameters
+from d4l_ros.robot.trainer import Trainer
+from d4l_ros.values import SECOND, Team
+
+STEPS = 2400  # two minutes of a robot's
+
+
+def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
+    """Old weights are not used, since nothing could take a robot's teaching out of them."""
+    authors = {entry.author for model in models for entry in model.evidence.entries}
+    if unknown := sorted(set(without) - authors):
+        listed = ', '.join(sorted(authors)) or 'none'
+        raise InputError(f'No robot {unknown[0]!r} has taught these models; those that have are: {listed}.')
+    shape = _shape(models)
+    heirs = {model.heritage.landmarks.tobytes(): model for model in models if len(model.heritage.landmarks)}
+    if len(heirs) > 1:
+        raise InputError(
+            'More than one of these models comes from version 1, which kept no evidence to merge; '
+            'replay their bags again, or merge only one of them with the others.'
+        )
+    # A file's ages count back from when it was written.
+    written = [max((record.last_ns for record in model.provenance), default=None) for model in models]
+    latest = max(filter(None, written), default=0)
+    aged = [
+        dataclasses.replace(model.evidence, now=model.evidence.now + (latest - (stamp or latest)) / SECOND)
+        for model, stamp in zip(models, written, strict=True)
+    ]
+    records = (record for model in models for record in model.provenance if record.robot not in without)
+    blank = Classifier.untrained(shape)
+    start = Model(
+        shape, blank.dictionary, blank.regressor, joined(aged, without), provenance=provenance.joined(records)
+    )
+    for heir in heirs.values():
+        start = dataclasses.replace(start, heritage=converted(heir, shape).heritage, classes=heir.classes)
+    if not heirs and not len(start.evidence.consulted):
+        raise InputError('No evidence would be left in the merged model; add a model of a robot that has felt ground.')
+    trainer = Trainer('', Parameters(model=shape), Team.complete(['']), np.random.default_rng(0))
+    trainer.start_from(start)
+    for _ in range(STEPS):
+        trainer.step()
+    return trainer.model
+
+
+def _shape(models: Sequence[Model]) -> ModelParameters:
+    """Theirs if they share one that evidence can teach, or else the default."""
+    site = ', '.join(sorted({model.parameters.site for model in models}))
+    shapes = {dataclasses.replace(model.parameters, site=site) for model in models}
+    return shapes.pop() if len(shapes) == 1 and models[0].weighs_statistics else ModelParameters(site=site)
