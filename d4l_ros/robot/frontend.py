@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from d4l_ros.health.inputs import Health
 from d4l_ros.labelling.labeller import Cues, Labeller
+from d4l_ros.labelling.runs import Runs
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.motion import Motion
@@ -20,10 +21,12 @@ class Frontend:
         self.health = Health(parameters, self.rig, self.motion, self.labeller)
         self.seen: GroundMotion | None = None  # what the camera measured in the latest reading
         self._parameters = parameters.labels
+        self._runs = Runs()
         self._odometer: VisualOdometer | None = None
 
     def receive(self, reading: Reading) -> list[Judgement]:
         """Take any reading, and return the judgements that are due. They trail the drive by the labeller's hold."""
+        history = self.motion.history  # a jump in time ends it
         self.rig.receive(reading)
         samples = self.motion.receive(reading)
         self.seen = self._measure(reading) if isinstance(reading, Image) else None
@@ -31,11 +34,12 @@ class Frontend:
         self.motion.trusts_gyro = Sensor.GYRO not in self.health.faulty
         if self.seen and Sensor.CAMERA not in self.health.faulty:
             self.motion.see(self.seen)
-        return self._judge(windows) if (windows := self.labeller.due()) else []
+        judgements = self._judge(windows) if (windows := self.labeller.due()) else []
+        return judgements if self.motion.history is history else judgements + self._runs.finish()
 
     def finish(self) -> list[Judgement]:
         """The judgements that are still held back when a recording ends."""
-        return self._judge(self.labeller.due(finished=True))
+        return self._judge(self.labeller.due(finished=True)) + self._runs.finish()
 
     def _measure(self, image: Image) -> GroundMotion | None:
         camera = self.rig.camera(image)
@@ -49,6 +53,7 @@ class Frontend:
         judgements = []
         for cues in windows if self._parameters.enabled else ():
             self.health.driving.note_cues(cues)
-            judgements.append(self.labeller.judge(cues, self.health.distrusted()))
-            self.health.driving.note_judgement(judgements[-1])
+            judgement = self.labeller.judge(cues, self.health.distrusted())
+            self.health.driving.note_judgement(judgement)
+            judgements += self._runs.add(judgement)
         return judgements

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import zlib
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
@@ -43,7 +43,6 @@ from d4l_ros.values import (
 )
 from d4l_ros.values.arrays import checked
 
-RUN = 3  # a label teaches only as the last of this many that agree; lone ones are bumps, or borders
 FROZEN_IMAGES = 15
 BLIND_LABELS = 150  # this many in a row without a patch is no accident
 
@@ -190,7 +189,6 @@ class Learner:
         self._epoch = self._motion.epoch
         now = self._motion.history.latest
         self._placed_ns = now.stamp_ns if now else 0  # earlier moments that are yet to be judged have no place
-        self._run: deque[bool] = deque(maxlen=RUN)
         self._map = SlipMap(self._parameters.map)
         self._forget_views()
 
@@ -246,7 +244,6 @@ class Learner:
 
     def _teach(self, judgement: Judgement, felt_ns: int) -> Seen:
         """Look back for the patches that showed the ground under the robot then, and hand them to the trainer."""
-        self._run.append(judgement.slip)
         pose = self._motion.pose_at(felt_ns)
         if not pose or self._run.count(judgement.slip) < RUN:
             return NOTHING

@@ -45,6 +45,7 @@ class Judgement:
     cue: Cue | None = None  # the one that decided; None if there is no label
     slip: bool = False
     rolling: bool = False  # no label, but straight ahead without wheelspin, which proves nothing about ice
+    teaches: bool = False  # the moments around it agree, so it is neither a bump nor a border
 
 
 @dataclass(frozen=True, slots=True)

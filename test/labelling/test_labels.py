@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from d4l_ros.labelling.runs import Runs
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sim.camera import Camera
@@ -15,7 +16,19 @@ from d4l_ros.sim.grounds import Ground, sample_grounds
 from d4l_ros.sim.robot import START_NS, Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.world import World
-from d4l_ros.values import SECOND, Command, Effort, EmergencyStop, Image, Imu, Odometry, Origin, Velocity
+from d4l_ros.values import (
+    SECOND,
+    Command,
+    Cue,
+    Effort,
+    EmergencyStop,
+    Image,
+    Imu,
+    Judgement,
+    Odometry,
+    Origin,
+    Velocity,
+)
 
 FIRM = sample_grounds()[0]
 ICE, MUD, LOOSE = (FIRM.slipping_as(slip) for slip in ('ice', 'mud', 'wheelspin'))
@@ -214,3 +227,12 @@ def test_gentle_turns_and_blank_images_give_no_label():
 
 def test_labels_can_be_turned_off(muddy):
     assert judged(muddy, labels__enabled=False) == []
+
+
+def test_only_the_inside_of_a_run_teaches():
+    runs, said = Runs(), 'gggggggssssssss.gs......'
+    judgements = [Judgement(0, 0, 0, 0, 0, None if letter == '.' else Cue.YAW, letter == 's') for letter in said]
+    passed = [one for judgement in judgements for one in runs.add(judgement)] + runs.finish()
+    assert ''.join(letter if one.teaches else '.' for letter, one in zip(said, passed, strict=True)) == (
+        '..gg.....ssss...........'
+    )
