@@ -17,6 +17,7 @@ REACH = 0.9  # nine in ten of a ground's patches lie this near to one of its pro
 FOUNDING_SHARE = 0.25  # of a label's patches must be out of reach
 INERTIA = 20  # labels; after so many, a prototype follows its ground as the light changes
 CONTRARY_DECAY = 0.7  # of the other class's count, with each label of its own
+SLIP_DECAY = 0.93  # of a slippery prototype's count, with each grip on it, so that spills do not add up
 NEW = 5.0  # s for which a prototype is not merged away
 MIN_COUNT = 1.0  # labels, before it is worth its bytes
 REWRITE_DISTANCE, REWRITE_SUPPORT, REWRITE_SECONDS = 0.35, 0.3, 10.0
@@ -47,7 +48,10 @@ class Author:
         counts, contrary = (own.slips, own.grips) if slip else (own.grips, own.slips)
         distances = np.where(own.count > 0, plain_distances(statistics, own.statistics), np.inf)
         nearest = distances.argmin(axis=1)
-        np.add.at(counts, nearest[(own.slippery[nearest] != slip) & (distances.min(axis=1) < REACH)], share)
+        hit = nearest[(own.slippery[nearest] != slip) & (distances.min(axis=1) < REACH)]
+        np.add.at(counts, hit, share)
+        if not slip:
+            np.multiply.at(own.slips, hit, SLIP_DECAY**share)
         distances[:, own.slippery != slip] = np.inf
         far = statistics[distances.min(axis=1) > REACH]
         if len(far) >= FOUNDING_SHARE * len(statistics):

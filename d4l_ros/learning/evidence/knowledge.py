@@ -23,6 +23,7 @@ LOCAL = 1.0  # over the patches of its ground
 REACH = 1.3  # for a slip against the weights, which had better reach too far
 SAME_GROUND, SURROUNDINGS = 0.6, 1.5  # over another prototype: of the very same ground, and of that or one like it
 OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no conflict to a whole one
+SPILL = (6.0, 13.0)  # slip labels on gripped ground; at every border up to four land on the wrong side
 INSISTENCE = 1.0  # the log odds of slip that a changed ground demands
 OVERSHOOT = 2.0  # the most that is added beyond that, for the sake of the patches around a prototype
 SIMULTANEOUS = 0.5  # s
@@ -65,6 +66,12 @@ class Evidence:
         )
         return own.slippery & ~outlived.any(axis=1)
 
+    @cached_property
+    def credit(self) -> Array:
+        """From 0 to 1 for each of the consulted: its support, unless it may have spilled over a border."""
+        spilled = self._on_gripped_ground * np.interp(self._slips_around.sum(axis=1), SPILL, (1, 0))
+        return self.consulted.support * (1 - spilled)
+
     def lifts(self, probabilities: Array) -> Array:
         """For each of the consulted, the log odds to add around it, given the weights' probability of slip there.
 
@@ -93,7 +100,7 @@ class Evidence:
             lifts = self.lifts(theirs := predict(own.statistics))
             probability = _lifted(probability, self.lift(statistics, lifts))
             theirs = _lifted(theirs, self.lift(own.statistics, lifts))
-            missed = self.insisting * own.support * np.interp(theirs, MISSED, (1, 0))
+            missed = self.insisting * self.credit * np.interp(theirs, MISSED, (1, 0))
             objections = np.maximum(missed, self._contested * np.interp(theirs, TOLD_APART, (1, 0)))
         firm, agreed = probability <= 0.5, (theirs > 0.5) == own.slippery
         stretch = 1 if own.slippery.any() else ONE_CLASS_CAUTION
@@ -127,23 +134,32 @@ class Evidence:
 
     @cached_property
     def _contested(self) -> Array:
-        return self._on_ground_of(~self.consulted.slippery)
+        return self.insisting * self.credit * self._on_gripped_ground
 
     @cached_property
     def _changed(self) -> Array:
         own = self.consulted
-        return self._on_ground_of(~own.slippery & (own.felt < own.since[:, None] + SIMULTANEOUS))
+        earlier = own.felt < own.since[:, None] + SIMULTANEOUS
+        return self.insisting * self.credit * self._on_ground_of(~own.slippery & earlier)
+
+    @cached_property
+    def _on_gripped_ground(self) -> Array:
+        return self._on_ground_of(~self.consulted.slippery)
+
+    @cached_property
+    def _slips_around(self) -> Array:
+        own = self.consulted
+        return closeness(own.statistics, own.statistics, SURROUNDINGS) * own.slippery * own.count * own.purity
 
     def _on_ground_of(self, grips: Array) -> Array:
-        """From 0 to 1 for each of the consulted: how far it is a slip that insists, on the ground of those marked.
+        """From 0 to 1 for each of the consulted: how far it is a slip on the ground of those marked.
 
         Look-alike grounds touch only at their fringes, so each prototype is judged together with those around it.
         """
         own = self.consulted
         gripped = (closeness(own.statistics, own.statistics, SAME_GROUND) * grips).max(axis=1, initial=0)
-        around = closeness(own.statistics, own.statistics, SURROUNDINGS) * own.slippery * own.count
-        share = around @ gripped / np.maximum(around.sum(axis=1), 1e-9)
-        return self.insisting * own.support * np.interp(share, OVERLAPPING, (0, 1))
+        share = self._slips_around @ gripped / np.maximum(self._slips_around.sum(axis=1), 1e-9)
+        return own.slippery * np.interp(share, OVERLAPPING, (0, 1))
 
 
 def spread(statistics: Array, prototypes: Array, strengths: Array, reach: float = LOCAL) -> Array:

@@ -24,8 +24,8 @@ class Rehearsal:
         outlived = own.slippery & ~evidence.insisting
         self._fading = outlived * (1 - np.minimum(probabilities / YIELDS_BELOW, 1) ** 4)
         self._rows = [np.flatnonzero(own.slippery == slip) for slip in (False, True)]
-        self._cumulative = [np.cumsum((own.support * own.count**0.5)[rows]) for rows in self._rows]
-        labels = np.array([(own.support * own.count)[rows].sum() for rows in self._rows])
+        self._cumulative = [np.cumsum((evidence.credit * own.count**0.5)[rows]) for rows in self._rows]
+        labels = np.array([(evidence.credit * own.count)[rows].sum() for rows in self._rows])
         self.belief = np.minimum(labels / FULL_CLASS, 1) ** 2  # in each class, from 0 to 1
         self.met = labels >= MET_CLASS
 
