@@ -245,7 +245,7 @@ class Learner:
     def _teach(self, judgement: Judgement, felt_ns: int) -> Seen:
         """Look back for the patches that showed the ground under the robot then, and hand them to the trainer."""
         pose = self._motion.pose_at(felt_ns)
-        if not pose or self._run.count(judgement.slip) < RUN:
+        if not pose or not judgement.teaches:
             return NOTHING
         patches, probability, _ = seen = self._views.take(pose, judgement.stamp_ns)
         if not judgement.rolling:
