@@ -28,7 +28,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from d4l_ros.files.checkpoint import CheckpointFolder
 from d4l_ros.launching.plan import NodePlan
 from d4l_ros.launching.processes import NodeProcess, private_domain
-from d4l_ros.messages.compose import TOPICS, compose
+from d4l_ros.messages.compose import compose
 from d4l_ros.nodes.base import LATCHED, spinning
 from d4l_ros.nodes.conversions import filled, image_message, message_type, msg, stamp_ns_of, time_message
 from d4l_ros.offline.replay import Replay
@@ -84,7 +84,7 @@ def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
         overlay, status = f'/{ROBOT}/slip/overlay', f'/{ROBOT}/slip/status'
         node.create_subscription(ImageMessage, overlay, lambda m: delays.append(time.time_ns() - stamp_ns_of(m)), 10)
         node.create_subscription(msg.SlipStatus, status, statuses.append, 10)
-        play = _player(node)
+        play = _player(node, drive)
         play([reading for reading in drive if reading.received_ns < WARM_UP * SECOND])
         skipped, first, usage = len(delays), statuses[-1], _Usage(process)
         play([reading for reading in drive if reading.received_ns >= WARM_UP * SECOND])
@@ -140,15 +140,14 @@ def _bench(folder: Path, parameters: dict[str, object]) -> Iterator[tuple[Any, p
                 thread.join()
 
 
-def _player(node: Any) -> Callable[[list[Reading]], None]:
+def _player(node: Any, drive: list[Reading]) -> Callable[[list[Reading]], None]:
     """Returns a function that publishes readings in real time, from the moment that the node listens."""
     camera = node.create_publisher(ImageMessage, f'/{ROBOT}/sensors/camera_0/color/image', 5)
     others = {
         topic: node.create_publisher(
             message_type(topic.type), f'/{ROBOT}/{topic.name}', LATCHED if topic.latched else 50
         )
-        for kind, topic in TOPICS.items()
-        if kind is not Image
+        for topic in {topic for topic, _, _ in compose(each for each in drive if not isinstance(each, Image))}
     }
     while not all(publisher.get_subscription_count() for publisher in (camera, *others.values())):
         time.sleep(0.1)
