@@ -96,8 +96,8 @@
     learning:
       # Gradient steps. (1 to 200, Hz)
       steps_per_second: 20.0
-      # Patches in a step. (2 to 512)
-      batch: 32
+      # Remembered patches in a step, beside as many prototypes. (2 to 512)
+      batch: 16
       # First step size of the regressor. (0.0001 to 2)
       regressor_step: 0.25
       # First step size of the dictionary; 0 freezes it. (0 to 2)

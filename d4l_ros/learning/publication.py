@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from d4l_ros.learning.coder import kernel
+from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.likeness import IMPORTANCE
 from d4l_ros.values import PATCH, Array
 from d4l_ros.values.arrays import checked
@@ -39,8 +40,10 @@ class Publication:
         A row of `blend` (m, n) is a Gaussian round one patch. Neighbours count as far as they are legible and look
         like it, so a puddle is not averaged into the road around it.
         """
-        rows = blend.indptr.astype(np.int64), blend.indices.astype(np.int64), blend.data
-        return _blend(*rows, self.reach, self.selectivity, statistics * _UNSHADED, legibility, answers)
+        rows = blend.indptr.astype(np.int64), blend.indices.astype(np.int64)
+        centres, unlikeness = _unlikeness(*rows, blend.data, statistics * _UNSHADED)
+        gaussian = np.log(np.maximum(blend.data, 1e-37).astype(np.float32)) / self.reach**2
+        return _mean(*rows, np.exp(gaussian - self.selectivity * unlikeness), centres, legibility, answers), centres
 
     def to_arrays(self) -> dict[str, Array]:
         return {name: np.array(value, float) for name, value in vars(self).items()}
@@ -68,33 +71,32 @@ def _legibility(patches: Array, darkest: float, most_clipped: float) -> Array:
 
 
 @kernel
-def _blend(
-    starts: Array,
-    columns: Array,
-    gaussian: Array,
-    reach: float,
-    selectivity: float,
-    looks: Array,
-    legibility: Array,
-    answers: Array,
-) -> tuple[Array, Array]:
-    means, centres = np.empty((len(starts) - 1, 2)), np.empty(len(starts) - 1, np.int64)
-    for row in range(len(means)):
-        own = starts[row]
+def _unlikeness(starts: Array, columns: Array, gaussian: Array, looks: Array) -> tuple[Array, Array]:
+    """The patch at the peak of each row of a sparse matrix, and each entry's squared distance from its look."""
+    centres, squares = np.empty(len(starts) - 1, np.int64), np.empty(len(columns), np.float32)
+    for row in range(len(centres)):
+        peak = starts[row]
         for at in range(starts[row], starts[row + 1]):
-            own = at if gaussian[at] > gaussian[own] else own
-        centre = centres[row] = columns[own]
+            peak = at if gaussian[at] > gaussian[peak] else peak
+        centres[row] = columns[peak]
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            own, other, total = np.uint64(centres[row]), np.uint64(columns[at]), np.float32(0)
+            for i in range(STATISTICS):
+                total += (looks[other, i] - looks[own, i]) ** 2
+            squares[at] = total
+    return centres, squares
+
+
+@kernel
+def _mean(starts: Array, columns: Array, weights: Array, centres: Array, legibility: Array, answers: Array) -> Array:
+    means = np.empty((len(centres), 2))
+    for row in range(len(centres)):
         total = first = second = 0.0
         for at in range(starts[row], starts[row + 1]):
-            other, unlikeness = columns[at], 0.0
-            for i in range(looks.shape[1]):
-                unlikeness += (looks[other, i] - looks[centre, i]) ** 2
-            weight = np.exp(np.log(max(gaussian[at], 1e-300)) / reach**2 - selectivity * unlikeness)
-            weight *= 1 if at == own else legibility[other]
-            total, first, second = (
-                total + weight,
-                first + weight * answers[other, 0],
-                second + weight * answers[other, 1],
-            )
+            other = columns[at]
+            weight = weights[at] * (1.0 if other == centres[row] else legibility[other])
+            total += weight
+            first += weight * answers[other, 0]
+            second += weight * answers[other, 1]
         means[row, 0], means[row, 1] = first / total, second / total
-    return means, centres
+    return means

@@ -141,13 +141,15 @@ def to_grid(message: OccupancyGrid) -> Grid:
 def image_message(pixels: Array, stamp_ns: int, frame: str) -> Image:
     """Pack uint8 pixels, (height, width, 3) RGB or (height, width) grey."""
     height, width = pixels.shape[:2]
+    data = array.array('B')
+    data.frombytes(pixels.ravel().data)  # with one copy
     return Image(
         header=header(stamp_ns, frame),
         height=height,
         width=width,
         encoding='rgb8' if pixels.ndim == 3 else 'mono8',
         step=pixels[0].size,
-        data=array.array('B', pixels.tobytes()),
+        data=data,
     )
 
 

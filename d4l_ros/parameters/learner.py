@@ -29,7 +29,7 @@ class LearningParameters:
     """How the model learns. On a slow radio the steps shrink by themselves."""
 
     steps_per_second: float = parameter(20.0, 'Gradient steps.', unit='Hz', limits=(1, 200))
-    batch: int = parameter(32, 'Patches in a step.', limits=(2, 512))
+    batch: int = parameter(16, 'Remembered patches in a step, beside as many prototypes.', limits=(2, 512))
     regressor_step: float = parameter(0.25, 'First step size of the regressor.', limits=(0.0001, 2))
     dictionary_step: float = parameter(0.05, 'First step size of the dictionary; 0 freezes it.', limits=(0, 2))
     exchange: str = parameter(

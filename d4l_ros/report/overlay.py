@@ -26,21 +26,22 @@ def slip_colours(probability: Array) -> Array:
 
 def draw_overlay(prediction: Prediction) -> Array:
     """The image, as packed RGB, with known ground tinted from grip to slip and unknown ground hatched."""
-    pixels = prediction.image.pixels
-    paint = pixels.copy()
+    overlay = prediction.image.pixels.copy()
     corners = np.rint(prediction.centres - prediction.patch_size / 2).astype(int).clip(0)
     side = math.ceil(prediction.patch_size)
     known = prediction.confidence >= KNOWN
-    for (u, v), colour in zip(
-        corners[known].tolist(), slip_colours(prediction.probability[known]).tolist(), strict=True
-    ):
-        cv2.rectangle(paint, (u, v), (u + side - 1, v + side - 1), colour, cv2.FILLED)
-    overlay = cv2.addWeighted(paint, OPACITY, np.ascontiguousarray(pixels), 1 - OPACITY, 0)
-    unknown = np.zeros(pixels.shape[:2], np.uint8)
+    if known.any():
+        top = int(corners[known, 1].min())
+        ground = overlay[top:]  # the sky needs no work
+        paint, colours = ground.copy(), slip_colours(prediction.probability[known])
+        for (u, v), colour in zip((corners[known] - (0, top)).tolist(), colours.tolist(), strict=True):
+            cv2.rectangle(paint, (u, v), (u + side - 1, v + side - 1), colour, cv2.FILLED)
+        cv2.addWeighted(paint, OPACITY, ground, 1 - OPACITY, 0, ground)
+    stripes, striped = _hatching(*overlay.shape[:2], max(1, side // 12))
     for u, v in corners[~known].tolist():
-        unknown[v : v + side, u : u + side] = 1
-    stripes, striped = _hatching(*unknown.shape, max(1, side // 12))
-    return cv2.copyTo(stripes, unknown & striped, overlay)
+        patch = np.s_[v : v + side, u : u + side]
+        cv2.copyTo(stripes[patch], striped[patch], overlay[patch])
+    return overlay
 
 
 @functools.lru_cache(maxsize=4)

@@ -29,7 +29,7 @@ def test_with_no_selectivity_the_blend_is_the_matrix_product():
     rng, blend = np.random.default_rng(0), gaussian_blend(GROUND)[::2]
     statistics, answers = rng.normal(size=(49, STATISTICS)).astype(np.float32), rng.random((49, 2))
     means, centres = Publication(reach=1.0, selectivity=0.0).blended(blend, statistics, np.ones(49), answers)
-    np.testing.assert_allclose(means, blend @ answers)
+    np.testing.assert_allclose(means, blend @ answers, atol=1e-6)
     np.testing.assert_array_equal(centres, np.arange(0, 49, 2))
 
 

@@ -17,7 +17,7 @@ from d4l_ros.experiments.textures.data import Patches, Textures, read_textures
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters, override
 
-PIXELS = {'model.features': 'all', 'learning.batch': 16}  # the slides code pixels
+PIXELS = {'model.features': 'all'}  # the slides code pixels
 # With one picture of each class, neither the light nor the camera ever changes.
 STEADY = {**PIXELS, 'learning.brightness_jitter': 0.0, 'learning.colour_jitter': 0.0}
 CODES = {'model.features': 'codes'}
@@ -29,7 +29,7 @@ LEARNERS: dict[str, Mapping[str, object]] = {
     'appearance': {**STEADY, 'model.features': 'appearance'},
     'all': STEADY,
     'all_with_jitter': PIXELS,
-    'statistics': {**STEADY, 'model.features': 'statistics', 'learning.batch': 32, 'learning.daylight': 0.0},
+    'statistics': {**STEADY, 'model.features': 'statistics', 'learning.daylight': 0.0},
     'default': {},
 }
 IN_TEAMS = {**STEADY, 'learning.steps_per_second': 10.0, 'learning.batch': 8}  # a quarter of the usual work
