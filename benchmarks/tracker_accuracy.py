@@ -16,6 +16,7 @@ from d4l_ros.experiments.tracking.scene import score_scene
 from d4l_ros.experiments.tracking.traction import borealtc_logs, drive_logs, score_traction
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.report.tracking import TrackerLog
+from d4l_ros.sim.grounds import sample_grounds, with_slips
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.tracker.tracker import Tracker
 
@@ -30,7 +31,8 @@ def traction(data: Path) -> None:
 
 def borders(data: Path) -> None:
     """Six simulated robots drive for 150 s each, with a learner that starts from nothing."""
-    scenarios = [Scenario(3, seed=seed) for seed in range(3)]
+    muddy = with_slips(sample_grounds(), ['mud'])  # ice leaves the yaw rate as it is
+    scenarios = [Scenario(3, seed=seed, grounds=muddy) for seed in range(3)]
     robots = [robot for s in scenarios for robot in (s.robot(s.names[s.seed % 2]), s.surveyor())]
     scores = score_borders([drive(robot, 150) for robot in robots])
     print(f'{scores["borders"]:.0f} borders')

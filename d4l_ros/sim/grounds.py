@@ -27,7 +27,7 @@ SLIPS = {
     'wheelspin': {'headway': 0.55},  # turns as well as ever, and falls behind its wheels
 }
 SLIPPERY_WORDS = ('ice', 'icy', 'mud', 'muddy', 'slippery', 'snow', 'snowy', 'wet')
-ICY_WORDS = ('ice', 'icy')  # those that slip as ice; the rest are mud
+ICY_WORDS = ('ice', 'icy', 'snow', 'snowy')  # those that slip as ice; the rest are mud
 SUFFIXES = ('.jpeg', '.jpg', '.png')
 MAX_GROUNDS = 32
 MAX_PHOTO_PIXELS = 8192**2
@@ -56,13 +56,13 @@ class Ground:
 
 @cache
 def sample_grounds() -> tuple[Ground, ...]:
-    """Gravel, brick and sand, then slippery snow and grass: tinted grey photographs from scikit-image's wheel."""
+    """Gravel, brick and sand, then icy snow and muddy grass: tinted grey photographs from scikit-image's wheel."""
     fine_gravel = np.tile(cv2.resize(data.gravel(), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), (4, 4))
     return (
         Ground('gravel', _tinted(data.gravel(), (125, 122, 118))),
         Ground('brick', _tinted(data.brick(), (150, 90, 72))),
         Ground('sand', _tinted(fine_gravel, (190, 165, 115), contrast=0.5)),
-        Ground('snow', _tinted(data.moon(), (205, 210, 225), contrast=0.6), **SLIPS['mud']),
+        Ground('snow', _tinted(data.moon(), (205, 210, 225), contrast=0.6), **SLIPS['ice']),
         Ground('grass', _tinted(data.grass(), (62, 92, 48)), **SLIPS['mud']),
     )
 

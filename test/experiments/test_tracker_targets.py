@@ -7,6 +7,7 @@ from d4l_ros.experiments.tracking.borders import drive, score_borders
 from d4l_ros.experiments.tracking.scene import score_scene
 from d4l_ros.experiments.tracking.traction import borealtc_logs, drive_logs, score_traction
 from d4l_ros.parameters import Parameters
+from d4l_ros.sim.grounds import sample_grounds, with_slips
 from d4l_ros.sim.scenario import Scenario
 
 
@@ -21,7 +22,8 @@ def test_the_forecast_matches_comd_on_the_hardest_terrain_of_borealtc(data):
 
 
 def test_a_real_learners_map_cuts_the_error_at_borders():
-    scores = score_borders([drive(Scenario(3, seed=11).robot('a200_0001'), 90)])
+    muddy = with_slips(sample_grounds(), ['mud'])
+    scores = score_borders([drive(Scenario(3, seed=11, grounds=muddy).robot('a200_0001'), 90)])
     assert scores['borders'] >= 10
     assert scores['border_with_map'] <= 0.85 * scores['border_without_map']
     assert scores['overall_with_map'] <= scores['overall_without_map']

@@ -14,7 +14,7 @@ from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.world import World
 
 FIRM = next(ground for ground in sample_grounds() if not ground.slippery)
-SLIPPERY = next(ground for ground in sample_grounds() if ground.slippery)
+SLIPPERY = sample_grounds()[3].slipping_as('mud')
 TURNS = in_turn(*((4, steady(0.6, yaw_rate)) for yaw_rate in (0, 0.4, -0.6, 0.3, -0.4, 0.6, 0, -0.5)))
 
 

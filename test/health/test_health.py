@@ -26,7 +26,7 @@ from d4l_ros.values import (
 )
 
 FIRM = next(ground for ground in sample_grounds() if not ground.slippery)
-SLIPPERY = next(ground for ground in sample_grounds() if ground.slippery)
+SLIPPERY = sample_grounds()[3].slipping_as('mud')
 SMALL = Camera(width=64, height=48, rate=2)
 SLALOM = in_turn(*20 * [(4, steady(0.6, 0.4)), (4, steady(0.6, -0.4))])
 

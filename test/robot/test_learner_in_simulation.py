@@ -17,7 +17,7 @@ from d4l_ros.sim.routes import Weave, in_turn, silent, steady
 from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, Command, Image, Imu, LabelledPatches, Odometry, Reading, Transform
 
-GRAVEL, _, _, SNOW, _ = sample_grounds()
+GRAVEL, SNOW = sample_grounds()[0], sample_grounds()[3].slipping_as('mud')
 CAMERA = Camera(212, 120, noise=0, flicker=0)
 RULE = 0.02  # m for each grey level
 SURROUNDINGS = np.array([0.4, 0.4, -0.6, -0.6]), np.array([0.3, -0.3, 0.3, -0.3])

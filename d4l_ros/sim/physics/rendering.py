@@ -51,7 +51,7 @@ def paint(camera: Camera, land: Landscape, origin: Array, axes: Array) -> Array:
     """RGB (height, width, 3) uint8, before the camera's own faults."""
     # Shape and light vary slowly, so a quarter of the rays find them. The textures get every pixel.
     scene, size = look(camera.halved, land, origin, axes), (camera.width, camera.height)
-    met = cv2.resize(scene.met, size, interpolation=cv2.INTER_NEAREST)
+    met: Array = cv2.resize(scene.met, size, interpolation=cv2.INTER_NEAREST)
     depth = 1 / cv2.resize(1 / scene.depth, size)  # which is exact for a plane
     rays, eye = cv2.split(cv2.transform(camera.view.rays, axes)), (origin + axes @ camera.position).tolist()
     x, y, z = (start + ray * depth for start, ray in zip(eye, rays, strict=True))
@@ -79,7 +79,8 @@ def _sunshine(scene: Scene, sun: Array, solids: Array) -> Array:
     scales = 1 / solids[:, [3, 3, 4]]  # which make each solid a unit sphere
     towards = sun * scales / np.linalg.norm(sun * scales, axis=1, keepdims=True)
     spheres = np.hstack([solids[:, :3], scales, towards]).astype(np.float32)
-    _shade_by_spheres(spheres, *(axis.ravel() for axis in cv2.split(scene.points)), sunshine.ravel())
+    x, y, z = (axis.ravel() for axis in cv2.split(scene.points))
+    _shade_by_spheres(spheres, x, y, z, sunshine.ravel())
     return sunshine
 
 
