@@ -64,7 +64,7 @@ class Learner:
         self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
         self._teamwork = Teamwork(name, parameters, self.trainer)
-        self._undone_ns = -1  # labels that were still held back then are taken back too
+        self._undone_ns = -1  # of the last undo or pause; labels that were still held back then never teach
         self.frontend = Frontend(parameters)
         self._motion = self.frontend.motion
         self._freeze = Freeze()
@@ -91,6 +91,8 @@ class Learner:
             judgements = []
         elif self._motion.lost:
             self._forget_views()
+        if self.paused and (now := self._motion.history.latest):
+            self._undone_ns = now.stamp_ns
         if isinstance(value, Image):
             return [prediction] if (prediction := self._see(value)) else []
         return [*self._learn_from(judgements)] if judgements else []
