@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import heapq
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -46,6 +47,7 @@ class Recording:
         self._starts = {bag: self._first_time(bag) for bag in self._bags}
         self._shifts = self._arrange()
         self._known_mounts: dict[Bag, list[Transform]] = {}
+        self._until_ns = math.inf
         self.start_ns = min(self._starts[bag] + shift for bag, shift in self._shifts.items())
         self.end_ns = max(bag.end_ns + shift for bag, shift in self._shifts.items())
 
@@ -73,6 +75,15 @@ class Recording:
             if source.role in roles and (error := self._unusable(source)):
                 raise InputError(f'{where}, topic {source.topic}: {error}')
 
+    def trim(self, start: float, end: float) -> None:
+        """Keep only the part between these seconds after the recording begins."""
+        length = (self.end_ns - self.start_ns) / SECOND
+        if start and start >= length:
+            raise InputError(f'The recording of {self.name} lasts only {length:.1f} s; choose an earlier start.')
+        if end < length:
+            self._until_ns = self.end_ns = self.start_ns + round(end * SECOND)
+        self.start_ns += round(start * SECOND)
+
     def readings(self, roles: Collection[Role] | None = None) -> Iterator[Reading]:
         """Stream the readings of these roles, or of all, by `received_ns`. Bad messages go into `warnings`."""
         sources = {source.topic: source for source in self.choice.sources if roles is None or source.role in roles}
@@ -82,7 +93,10 @@ class Recording:
         return _read_ahead(heapq.merge(*streams, key=lambda reading: reading.received_ns))
 
     def _stream(self, bag: Bag, sources: dict[str, Source], skipped: Counter[str], mounts: bool) -> Iterator[Reading]:
-        start_ns, shift = self._starts[bag], self._shifts[bag]
+        shift = self._shifts[bag]
+        start_ns, until_ns = max(self._starts[bag], self.start_ns - shift), self._until_ns - shift
+        if start_ns > min(until_ns, bag.end_ns):
+            return
         # What describes the robot comes first, wherever the recorder put it, so that the first image is usable.
         early: list[Reading] = [*self._mounts(bag)] if mounts else []
         for source in sources.values():
@@ -90,7 +104,9 @@ class Recording:
                 early += islice(self._read(bag, {source.topic: source}), 1)
         for reading in early:
             yield dataclasses.replace(reading, stamp_ns=start_ns + shift, received_ns=start_ns + shift)
-        for reading in self._read(bag, sources, skipped):
+        for reading in self._read(bag, sources, skipped, since_ns=start_ns if start_ns > self._starts[bag] else 0):
+            if reading.received_ns > until_ns:
+                return
             if reading.received_ns < start_ns:
                 continue  # latched before the run began, and given above
             if shift:
@@ -99,13 +115,18 @@ class Recording:
             yield reading
 
     def _read(
-        self, bag: Bag, sources: dict[str, Source], skipped: Counter[str] | None = None, limit: int | None = None
+        self,
+        bag: Bag,
+        sources: dict[str, Source],
+        skipped: Counter[str] | None = None,
+        limit: int | None = None,
+        since_ns: int = 0,
     ) -> Iterator[Reading]:
         needs_mounts = any(source.origin is Origin.GROUND for source in sources.values())
         converter = Converter(mount for part in self._bags if needs_mounts for mount in self._mounts(part))
         for file, record in islice(bag.records(sources), limit):
             source = sources[record.topic]
-            if record.type != source.type:
+            if record.type != source.type or record.time_ns < since_ns:
                 continue
             try:
                 message = file.deserialise(record)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('--seed', type=int, default=0, metavar='N', help='the same seed gives the same models')
     parser.add_argument('--model', type=Path, metavar='FILE', help='start every robot from this model.npz')
+    parser.add_argument('--start', type=float, default=0.0, metavar='S', help='skip so many seconds of each recording')
+    parser.add_argument(
+        '--end', type=float, default=math.inf, metavar='S', help='stop so many seconds after each recording begins'
+    )
     method = parser.add_mutually_exclusive_group()
     method.add_argument('--method', choices=METHODS, default='d4l', help='slides is the synchronous saddle point')
     method.add_argument(
@@ -61,10 +66,14 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f'--seed is {arguments.seed}; choose 0 or more.')
     if arguments.radio == 'none' and arguments.method != 'd4l':
         raise UsageError(f'--radio none leaves each robot alone and {arguments.method} joins them; choose one.')
+    if not 0 <= arguments.start < arguments.end:
+        raise UsageError(f'--start is {arguments.start:g} and --end {arguments.end:g}; keep 0 <= start < end.')
     parameters = parameters_of(arguments)
     team = load_team(arguments.team) if arguments.team else None
     model = load_model(arguments.model) if arguments.model else None
     recordings = _open(arguments.bags, parameters)
+    for recording in recordings:
+        recording.trim(arguments.start, arguments.end)
     tested = _open([arguments.test], parameters) if arguments.test else []
     compile_kernels(lambda: _log.info('Compiling the sparse coder; this happens only once.'))
     replay = Replay(

@@ -66,6 +66,19 @@ def test_a_robot_from_version_1_teaches_a_teammate_that_starts_empty(source):
     assert np.mean(old.model.predict(PATCHES)[1] > 0.5) > 0.9
 
 
+def test_a_version_1_model_outlasts_a_drive_on_other_ground():
+    heir, rng = Learner('heir', override(Parameters(), {'learning.batch': 8})), np.random.default_rng(0)
+    heir.start_from(load_model(FIXTURES / 'model_v1.npz'))
+    for _ in range(40):
+        heir.trainer.add((rng.normal(0, 12, (8, 24, 24, 1)) + np.array([150, 60, 130])).astype(np.uint8), 0)
+    heir.undo(0.0)  # which drops the inherited weights, so that only rehearsal can bring the knowledge back
+    for _ in range(400):
+        heir.trainer.step()
+    probability, confidence = heir.model.predict(PATCHES)
+    assert np.mean((probability > 0.5) == (ANSWERS[:, 0] > 0.5)) > 0.9
+    assert np.mean(confidence > 0.5) > 0.8
+
+
 def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(tmp_path):
     ours = resumed(tmp_path, Parameters()).model
     retuned = dataclasses.replace(ours.constants, appearance_gain=2 * ours.constants.appearance_gain)

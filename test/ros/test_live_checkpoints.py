@@ -9,6 +9,7 @@ from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, s
 from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.nodes.conversions import msg
 from d4l_ros.nodes.d4l import D4lNode
+from d4l_ros.nodes.persistence import srv
 
 
 @pytest.fixture
@@ -47,6 +48,17 @@ def test_pause_save_and_load(ros, folder, status, trained):
     steps = status().steps
     assert trigger(ros, 'save').success
     assert load_model(folder / 'model.npz').steps >= steps > trained.model.steps
+
+
+def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):
+    ros.add(D4lNode, 'husky')
+    for request in {}, {'seconds': -1.0}, {'seconds': float('nan')}, {'seconds': 5.0, 'all': True}:
+        assert 'Nothing was taken back' in ros.call(srv.Undo, '/husky/d4l/undo', **request).message
+    assert status().slip_patches == trained.status().slip_patches > 0
+    assert ros.call(srv.Undo, '/husky/d4l/undo', all=True).success
+    after = status()
+    assert (after.slip_patches, after.grip_patches, after.knows_both_classes) == (0, 0, False)
+    ros.wait_for(lambda: not len(load_model(folder / 'model.npz').evidence.prototypes))
 
 
 def test_a_reset_keeps_the_previous_checkpoint(ros, folder, status, trained):

@@ -107,11 +107,16 @@ class Author:
         own, slots = self._all, self.slots_of(statistics, slippery)
         touched = own[(own.count > 0) & (own.felt > since)]
         self.retract(touched.slot, now)
-        for slot, count, slip in zip(touched.slot, touched.count, touched.slippery, strict=True):
+        for row, slot in enumerate(touched.slot):
             if (older := (slots == slot) & (times <= since)).any():
-                own.statistics[slot] = statistics[older].mean(axis=0)
-                (own.slips if slip else own.grips)[slot] = count * older.sum() / np.sum(slots == slot)
-                own.since[slot], own.felt[slot] = times[older].min(), times[older].max()
+                one, share = touched[[row]], older.sum() / np.sum(slots == slot)
+                one.statistics[:], one.since[:], one.felt[:] = (
+                    statistics[older].mean(axis=0),
+                    times[older].min(),
+                    times[older].max(),
+                )
+                one.slips[:], one.grips[:] = share * one.slips, share * one.grips
+                self._put(self._free_slot(now), one)
         # The labels that are taken back have also counted against the prototypes of the other class.
         own.slips[~own.slippery] = own.grips[own.slippery] = 0
         self.publish()
@@ -130,10 +135,10 @@ class Author:
     def _free_slot(self, now: float) -> int:
         if len(live := self.prototypes) >= CAPACITY:
             return self._merge_closest(live, now)
-        # A slot that was never written cannot clash with what teammates keep of an earlier run.
-        free = np.flatnonzero(self._all.count == 0).tolist()
-        slot: int = min(free, key=lambda slot: (self._name, slot) in self._ledger.entries)
-        return slot
+        # A slot that was never written cannot clash with an earlier run's, and a recent retraction is still on its way.
+        entries = (self._ledger.entries.get((self._name, slot)) for slot in range(PROTOTYPE_SLOTS))
+        written = np.array([entry.felt if entry else -np.inf for entry in entries])
+        return int(np.where(self._all.count > 0, np.inf, written).argmin())
 
     def _merge_closest(self, live: Prototypes, now: float) -> int:
         """By Ward's criterion, with counts capped, so that a ground driven briefly outlasts one driven for hours."""

@@ -15,7 +15,7 @@ from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, Entry, Key, Ledger
 from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
 from d4l_ros.learning.evidence.wire import ENTRY_BYTES, Codec
 from d4l_ros.learning.likeness import plain_distances
-from d4l_ros.values import Team
+from d4l_ros.values import Array, Team
 
 WINDOW = 14  # blocks that one acknowledgement covers
 _GREETS, _ANSWERS = 1 << 23, 1 << 22
@@ -70,16 +70,16 @@ class Relay:
         while plan and self._codec.size(plan[0][1].author) <= room:
             entries.append(self._ledger.entries[plan.pop(0)[1].key])
             room -= self._codec.size(entries[-1].author)
+        link.held.update((entry.key, entry) for entry in entries)
+        number, link.sent = link.sent, (link.sent + 1) % 256
+        link.unanswered[number] = now, entries
+        if entries and not plan:
+            link.planned_for = -1
         if not entries and link.held:
             # Repeating one entry in each idle block mends whatever the acknowledgements have got wrong.
             entries = [self._ledger.entries[next(iter(link.held))]]
         for entry in entries:
-            link.held[entry.key] = entry
             link.held.move_to_end(entry.key)
-        if not plan:
-            link.planned_for = -1 if len(entries) > 1 else link.planned_for
-        number, link.sent = link.sent, (link.sent + 1) % 256
-        link.unanswered[number] = now, entries
         if len(link.unanswered) > WINDOW:
             self._lose(link, link.unanswered.pop(next(iter(link.unanswered)))[1])
         answer = _GREETS * link.greeting | _ANSWERS * link.greeted | link.arrived << 8 | link.highest
@@ -144,10 +144,10 @@ class Relay:
         plan += [(URGENT / 2 if key in held else 0.0, entries[key]) for key in sorted(vacated)]
         chosen = np.lexsort((-offered.felt, ~offered.slippery))[:MAX_COMPARED]
         offered, keys = offered[chosen], [keys[row] for row in chosen]
-        theirs = Prototypes.of(list(held.values())[-MAX_COMPARED:])
+        theirs = Prototypes.of([entry for key, entry in held.items() if entries[key].body != RETRACTED][-MAX_COMPARED:])
         theirs = theirs[theirs.support > 0.25]
 
-        def distances(others: Prototypes) -> np.ndarray:
+        def distances(others: Prototypes) -> Array:
             apart = plain_distances(offered.statistics, others.statistics)
             return np.where(offered.slippery[:, None] == others.slippery, apart, MAX_DISTANCE)
 
