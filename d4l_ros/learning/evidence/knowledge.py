@@ -22,6 +22,8 @@ MIN_SUPPORT = 0.25
 LOCAL = 1.0  # over the patches of its ground
 REACH = 1.3  # for a slip against the weights, which had better reach too far
 SAME_GROUND, SURROUNDINGS = 0.6, 1.5  # over another prototype: of the very same ground, and of that or one like it
+# A few seconds of skidding show a ground's colour but not all of its textures, so a change spreads further in those.
+WHOLE_GROUND = np.array([0.5, 1, 0.75, *[0.22] * 8], np.float32)
 OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no conflict to a whole one
 SPILL = (6.0, 13.0)  # slip labels on gripped ground; at every border up to four land on the wrong side
 INSISTENCE = 1.0  # the log odds of slip that a changed ground demands
@@ -82,7 +84,7 @@ class Evidence:
 
     def lift(self, statistics: Array, lifts: Array) -> Array:
         """The log odds to add for each patch."""
-        return spread(statistics, self.consulted.statistics, lifts, REACH)
+        return spread(statistics * WHOLE_GROUND, self.consulted.statistics * WHOLE_GROUND, lifts, REACH / 2)
 
     def judge(
         self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None

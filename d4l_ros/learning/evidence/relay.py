@@ -30,6 +30,7 @@ SLIP_FIRST = 1.5
 FIRST_HAND = 0.3  # for what its author is just now telling that neighbour itself
 FIRST_HAND_SECONDS = 60.0
 OVERDUE_SECONDS = 600.0  # a rewritten entry gains 1 for each so many by which the neighbour's copy is behind
+YOUNG, GROWTH = 20.0, 0.5  # s; and what a slippery prototype of that age gains with each label
 CORRECTION = 10.0  # for a notice or a retraction
 URGENT = 0.5  # from this worth on, an entry goes ahead of the weights
 
@@ -156,6 +157,14 @@ class Relay:
         weights = first_hand * np.where(offered.slippery, SLIP_FIRST, 1) * offered.support**0.5
         behind = offered.felt - [held[key].felt if key in held else -np.inf for key in keys]
         bonus = first_hand * np.clip(behind / OVERDUE_SECONDS, 0, URGENT / 4)
+        # It takes a run of slips to show that ground has changed, so the growth of a young one is news too.
+        theirs_counted = dict(
+            zip(zip(theirs.author.tolist(), theirs.slot.tolist(), strict=True), theirs.count, strict=True)
+        )
+        growth = offered.count - [theirs_counted.get(key, 0) for key in keys]
+        bonus += (
+            first_hand * offered.slippery * (now - offered.since < YOUNG) * np.clip(growth * GROWTH, 0, 1.2 * URGENT)
+        )
         gaps, among = distances(theirs).min(axis=1, initial=MAX_DISTANCE), distances(offered)
         for _ in range(min(PLANNED, len(offered))):
             worths = weights * gaps + bonus
