@@ -76,7 +76,7 @@ def light(folder: Path, seeds: range) -> None:
 def ride(bag: Path, _: range) -> None:
     """One robot grips on the sunlit paving, and slips on something green so that it knows both classes."""
     images = GroundImages(open_recordings([bag], lambda _: Parameters())[0], Parameters())
-    views = [(grid.cut(image.pixels), grid.blend) for image, grid in itertools.islice(images, 0, None, 2)]
+    views = [(placed.grid.cut(image.pixels), placed.blend) for image, placed in itertools.islice(images, 0, None, 2)]
     patches, blend = np.concatenate([cut for cut, _ in views]), block_diag([each for _, each in views], 'csr')
     red, _, blue = colour = patches.mean(axis=(1, 2)).T
     grey = colour.mean(axis=0)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.mapping.patches import PatchGrid
+from d4l_ros.mapping.placement import Placement
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array, Prediction
+
+MAX_MISPLACEMENT = 0.4  # m; ground that may lie farther from a cell cannot show it to be firm
 
 
 class Sighting(NamedTuple):
@@ -18,15 +20,34 @@ class Sighting(NamedTuple):
     weight: Array  # (n,) above 0: how much this view counts against others of the same cell
 
 
-def sighting(prediction: Prediction, grid: PatchGrid, pose: Pose, resolution: float) -> Sighting:
-    """`pose` is the robot's, in the map's frame, when the image was taken."""
-    outline = np.floor(pose.to_world(grid.outline) / resolution).astype(int)
-    low, high = outline.min(axis=0), outline.max(axis=0) + 1
-    cells = np.stack(np.meshgrid(np.arange(low[0], high[0]), np.arange(low[1], high[1])), axis=-1).reshape(-1, 2)
+def sighting(prediction: Prediction, placement: Placement, pose: Pose, resolution: float) -> Sighting:
+    """`prediction` is of the usable patches. `pose` is the robot's, in the map's frame, when the image was taken."""
+    grid = placement.grid
+    camera = grid.camera
+    # Metres along the ground for each radian by which a ray, or the ground, tilts.
+    eye, height = camera.position[:2], camera.position[2]
+    leverage = height + np.square(prediction.ground - eye).sum(axis=1) / height
+    length = leverage * grid.patch_size / camera.focal_length
+    misplacement = leverage * placement.tilt_error[placement.usable]
+
+    cells = _cells_round(pose.to_world(prediction.ground), np.minimum(length, camera.max_range / 4), resolution)
     ground = pose.to_local((cells + 0.5) * resolution)
     # Each cell asks which patch shows it, which leaves no holes between far patches.
-    patches = grid.patch_showing(ground)
+    patches = placement.patch_showing(ground)
     shown = patches >= 0
-    patches = patches[shown]
-    weight = 1 / (1 + np.square(ground[shown]).sum(axis=1))
-    return Sighting(cells[shown], prediction.probability[patches], prediction.confidence[patches], weight)
+    cells, ground, patches = cells[shown], ground[shown], (np.cumsum(placement.usable) - 1)[patches[shown]]
+    # A patch that was measured elsewhere shows a mound or a hollow that the smooth surface lacks.
+    kept = np.hypot(*(ground - prediction.ground[patches]).T) <= 1.5 * length[patches] + resolution
+    kept &= ((misplacement <= MAX_MISPLACEMENT) | (prediction.probability > 0.5))[patches]
+    patches = patches[kept]
+    weight = 1 / (1 + np.square(ground[kept]).sum(axis=1)) / (1 + np.square(misplacement[patches] / resolution))
+    return Sighting(cells[kept], prediction.probability[patches], prediction.confidence[patches], weight)
+
+
+def _cells_round(points: Array, margins: Array, resolution: float) -> Array:
+    """The cells (m, 2) of the rectangle that holds the points (n, 2), each with its margin (n,)."""
+    if not len(points):
+        return np.empty((0, 2), int)
+    corners = (points - margins[:, None]).min(axis=0), (points + margins[:, None]).max(axis=0)
+    low, high = np.floor(np.array(corners) / resolution).astype(int)
+    return np.indices(high + 1 - low).reshape(2, -1).T + low

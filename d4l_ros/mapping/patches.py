@@ -22,10 +22,11 @@ _LOOKUP = 160  # cells along the table from ground to patch
 
 
 class PatchGrid:
-    """`centres` (n, 2) are u, v in the image's pixels, and `ground` (n, 2) is x, y in the base frame.
+    """`centres` (n, 2) are u, v in the image's pixels, and `rays` (n, 3) go through them to `ground` (n, 2).
+
+    That is x, y in the base frame, were the ground level.
 
     `blend` (n, n) says which patches lie around each on the ground, for `Model.predict`.
-    `outline` (m, 2) is a convex polygon in the base frame that holds all the ground shown.
     """
 
     def __init__(self, camera: GroundCamera) -> None:
@@ -42,10 +43,9 @@ class PatchGrid:
         self.patch_size = PATCH / scale
         usable = camera.usable(centres, margin=self.patch_size / 2)
         self._corners, self.centres = corners[usable], centres[usable]
-        self.ground = camera.to_ground(self.centres)
+        self.rays, self.ground = camera.rays(self.centres), camera.to_ground(self.centres)
         self.blend = gaussian_blend(self.ground)
         self._shown_by = self._survey()
-        self.outline = self._outline()
 
     def patch_showing(self, ground: Array) -> Array:
         """For each ground point (n, 2) in the base frame, the patch that shows it, or -1."""
@@ -76,13 +76,6 @@ class PatchGrid:
             distance, nearest = KDTree(self.centres).query(pixels[usable], p=np.inf)
             table[usable] = np.where(distance <= self.patch_size, nearest, -1)
         return np.pad(table.reshape(_LOOKUP, _LOOKUP), 1, constant_values=-1)
-
-    def _outline(self) -> Array:
-        cells = np.argwhere(self._shown_by >= 0)[:, ::-1] - 1
-        if not len(cells):
-            return np.zeros((1, 2))
-        corners = (cells[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2).astype(np.int32)
-        return (cv2.convexHull(corners).reshape(-1, 2) * (2 / _LOOKUP) - 1) * self.camera.max_range
 
 
 def gaussian_blend(ground: Array) -> csr_matrix:

@@ -10,6 +10,7 @@ from d4l_ros.health.estimate import Estimate, estimate_drive
 from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.placer import Placer
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
     Calibration,
@@ -72,11 +73,13 @@ class Check:
         self._parameters = parameters
         self._frontend = Frontend(parameters)
         self._health = self._frontend.health
+        self._placer = Placer(self._frontend.rig, self._frontend.motion)
         self._transforms: dict[str, Transform] = {}
         self._motion: deque[Reading | GroundMotion] = deque(maxlen=MAX_MOTION_READINGS)
 
     def receive(self, reading: Reading) -> None:
         self._frontend.receive(reading)
+        self._placer.receive(reading)
         if isinstance(reading, Transform):
             self._transforms[reading.child] = reading
         elif isinstance(reading, Command | Odometry | Velocity | Imu | Effort | EmergencyStop):
@@ -87,7 +90,9 @@ class Check:
     def report(self, choice: Choice, warnings: Iterable[str] = ()) -> CheckResult:
         """Sum up all that was received from these topics; `warnings` are those of a recording."""
         self._frontend.finish()
-        findings = merge_findings([*choice.findings, *self._health.findings()])
+        findings = merge_findings(
+            [*choice.findings, *self._health.findings(), *self._placer.health.findings(ever=True)]
+        )
         findings += [Finding('recording', Severity.WARNING, warning) for warning in warnings]
         parameters = self._parameters
         if axis := self._health.gyro.better_axis():

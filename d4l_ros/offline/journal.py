@@ -75,7 +75,7 @@ class Journal:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""
         robot, radio = self._robot, self._replay.radio
         findings = [*known, *robot.learner.frontend.health.findings()]
-        findings += robot.learner.findings()
+        findings += [*robot.learner.placer.health.findings(ever=True), *robot.learner.findings()]
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
         return merge_findings(findings)

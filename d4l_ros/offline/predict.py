@@ -11,23 +11,26 @@ from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.files.storage import replacing
 from d4l_ros.learning.model import Model
-from d4l_ros.mapping.patches import PatchGrid
-from d4l_ros.messages.topics import Role
+from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
+from d4l_ros.robot.placer import Placed, Placer
+from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Calibration, Finding, Image
+from d4l_ros.values import SECOND, Calibration, Finding, Image, Odometry
 
 COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y')
+_ROLES = (Role.IMAGE, Role.CAMERA_INFO, Role.TF_STATIC, Role.ODOMETRY, Role.IMU, *DEPTH_ROLES)
 
 
 class GroundImages:
-    """A recording's images, each with the grid of patches on its ground. Only a camera is needed."""
+    """A recording's images, each with the places of its patches. Only a camera is needed."""
 
     def __init__(self, recording: Recording, parameters: Parameters) -> None:
         recording.require(Role.IMAGE)
         self.recording = recording
         self._parameters = parameters
         self._n_skipped = 0
+        self._depth_faults: list[Finding] = []
         self._problem = 'There are no images; record some.'
 
     @property
@@ -35,9 +38,9 @@ class GroundImages:
         """Complete once the images have been read."""
         ties = [finding.sentence for finding in self.recording.choice.findings if not finding.name.startswith('no_')]
         skipped = [f'Skipped {self._n_skipped} of the images: {self._problem}'] if self._n_skipped else []
-        return [*ties, *self.recording.warnings, *skipped]
+        return [*ties, *self.recording.warnings, *skipped, *(fault.sentence for fault in self._depth_faults)]
 
-    def __iter__(self) -> Iterator[tuple[Image, PatchGrid]]:
+    def __iter__(self) -> Iterator[Placed]:
         """Raises InputError at the end if no image showed ground."""
         rig = Rig(self._parameters)
         # The grid must be the same from the first image on, so what fixes it is fetched ahead: the base frame,
@@ -49,25 +52,28 @@ class GroundImages:
             rig.receive(calibration)
             if isinstance(calibration, Calibration) and calibration.fx > 0:
                 break
-        grid, n_usable, self._n_skipped = None, 0, 0
-        for reading in self.recording.readings([Role.IMAGE, Role.CAMERA_INFO, Role.TF_STATIC]):
-            if not isinstance(reading, Image):
-                if not isinstance(reading, Calibration) or reading.fx > 0:
-                    rig.receive(reading)
-                continue
-            camera = rig.camera(reading)
-            if isinstance(camera, Finding):
-                self._skip(camera.sentence)
-                continue
-            if grid is None or grid.camera is not camera:
-                grid = PatchGrid(camera)
-            if not len(grid.centres):
+        n_usable, self._n_skipped = 0, 0
+        for image, placement in self._placed(rig):
+            if len(placement.grid.centres):
+                n_usable += 1
+                yield image, placement
+            else:
                 self._skip('No whole patch of ground is in view; use larger images, or raise camera.max_range.')
-                continue
-            n_usable += 1
-            yield reading, grid
         if not n_usable:
             raise InputError(f'{self.recording.name}: {self._problem}')
+
+    def _placed(self, rig: Rig) -> Iterator[Placed]:
+        motion = Motion(self._parameters, rig)
+        placer = Placer(rig, motion)
+        for reading in self.recording.readings(_ROLES):
+            if not (isinstance(reading, Odometry) or (isinstance(reading, Calibration) and reading.fx <= 0)):
+                rig.receive(reading)
+            motion.receive(reading)
+            if isinstance(reading, Image) and isinstance(camera := rig.camera(reading), Finding):
+                self._skip(camera.sentence)
+            yield from placer.receive(reading)
+        yield from placer.finish()
+        self._depth_faults = placer.health.findings(ever=True)
 
     def _skip(self, problem: str) -> None:
         self._n_skipped += 1
@@ -80,10 +86,11 @@ def write_predictions(model: Model, images: GroundImages, path: Path) -> int:
     seconds = (recording.end_ns - recording.start_ns) // SECOND
     with replacing(path) as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
         file.write(f'{",".join(COLUMNS)}\n'.encode())
-        for image, grid in images:
-            probability, confidence = model.predict(grid.cut(image.pixels), grid.blend)
+        for image, placement in images:
+            grid = placement.grid
+            probability, confidence = placement.answers(model, grid.cut(image.pixels))
             patches = zip(
-                grid.centres.tolist(), probability.tolist(), confidence.tolist(), grid.ground.tolist(), strict=True
+                grid.centres.tolist(), probability.tolist(), confidence.tolist(), placement.ground.tolist(), strict=True
             )
             file.writelines(
                 f'{image.stamp_ns},{u:.2f},{v:.2f},{slip:.6f},{known:.4f},{x:.3f},{y:.3f}\n'.encode()

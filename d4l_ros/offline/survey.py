@@ -45,16 +45,17 @@ class Survey:
         """From the bag `folder/survey` and the pictures `folder/survey_truth/<stamp_ns>.png`, or one in `every`."""
         recording = open_recordings([folder / 'survey'], lambda name: Parameters())[0]
         patches, slippery, blends = [], [], []
-        for image, grid in itertools.islice(GroundImages(recording, Parameters()), 0, None, every):
+        for image, placement in itertools.islice(GroundImages(recording, Parameters()), 0, None, every):
             path = folder / 'survey_truth' / f'{image.stamp_ns}.png'
             truth = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) if path.is_file() else None
             if truth is None or truth.shape != image.pixels.shape[:2]:
                 raise InputError(f"{path} is missing or not of its image's size; give each image its true ground.")
+            grid = placement.grid
             columns, rows = grid.centres.astype(int).T
             shades = truth[rows, columns]
             scored = np.isin(shades, (GRIP, SLIP))
             patches.append(grid.cut(image.pixels))
-            blends.append(grid.blend[scored])
+            blends.append(placement.blend[scored])
             slippery.append(shades[scored] == SLIP)
         return cls(np.concatenate(patches), np.concatenate(slippery), block_diag(blends, 'csr'))
 

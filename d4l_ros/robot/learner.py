@@ -14,10 +14,12 @@ from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.labelling.labeller import HOLD_NS
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.mapping.footprint import sighting
-from d4l_ros.mapping.patches import PatchGrid, gaussian_blend
+from d4l_ros.mapping.patches import gaussian_blend
+from d4l_ros.mapping.placement import Placement
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.placer import Placer
 from d4l_ros.robot.self_check import SelfCheck
 from d4l_ros.robot.teamwork import Teamwork
 from d4l_ros.robot.trainer import Trainer
@@ -67,8 +69,8 @@ class Learner:
         self._undone_ns = -1  # of the last undo or pause; labels that were still held back then never teach
         self.frontend = Frontend(parameters)
         self._motion = self.frontend.motion
+        self.placer = Placer(self.frontend.rig, self._motion)
         self._freeze = Freeze()
-        self._grid: PatchGrid | None = None
         self._has_map = False
         self._images = self._frozen_images = self._blind_labels = 0
         self._labels: Counter[int] = Counter()
@@ -93,13 +95,13 @@ class Learner:
             self._forget_views()
         if self.paused and (now := self._motion.history.latest):
             self._undone_ns = now.stamp_ns
-        if isinstance(value, Image):
-            return [prediction] if (prediction := self._see(value)) else []
-        return [*self._learn_from(judgements)] if judgements else []
+        predictions = [self._see(*placed) for placed in self.placer.receive(value)]
+        return [*predictions, *self._learn_from(judgements)]
 
-    def finish(self) -> list[Judgement | LabelledPatches]:
-        """Take the labels that are still held back when a recording ends."""
-        return [*self._learn_from(self.frontend.finish())]
+    def finish(self) -> list[Prediction | Judgement | LabelledPatches]:
+        """Take the image and the labels that are still held back when a recording ends."""
+        predictions = [self._see(*placed) for placed in self.placer.finish()]
+        return [*predictions, *self._learn_from(self.frontend.finish())]
 
     def play(self, readings: Iterable[Reading]) -> Iterator[Prediction | Judgement | LabelledPatches]:
         """Receive a whole recording, and finish."""
@@ -140,13 +142,13 @@ class Learner:
 
     def findings(self) -> list[Finding]:
         """Why this robot is not learning, as far as the health of its inputs does not show it."""
-        findings = self._check.findings()
+        findings = [*self._check.findings(), *self.placer.health.findings()]
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
         if self._frozen_images > FROZEN_IMAGES:
             sentence = "The camera repeats one image while the robot moves; restart the camera's driver."
             findings.append(_warning('camera_frozen', sentence))
-        if self._blind_labels > BLIND_LABELS and self._grid:
+        if self._blind_labels > BLIND_LABELS and self.placer.grid:
             sentence = (
                 'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
                 "the camera's transform and the odometry's speed."
@@ -199,19 +201,11 @@ class Learner:
         if self._parameters.labels.rule == 'hindsight':
             self._views = Hindsight(self._parameters.camera.max_range, self._rng)
 
-    def _see(self, image: Image) -> Prediction | None:
-        camera = self.frontend.rig.camera(image)
-        if isinstance(camera, Finding):
-            self._grid = None
-            return None
-        if self._grid is None or self._grid.camera is not camera:
-            self._grid = PatchGrid(camera)
-        grid = self._grid
-        patches = grid.cut(image.pixels)
-        model = self.model
-        probability, confidence = model.predict(patches, grid.blend)
+    def _see(self, image: Image, placement: Placement) -> Prediction:
+        patches, model = placement.grid.cut(image.pixels), self.model
+        prediction = placement.predict(model, image, patches)
+        patches = patches[placement.usable]
         self._check.see(patches, model)
-        prediction = Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
         self._images += 1
         stamp_ns = self._motion.aligned(image)
         frozen = self._freeze.holds(image.pixels[::8, ::8].tobytes(), stamp_ns)
@@ -222,7 +216,7 @@ class Learner:
         if pose := self._motion.pose_at(stamp_ns):
             self._views.keep(prediction, patches, pose, stamp_ns)
         if pose := self._motion.odometry_at(stamp_ns):
-            self._map.add(sighting(prediction, grid, pose, self._parameters.map.resolution), stamp_ns)
+            self._map.add(sighting(prediction, placement, pose, self._parameters.map.resolution), stamp_ns)
             self._has_map = True
         return prediction
 

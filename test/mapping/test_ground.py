@@ -5,6 +5,7 @@ import pytest
 
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.patches import PatchGrid
+from d4l_ros.mapping.placement import place
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import MapParameters, Parameters, override
 from d4l_ros.sensing.pose import Pose
@@ -76,7 +77,7 @@ def test_the_map_holds_every_cell_that_a_patch_shows(yaw):
     ones = np.ones(len(grid.centres))
     slip_map = SlipMap(parameters)
     prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, ones, ones)
-    slip_map.add(sighting(prediction, grid, pose, 0.05), 0)
+    slip_map.add(sighting(prediction, place(grid), pose, 0.05), 0)
     slip = slip_map.maps('odom', 0).slip
     centres = slip.origin + (np.indices(slip.cells.shape).reshape(2, -1).T[:, ::-1] + 0.5) * slip.resolution
     shown = grid.patch_showing(pose.to_local(centres)) >= 0
@@ -101,7 +102,7 @@ def painted():
     grid, slip_map = PatchGrid(camera()), SlipMap(MapParameters())
     probability, confidence = np.where(grid.ground[:, 1] > 0, 0.99, 0.01), np.where(grid.ground[:, 0] > 2.8, 0.1, 0.9)
     prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, probability, confidence)
-    slip_map.add(sighting(prediction, grid, Pose(100, -50, np.pi / 2), 0.2), 0)
+    slip_map.add(sighting(prediction, place(grid), Pose(100, -50, np.pi / 2), 0.2), 0)
     return slip_map, prediction, grid
 
 
@@ -129,8 +130,8 @@ def test_cells_expire(painted):
 
 def test_the_window_follows_the_robot_and_forgets_what_it_leaves(painted):
     slip_map, prediction, grid = painted
-    slip_map.add(sighting(prediction, grid, Pose(108, -45, 0), 0.2), 0)
+    slip_map.add(sighting(prediction, place(grid), Pose(108, -45, 0), 0.2), 0)
     assert cell(slip_map.maps('odom', 0).slip, 99.5, -48.3) == 99
     for x in (130, 92):
-        slip_map.add(sighting(prediction, grid, Pose(x, -45, 0), 0.2), 0)
+        slip_map.add(sighting(prediction, place(grid), Pose(x, -45, 0), 0.2), 0)
     assert cell(slip_map.maps('odom', 0).slip, 99.5, -48.3) == -1
