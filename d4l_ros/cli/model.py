@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import load_model, save_model
 from d4l_ros.learning.model import Model
 from d4l_ros.offline.merge import merge
@@ -33,12 +34,19 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.action == 'show':
         model = load_model(arguments.file)
     else:
-        model = merge([load_model(path) for path in arguments.files], arguments.without)
+        model = merge([_mergeable(path) for path in arguments.files], arguments.without)
         save_model(model, arguments.out)
         print(f'Wrote {arguments.out}\n')
     for line in (*_overview(model), *_provenance(model), *_teachers(model)):
         print(''.join(each if each.isprintable() else ascii(each)[1:-1] for each in line))
     return 0
+
+
+def _mergeable(path: Path) -> Model:
+    model = load_model(path)
+    if model.guessing:
+        raise InputError(f'{path} predicted its labels no better than guessing, so they may be noise; leave it out.')
+    return model
 
 
 def _overview(model: Model) -> Iterator[str]:

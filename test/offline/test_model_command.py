@@ -83,9 +83,9 @@ def test_merging_gives_one_model_in_any_order(d4l, models, tmp_path):
 def test_without_a_robot_nothing_of_its_teaching_is_left(d4l, models, tmp_path):
     out = tmp_path / 'merged.npz'
     code, printed = d4l('model', 'merge', *models, '--without', 'a200_0001', '--out', out)
-    model, slips = load_model(out), load_model(models[0]).evidence.consulted
+    model = load_model(out)
     assert (code, 'a200_0001' in printed, model.knows_both_classes) == (0, False, False)
-    assert (model.slip_by_statistics(slips.statistics[slips.slippery]) < 0.5).all()
+    np.testing.assert_array_equal(model.regressor, merge.merge([load_model(models[1])]).regressor)
 
 
 def test_a_merge_that_cannot_be_done_writes_nothing(d4l, models, tmp_path):

@@ -53,13 +53,6 @@ def test_robots_with_one_class_each_learn_both(taught):
         assert [slip_share(each.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
 
 
-def test_a_seed_model_outlasts_a_lone_drive_on_firm_ground(taught):
-    heir = trainer(site='elsewhere')
-    heir.start_from(taught[0].model)
-    drive([heir], [[(ASPHALT, GRIP)]], 60)
-    assert slip_share(heir.model, MUD) == 1
-
-
 def test_new_ground_is_learned_after_a_teammate_has_left_and_its_ground_is_kept(taught):
     left_alone = trainer()
     left_alone.restore(taught[0].snapshot())

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from d4l_ros.learning.evidence.knowledge import Evidence, spread
+from d4l_ros.learning.evidence.knowledge import REACH, Evidence, spread
 from d4l_ros.values import Array
 
 # About two thirds of how a ground's patches scatter round their prototype; the whole of it overlaps look-alikes.
 SCATTER = np.array([0.15, 0.05, 0.07, 0.15, 0.16, 0.2, 0.2, 0.17, 0.4, 0.35, 0.4], np.float32)
 FULL_CLASS = 12.0  # labels; balancing would otherwise give a few false ones the weight of a whole class
 MET_CLASS = 5.0
+OLD = 120.0  # s
 YIELDS_BELOW = 0.75  # an outlived slip fades once the weights give it a lower probability
 TENTATIVE_NEAR_SLIP = 0.2  # what is left of the weight of tentative grip, on ground where anyone has slipped
 
@@ -46,6 +47,15 @@ class Rehearsal:
             spread(statistics, self._own.statistics, self._fading),
         )
         return np.where(classes, 1 - faded, np.exp(-lift))
+
+    def remembered_standing(self, statistics: Array, classes: Array, times: Array) -> Array:
+        """As `standing`, but an old slip also gives way where the evidence has come to show only grip."""
+        standing, own = self.standing(statistics, classes), self._own
+        old = (classes == 1) & (times < self._evidence.now - OLD)
+        gripped = spread(statistics[old], own.statistics, ~own.slippery * own.support)
+        slipped = spread(statistics[old], own.statistics, own.slippery * self._evidence.credit, REACH)
+        standing[old] *= 1 - gripped * (1 - slipped)
+        return standing
 
     def tentative_standing(self, statistics: Array) -> Array:
         near_slip = spread(statistics, self._own.statistics, self._own.slippery)
