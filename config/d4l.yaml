@@ -21,6 +21,8 @@
       wheel_odometry: ""
       # Odometry topic measured by a camera or a lidar, or `none`.
       visual_odometry: ""
+      # GPS topic, or a pose topic in a frame that lasts and is shared, or `none`.
+      position: ""
       # IMU topic, or `none`.
       imu: ""
       # Topic of the motors' currents or the wheels' efforts, or `none`.
@@ -114,7 +116,7 @@
       # Share of training patches that are put in sun or shade, if model.features is statistics. (0 to 1)
       daylight: 0.5
 
-    # The published grids.
+    # The published grids, and the map that is kept.
     map:
       # Side of a cell. (0.05 to 2, m)
       resolution: 0.2
@@ -122,6 +124,12 @@
       size: 30.0
       # A cell unseen for this long is unknown again. (1 to 86400, s)
       lifetime: 120.0
+      # Ground where a robot slipped stays slippery for this long. (1 to 2592000, s)
+      slip_lifetime: 86400.0
+      # Ground where this robot turned and gripped stays firm for this long. (1 to 2592000, s)
+      grip_lifetime: 3600.0
+      # Limit of a kept map, past which its oldest parts go. (1 to 128, MB)
+      memory: 32.0
       # Cost mask on ground that is sure to slip; 100 is lethal. (0 to 100)
       slip_cost: 90
       # Cost mask on ground that is seen but unknown. (0 to 100)

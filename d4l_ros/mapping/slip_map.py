@@ -1,68 +1,123 @@
-"""Gathers predictions into a window of cells around the robot, and turns them into grids for people and planners."""
+"""All that one robot has seen and felt in one frame."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from d4l_ros.mapping.footprint import Sighting
-from d4l_ros.mapping.masks import UNKNOWN, Cells, masks
-from d4l_ros.parameters import MapParameters
-from d4l_ros.values import KNOWN, SECOND, Array, Grid, Maps
+from d4l_ros.mapping.layers import FOOTPRINT, Layers, Window, footprint_cells, spread
+from d4l_ros.mapping.tiles import CONFIDENCE, GRIPPED, PROBABILITY, SEEN, SIDE, SLIPPED, WEIGHT, Key, Tiles
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import Array
+from d4l_ros.values.arrays import checked
 
 MEMORY = 3.0  # earlier views weigh at most this many times a new one, so that the map follows the model
+FORGOTTEN = 60.0  # s, after which earlier views weigh nothing against a new one
+MAX_TIME = 2e9  # s
+_AROUND = [(dx, dy) for dx in (-FOOTPRINT, FOOTPRINT) for dy in (-FOOTPRINT, FOOTPRINT)]
 
 
 class SlipMap:
-    """Cells lie on a fixed lattice in the odometry's frame. The window moves over it, and what leaves is forgotten."""
+    """Times are seconds above 0 on the caller's clock, which never goes back."""
 
-    def __init__(self, parameters: MapParameters) -> None:
-        self.parameters = parameters
-        self._side = round(parameters.size / parameters.resolution)
-        self._corner = np.zeros(2, int)  # the lattice's x and y of cell [0, 0]
-        self._means = np.zeros((self._side, self._side, 2), np.float32)  # probability and confidence
-        self._weight = np.zeros((self._side, self._side), np.float32)
-        self._seen_ns = np.zeros((self._side, self._side), np.int64)
+    def __init__(self, resolution: float, megabytes: float) -> None:
+        self.resolution = resolution
+        self.dropped = 0.0  # m² of tiles that had to make room
+        self._max_bytes = 1e6 * megabytes
+        self._tiles = Tiles()
+        self._doubted = 0.0
 
-    def add(self, sighting: Sighting, stamp_ns: int) -> None:
+    @property
+    def n_bytes(self) -> int:
+        return self._tiles.n_bytes
+
+    def add(self, sighting: Sighting, now: float) -> None:
         if not len(sighting.cells):
             return
-        self._follow(sighting.cells.mean(axis=0))
-        offsets = sighting.cells - self._corner
-        inside = ((offsets >= 0) & (offsets < self._side)).all(axis=1)
-        cells, weight = (offsets[inside, 1], offsets[inside, 0]), sighting.weight[inside]
-        earlier = np.minimum(self._weight[cells], MEMORY * weight) * self._fresh(self._seen_ns[cells], stamp_ns)
-        values = np.column_stack([sighting.probability, sighting.confidence])[inside]
-        self._means[cells] += (weight / (earlier + weight))[:, None] * (values - self._means[cells])
-        self._weight[cells], self._seen_ns[cells] = earlier + weight, stamp_ns
+        for tile, inside, rows, columns in self._tiles.edit_cells(sighting.cells):
+            cells, weight = tile[:, rows, columns], sighting.weight[inside]
+            earlier = np.minimum(cells[WEIGHT], MEMORY * weight) * (cells[SEEN] > now - FORGOTTEN)
+            cells[CONFIDENCE] *= cells[SEEN] > self._doubted
+            for plane, values in ((PROBABILITY, sighting.probability), (CONFIDENCE, sighting.confidence)):
+                cells[plane] += weight / (earlier + weight) * (values[inside] - cells[plane])
+            cells[WEIGHT], cells[SEEN] = earlier + weight, now
+            tile[:, rows, columns] = cells
+        self._make_room()
 
-    def doubt(self) -> None:
-        """Make unknown all that was predicted so far."""
-        self._means[..., 1] = 0
-
-    def maps(self, frame: str, stamp_ns: int) -> Maps:
-        parameters = self.parameters
-        probability, confidence = self._means[..., 0], self._means[..., 1]
-        seen = (self._weight > 0) & self._fresh(self._seen_ns, stamp_ns)
-        known = seen & (confidence >= KNOWN)
-        x, y = (self._corner * parameters.resolution).tolist()
-        layers = (
-            np.where(known, 100 * probability, UNKNOWN),
-            np.where(seen, 100 * confidence, UNKNOWN),
-            *masks(Cells(probability, confidence, seen), parameters),
-        )
-        return Maps(*(Grid(stamp_ns, frame, (x, y), parameters.resolution, np.rint(c).astype(np.int8)) for c in layers))
-
-    def _fresh(self, seen_ns: Array, now_ns: int) -> Array:
-        return seen_ns > now_ns - round(self.parameters.lifetime * SECOND)
-
-    def _follow(self, centre: Array) -> None:
-        wanted = np.round(centre).astype(int) - self._side // 2
-        shift_x, shift_y = (wanted - self._corner).tolist()
-        if max(abs(shift_x), abs(shift_y)) < self._side / 10:
+    def add_moved(self, sighting: Sighting, resolution: float, pose: Pose, now: float) -> None:
+        """Add one that was made on a lattice of that resolution, whose frame has that pose in ours."""
+        if not len(sighting.cells):
             return
-        self._corner = wanted
-        for layer in (self._means, self._weight, self._seen_ns):
-            layer[:] = np.roll(layer, (-shift_y, -shift_x), axis=(0, 1))
-        lattice = np.arange(self._side)
-        self._weight[(lattice + shift_y < 0) | (lattice + shift_y >= self._side), :] = 0
-        self._weight[:, (lattice + shift_x < 0) | (lattice + shift_x >= self._side)] = 0
+        ours = Window.around(pose.to_world((sighting.cells + 0.5) * resolution), self.resolution)
+        theirs = Window.around(pose.to_local(ours.corners()), resolution)
+        table, offsets = np.full(theirs.size[::-1], -1), sighting.cells - theirs.corner
+        table[offsets[:, 1], offsets[:, 0]] = np.arange(len(offsets))
+        # Each of our cells asks for one of theirs, which leaves no holes.
+        sources = table.take(ours.lookup(theirs, pose.inverse()))
+        chosen = sources[sources >= 0]
+        cells = np.argwhere(sources >= 0)[:, ::-1] + ours.corner
+        self.add(Sighting(cells, *(values[chosen] for values in sighting[1:])), now)
+
+    def feel(self, x: float, y: float, now: float, *, slip: bool) -> None:
+        """Take a label, and where the robot's centre was."""
+        (key_x, column), (key_y, row) = (divmod(int(value // self.resolution), SIDE) for value in (x, y))
+        plane = self._tiles.edit((key_x, key_y))[SLIPPED if slip else GRIPPED]
+        plane[row, column] = max(plane[row, column], now)
+        for dx, dy in _AROUND:  # its footprint may reach into these
+            self._tiles.edit((int((x + dx) // self.resolution) // SIDE, int((y + dy) // self.resolution) // SIDE))
+        self._make_room()
+
+    def doubt(self, now: float) -> None:
+        """Make unknown all that was predicted so far."""
+        self._doubted = now
+
+    def take_back(self, since: float) -> None:
+        """Forget the labels after then."""
+        since = max(since, 0)
+        for key in self.tiles():
+            if self._tiles.peek(key)[SLIPPED : GRIPPED + 1].max() > since:
+                felt = self._tiles.edit(key)[SLIPPED : GRIPPED + 1]
+                felt[felt > since] = 0
+
+    def tiles(self) -> list[Key]:
+        return self._tiles.keys()
+
+    def read(self, window: Window) -> Layers:
+        """The window is on this map's own lattice."""
+        pad = 2 * footprint_cells(self.resolution) + 1  # labels reach in from outside, and are overruled from further
+        planes = self._tiles.read(window.corner - pad, window.size + 2 * pad)
+        planes[SLIPPED], planes[GRIPPED] = spread(planes[SLIPPED], planes[GRIPPED], self.resolution)
+        if self._doubted:
+            planes[CONFIDENCE] *= planes[SEEN] > self._doubted
+        return Layers(*planes[:, pad:-pad, pad:-pad])
+
+    def read_moved(self, window: Window, pose: Pose) -> Layers:
+        """The window is in a frame that has that pose in ours."""
+        ours = Window.around(pose.to_world(window.corners()), self.resolution)
+        sources = window.lookup(ours, pose)
+        return Layers(*(layer.take(sources) for layer in self.read(ours)))
+
+    def gripped_lately(self, points: Array, seconds: float, now: float) -> bool:
+        """Whether it did at all these points (n, 2), which lie near each other."""
+        window = Window.around(points, self.resolution)
+        columns, rows = (np.floor(points / self.resolution).astype(int) - window.corner).T
+        return bool((self.read(window).gripped[rows, columns] > now - seconds).all())
+
+    def snapshot(self) -> dict[str, Array]:
+        numbers = {'resolution': self.resolution, 'doubted': self._doubted, 'dropped': self.dropped}
+        return self._tiles.snapshot() | {name: np.array(number, float) for name, number in numbers.items()}
+
+    @classmethod
+    def restored(cls, snapshot: Mapping[str, Array], megabytes: float) -> SlipMap:
+        restored = cls(float(checked(snapshot, 'resolution', (), float, limits=(0.05, 2))), megabytes)
+        restored._doubted = float(checked(snapshot, 'doubted', (), float, limits=(0, MAX_TIME)))
+        restored.dropped = float(checked(snapshot, 'dropped', (), float, limits=(0, 1e18)))
+        restored._tiles = Tiles.restored(snapshot)
+        return restored
+
+    def _make_room(self) -> None:
+        while self._tiles.n_bytes > self._max_bytes:
+            self._tiles.drop_oldest()
+            self.dropped += (SIDE * self.resolution) ** 2

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from d4l_ros.messages.effort import JOINT_STATE, POWER
+from d4l_ros.messages.positions import NAV_SAT_FIX
 from d4l_ros.values import (
     SECOND,
     Calibration,
@@ -27,6 +28,7 @@ from d4l_ros.values import (
     Transform,
     Velocity,
 )
+from d4l_ros.values.positions import Fix
 
 JPEG_QUALITY = 90
 _BATTERY_VOLTS, _COMPUTER_AMPS = 25.0, 1.5  # to fill the places that nothing reads
@@ -51,6 +53,7 @@ TOPICS: dict[type[Reading], Topic] = {
     Image: Topic('sensors/camera_0/color/compressed', 'sensor_msgs/msg/CompressedImage'),
 }
 A200_POWER = Topic('platform/mcu/status/power', POWER)
+_GPS = Topic('sensors/gps_0/fix', NAV_SAT_FIX)
 _JOINTS = Topic('platform/joint_states', JOINT_STATE)
 _DEPTH = Topic('sensors/camera_0/depth/image', 'sensor_msgs/msg/Image')
 _DEPTH_INFO = TOPICS[Calibration]._replace(name='sensors/camera_0/depth/camera_info')
@@ -84,6 +87,8 @@ def _topic(reading: Reading) -> Topic:
             return TOPICS[Odometry]._replace(name=_ODOMETRIES[reading.origin])
         case Effort():
             return A200_POWER if reading.a200 else _JOINTS
+        case Fix():
+            return _GPS
         case DepthImage():
             return _DEPTH
         case DepthCalibration():
@@ -124,6 +129,15 @@ def _fields(reading: Reading) -> Fields:
         case Effort():
             efforts = np.array([reading.left, reading.right], float)
             return {'header': header(''), 'name': ['left_wheel_joint', 'right_wheel_joint'], 'effort': efforts}
+        case Fix():
+            return {
+                'header': header(reading.frame),
+                'status': {'status': -1 if math.isnan(reading.latitude) else 0, 'service': 1},
+                'latitude': reading.latitude,
+                'longitude': reading.longitude,
+                'position_covariance': reading.error**2 * np.eye(3).ravel(),
+                'position_covariance_type': 2,  # its diagonal is known
+            }
         case EmergencyStop():
             return {'data': reading.stopped}
         case Imu():

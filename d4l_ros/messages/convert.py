@@ -14,6 +14,7 @@ from typing import Any
 from d4l_ros.messages.effort import to_effort
 from d4l_ros.messages.ground_odometry import GroundOdometry, assumed_mount, is_lost
 from d4l_ros.messages.images import decode_compressed, decode_compressed_depth, decode_raw, decode_raw_depth
+from d4l_ros.messages.positions import NAV_SAT_FIX, to_fix, to_localisation, yaw_of
 from d4l_ros.messages.topics import Role, Source
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.rig import Rig
@@ -76,11 +77,13 @@ def to_readings(source: Source, message: Any, received_ns: int) -> list[Reading]
             return [Command(*times, twist.linear.x, twist.angular.z, source.limited)]
         case Role.ODOMETRY:
             pose, twist = message.pose.pose, message.twist.twist
-            place = pose.position.x, pose.position.y, _yaw(pose.orientation)
+            place = pose.position.x, pose.position.y, yaw_of(pose.orientation)
             rates = twist.linear.x, twist.angular.z
             return [Odometry(*times, frame, _frame(message.child_frame_id), *place, *rates, source.origin)]
         case Role.WHEEL_ODOMETRY | Role.VISUAL_ODOMETRY:
             return [Velocity(*times, message.twist.twist.linear.x, message.twist.twist.angular.z, source.origin)]
+        case Role.POSITION:
+            return [(to_fix if source.type == NAV_SAT_FIX else to_localisation)(times, frame, message)]
         case Role.EFFORT:
             return [effort] if (effort := to_effort(times, source.type, message)) else []
         case Role.EMERGENCY_STOP:
@@ -138,10 +141,6 @@ def _transform(times: tuple[int, int], stamped: Any) -> Transform:
 def _acceleration(imu: Any) -> tuple[float, float, float]:
     reported = imu.linear_acceleration_covariance[0] != -1
     return _vector(imu.linear_acceleration) if reported else (0.0, 0.0, 0.0)
-
-
-def _yaw(q: Any) -> float:
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
 
 
 def _vector(vector: Any) -> tuple[float, float, float]:

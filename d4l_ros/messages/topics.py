@@ -10,6 +10,7 @@ from enum import Enum
 from d4l_ros.messages.effort import EFFORT_TYPES
 from d4l_ros.messages.namespaces import absolute, find_robots, topics_of, words
 from d4l_ros.messages.origins import CONTROLLER, origin_by_name
+from d4l_ros.messages.positions import NAV_SAT_FIX, POSE_TYPES, POSITION_TYPES
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Finding, Origin, Severity
 
@@ -25,6 +26,7 @@ class Role(Enum):
     ODOMETRY = 'odometry'
     WHEEL_ODOMETRY = 'wheel_odometry'
     VISUAL_ODOMETRY = 'visual_odometry'
+    POSITION = 'position'
     IMU = 'imu'
     EFFORT = 'effort'
     EMERGENCY_STOP = 'emergency_stop'
@@ -41,6 +43,7 @@ ROLE_OF_TYPE = {
     'sensor_msgs/msg/Imu': Role.IMU,
     'std_msgs/msg/Bool': Role.EMERGENCY_STOP,
     'tf2_msgs/msg/TFMessage': Role.TF_STATIC,
+    **dict.fromkeys((NAV_SAT_FIX, *POSE_TYPES), Role.POSITION),
     **dict.fromkeys(EFFORT_TYPES, Role.EFFORT),
 }
 # The odometries that may run beside the one that places the robot.
@@ -98,6 +101,7 @@ _DEPTH = re.compile(r'(.*?/)[^/]*depth(?!ai|_?cam)(?!.*(/compressed$|confidence|
 _OUR_OUTPUT = re.compile(r'/(slip|scene|debug)/')
 _GREY = re.compile(r'mono|gr[ae]y|infra|/ir\d?/', re.I)
 _JUMPING = {'gps', 'gnss', 'global', 'map'}
+_NOT_ON_BOARD = {'base', 'station', 'datum', 'origin', 'home', 'goal', 'waypoint'}  # words for other points' fixes
 _COLOUR = re.compile(r'colou?r|rgb', re.I)
 
 _MISSING = {
@@ -161,6 +165,7 @@ class _Chooser:
                 topics[role] = self._calibration_of(topics[Role.IMAGE] or '')
             else:
                 topics[role] = self._best(role)
+        topics[Role.POSITION] = self._position(topics[Role.ODOMETRY])
         origins = self._add_odometries(topics)
         topics[Role.EFFORT] = self._effort()
         self._add_depth(topics)
@@ -193,7 +198,8 @@ class _Chooser:
         others = {
             topic: origin_by_name(self._relative(topic))
             for topic in self._with_role(Role.ODOMETRY, self._own)
-            if topic != placing and topic not in stated and _JUMPING.isdisjoint(words(self._relative(topic)))
+            if topic not in (placing, topics[Role.POSITION], *stated)
+            and _JUMPING.isdisjoint(words(self._relative(topic)))
         }
         origin = stated.get(placing or '') or origin_by_name(self._relative(placing or ''))
         if placing and origin is Origin.UNSTATED and Role.VISUAL_ODOMETRY not in given:
@@ -228,6 +234,24 @@ class _Chooser:
             name = self._parameters.depth_info.strip()
             info = self._named(Role.DEPTH_INFO, name) if name else self._calibration_of(depth)
             topics[Role.DEPTH_INFO] = info if info != topics[Role.CAMERA_INFO] else None
+
+    def _position(self, odometry: str | None) -> str | None:
+        """AMCL's pose, or else a GPS. Other poses must be named, since a SLAM's `map` begins anew with each start."""
+        if name := self._parameters.position.strip():
+            topic = self._named(Role.POSITION, name)
+            if topic is None or topic != odometry:
+                return topic
+            sentence = f'Parameter topics.position names {topic}, which is the odometry; name a localisation or a GPS.'
+            self._findings.append(Finding('no_position', Severity.ERROR, sentence))
+            return None
+        ranks: dict[str, _Rank] = {}
+        for topic in self._with_role(Role.POSITION, self._own):
+            its_words = words(self._relative(topic))
+            if topic.endswith('/amcl_pose'):
+                ranks[topic] = (0,)
+            elif self._inputs[topic] == NAV_SAT_FIX and _NOT_ON_BOARD.isdisjoint(its_words):
+                ranks[topic] = (1, 'fix' not in its_words)
+        return self._first(Role.POSITION, ranks)
 
     def _effort(self) -> str | None:
         """The first topic that really carries efforts. Most robots have one of the right type that does not."""
@@ -319,6 +343,8 @@ class _Chooser:
         self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}; {cure}.'))
 
     def _with_role(self, role: Role, topics: list[str]) -> list[str]:
+        if role is Role.POSITION:
+            return [topic for topic in topics if self._inputs.get(topic) in POSITION_TYPES]
         role = Role.ODOMETRY if role in FURTHER_ODOMETRIES else DEPTH_ROLES.get(role, role)
         return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE[self._inputs[topic]] is role]
 

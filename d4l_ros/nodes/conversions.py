@@ -30,6 +30,7 @@ GRID_TOPICS = {
     'confidence': 'slip/confidence',
     'cost': 'slip/cost_mask',
     'speed': 'slip/speed_mask',
+    'felt': 'slip/felt',
 }
 
 

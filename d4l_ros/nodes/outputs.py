@@ -56,7 +56,7 @@ class GridOutputs:
 
     def _publish_maps(self) -> None:
         if maps := self._learner.maps():
-            for name in ('slip', 'confidence'):
+            for name in ('slip', 'confidence', 'felt'):
                 self._publishers[name].publish(grid_message(getattr(maps, name)))
 
     def _publish_masks(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from d4l_ros.health.estimate import Estimate, estimate_drive
+from d4l_ros.messages.positions import NAV_SAT_FIX
 from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
@@ -30,6 +31,7 @@ from d4l_ros.values import (
     Velocity,
     merge_findings,
 )
+from d4l_ros.values.positions import Fix, Localisation
 
 MAX_MOTION_READINGS = 100_000  # the latest are kept for the estimates: ten minutes of a Husky's
 
@@ -42,6 +44,7 @@ _READING_OF = {
     Role.ODOMETRY: Odometry,
     Role.WHEEL_ODOMETRY: Velocity,
     Role.VISUAL_ODOMETRY: Velocity,
+    Role.POSITION: Localisation,
     Role.IMU: Imu,
     Role.EFFORT: Effort,
     Role.EMERGENCY_STOP: EmergencyStop,
@@ -113,6 +116,6 @@ class Check:
     def _topic(self, source: Source) -> TopicReport:
         if source.role is Role.TF_STATIC:
             return TopicReport(source, None, None)
-        stream = self._health.streams[_READING_OF[source.role]]
+        stream = self._health.streams[Fix if source.type == NAV_SAT_FIX else _READING_OF[source.role]]
         stamped = stream.count and not source.type.endswith(('/Twist', '/Bool', '/Power'))
         return TopicReport(source, stream.rate, stream.delay if stamped else None)

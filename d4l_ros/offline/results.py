@@ -19,13 +19,15 @@ from d4l_ros import __version__
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import save_model
+from d4l_ros.files.map_files import coarseness, save_map
 from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.offline.journal import Journal
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
 from d4l_ros.report.report import render_report
-from d4l_ros.report.robot_log import Reliability
+from d4l_ros.report.robot_log import Reliability, RobotLog
+from d4l_ros.robot.mapper import Mapper
 from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.values import SECOND, Severity
 
@@ -63,6 +65,7 @@ def write_results(
             model = robot.learner.model
             journals[name].log.dictionary = model.dictionary
             save_model(model, draft / name / 'model.npz')
+            _save_maps(robot.learner.mapper, journals[name].log, draft / name)
             (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
         summary: dict[str, Any] = _strict(_summarise(replay, recordings, journals, test))
         (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
@@ -114,6 +117,13 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
             journal.poll()
 
 
+def _save_maps(mapper: Mapper, log: RobotLog, folder: Path) -> None:
+    log.run, log.site = mapper.export_run(), mapper.export_site()
+    save_map(log.run, folder)
+    if log.site:
+        save_map(log.site, folder, 'site_map')
+
+
 def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
     if all(journal.log.gallery.latest is None for journal in journals.values()):
@@ -163,6 +173,7 @@ def _robot_summary(replay: Replay, recording: Recording, journal: Journal, test:
     findings = journal.findings(recording.choice.findings)
     notes = [finding.sentence for finding in findings if finding.severity is Severity.OK]
     warnings = [*recording.warnings, *(finding.sentence for finding in findings if finding.severity > Severity.OK)]
+    warnings += coarseness(journal.log.run, journal.log.site)
     if robot.clock.n_jumps:
         count, limit = robot.clock.n_jumps, MAX_SILENCE_NS // SECOND
         warnings.append(

@@ -17,6 +17,7 @@ class TopicParameters:
     odometry: str = parameter('', 'Odometry topic that places the robot.')
     wheel_odometry: str = parameter('', 'Odometry topic measured by the wheels alone, or `none`.')
     visual_odometry: str = parameter('', 'Odometry topic measured by a camera or a lidar, or `none`.')
+    position: str = parameter('', 'GPS topic, or a pose topic in a frame that lasts and is shared, or `none`.')
     imu: str = parameter('', 'IMU topic, or `none`.')
     effort: str = parameter('', "Topic of the motors' currents or the wheels' efforts, or `none`.")
     emergency_stop: str = parameter('', 'Bool topic that is true during an emergency stop, or `none`.')

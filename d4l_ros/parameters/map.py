@@ -7,11 +7,18 @@ from d4l_ros.parameters.definition import parameter
 
 @dataclass(frozen=True)
 class MapParameters:
-    """The published grids."""
+    """The published grids, and the map that is kept."""
 
     resolution: float = parameter(0.2, 'Side of a cell.', unit='m', limits=(0.05, 2))
     size: float = parameter(30.0, 'Side of the window around the robot.', unit='m', limits=(4, 100))
     lifetime: float = parameter(120.0, 'A cell unseen for this long is unknown again.', unit='s', limits=(1, 86400))
+    slip_lifetime: float = parameter(
+        86400.0, 'Ground where a robot slipped stays slippery for this long.', unit='s', limits=(1, 2_592_000)
+    )
+    grip_lifetime: float = parameter(
+        3600.0, 'Ground where this robot turned and gripped stays firm for this long.', unit='s', limits=(1, 2_592_000)
+    )
+    memory: float = parameter(32.0, 'Limit of a kept map, past which its oldest parts go.', unit='MB', limits=(1, 128))
     slip_cost: int = parameter(90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100))
     unfamiliar_cost: int = parameter(50, 'Cost mask on ground that is seen but unknown.', limits=(0, 100))
     slip_speed: int = parameter(30, 'Speed limit on ground that is sure to slip.', unit='%', limits=(1, 100))

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from d4l_ros.mapping.export import Export
 from d4l_ros.report.atlas import Atlas
 from d4l_ros.report.gallery import Gallery
 from d4l_ros.report.labels import MAX_JUDGEMENTS
@@ -98,6 +99,8 @@ class RobotLog:
         self.reliability = Reliability()
         self.gallery = Gallery()
         self.atlas: Atlas | None = None
+        self.run: Export | None = None  # the map in the odometry's frame, at the end
+        self.site: Export | None = None
         self.trail = Thinned[Label](MAX_TRAIL)
         self.judgements = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)  # after their seconds into the replay
         self.tracker = TrackerLog()

@@ -16,9 +16,9 @@ from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.mapping.placement import Placement
-from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.mapper import Mapper
 from d4l_ros.robot.placer import Placer
 from d4l_ros.robot.self_check import SelfCheck
 from d4l_ros.robot.teamwork import Teamwork
@@ -43,7 +43,7 @@ from d4l_ros.values import (
     Severity,
     Team,
 )
-from d4l_ros.values.arrays import checked
+from d4l_ros.values.arrays import checked, nested, under
 
 FROZEN_IMAGES = 15
 BLIND_LABELS = 150  # this many in a row without a patch is no accident
@@ -70,8 +70,8 @@ class Learner:
         self.frontend = Frontend(parameters)
         self._motion = self.frontend.motion
         self.placer = Placer(self.frontend.rig, self._motion)
+        self.mapper = Mapper(name, parameters, self.frontend, self.trainer)
         self._freeze = Freeze()
-        self._has_map = False
         self._images = self._frozen_images = self._blind_labels = 0
         self._labels: Counter[int] = Counter()
         self._check = SelfCheck()
@@ -88,6 +88,7 @@ class Learner:
                 self.trainer.receive(value)
             return []
         judgements = self.frontend.receive(value)
+        self.mapper.receive(value)
         if self._motion.epoch != self._epoch:
             self._forget_places()
             judgements = []
@@ -114,9 +115,8 @@ class Learner:
         return [] if self.paused else self.trainer.advance(now_ns)
 
     def maps(self) -> Maps | None:
-        """None until an image has been placed by the odometry. After a reset of the odometry, all is unknown."""
-        now = self._motion.history.latest
-        return self._map.maps(self._motion.frame, now.stamp_ns if now else 0) if self._has_map else None
+        """None until an image has been placed by the odometry."""
+        return self.mapper.maps()
 
     @property
     def distrusts(self) -> list[str]:
@@ -160,13 +160,14 @@ class Learner:
                 'drive curves on both.'
             )
             findings.append(_warning('one_class', sentence))
-        return findings + self._teamwork.findings()
+        return findings + self._teamwork.findings() + self.mapper.findings()
 
     def undo(self, seconds: float = math.inf) -> int:
         """Take back the latest teaching, for the whole team. Returns how many patches were forgotten."""
         now = self._motion.history.latest
         self._undone_ns = now.stamp_ns if now else -1
         self._check = SelfCheck()
+        self.mapper.undo(seconds)
         return self.trainer.undo(seconds)
 
     def start_from(self, model: Model) -> None:
@@ -175,17 +176,21 @@ class Learner:
 
     def reset(self) -> None:
         self.trainer.reset()
+        self.mapper.reset()
         self._labels.clear()
         self._check = SelfCheck()
         self._forget_places()
 
     def snapshot(self) -> dict[str, Array]:
         labels, guessing = [self._labels[GRIP], self._labels[SLIP]], self._check.detector.guessing
-        return self.trainer.snapshot() | {'labels': np.array(labels), 'model.guessing': np.array(guessing)}
+        own = {'labels': np.array(labels), 'model.guessing': np.array(guessing)}
+        return self.trainer.snapshot() | own | nested('map', self.mapper.snapshot())
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
+        restore_map = self.mapper.restorer(under('map', snapshot))
         self.trainer.restore(snapshot)
+        restore_map()
         self._check = SelfCheck(guessing=bool(snapshot['model.guessing']))
         self._labels = Counter(dict(enumerate(labels.tolist())))
 
@@ -193,7 +198,6 @@ class Learner:
         self._epoch = self._motion.epoch
         now = self._motion.history.latest
         self._placed_ns = now.stamp_ns if now else 0  # earlier moments that are yet to be judged have no place
-        self._map = SlipMap(self._parameters.map)
         self._forget_views()
 
     def _forget_views(self) -> None:
@@ -216,8 +220,7 @@ class Learner:
         if pose := self._motion.pose_at(stamp_ns):
             self._views.keep(prediction, patches, pose, stamp_ns)
         if pose := self._motion.odometry_at(stamp_ns):
-            self._map.add(sighting(prediction, placement, pose, self._parameters.map.resolution), stamp_ns)
-            self._has_map = True
+            self.mapper.see(sighting(prediction, placement, pose, self._parameters.map.resolution), stamp_ns)
         return prediction
 
     def _learn_from(self, judgements: list[Judgement]) -> Iterator[Judgement | LabelledPatches]:
@@ -230,6 +233,7 @@ class Learner:
                 continue
             if judgement.cue:
                 self._labels[int(judgement.slip)] += 1
+                self.mapper.feel(felt_ns, slip=judgement.slip, shared=self._may_teach(judgement))
                 patches, probability, seen_ns = self._teach(judgement, felt_ns)
                 x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
                 rates = judgement.expected_yaw_rate, judgement.measured_yaw_rate
@@ -252,10 +256,13 @@ class Learner:
         if len(patches) and not judgement.rolling:
             self._check.detector.add(patches, probability, model, slip=judgement.slip)
             if self._check.detector.guessing:
-                self._map.doubt()
-        if len(patches) and not self.paused and not 0 <= self._undone_ns - judgement.stamp_ns <= 2 * HOLD_NS:
+                self.mapper.doubt()
+        if len(patches) and self._may_teach(judgement):
             self.trainer.add(patches, int(judgement.slip), tentative=judgement.rolling)
         return seen
+
+    def _may_teach(self, judgement: Judgement) -> bool:
+        return not self.paused and not 0 <= self._undone_ns - judgement.stamp_ns <= 2 * HOLD_NS
 
 
 def _warning(name: str, sentence: str) -> Finding:

@@ -29,6 +29,17 @@ class Pose(NamedTuple):
         """Points (n, 2) of the fixed frame, in the base frame."""
         return (points - (self.x, self.y)) @ self._axes().T
 
+    def then(self, other: Pose) -> Pose:
+        """A pose that is given in this one's frame, in the fixed frame."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return Pose(
+            self.x + cos * other.x - sin * other.y, self.y + sin * other.x + cos * other.y, self.yaw + other.yaw
+        )
+
+    def inverse(self) -> Pose:
+        """The fixed frame's pose in this one's."""
+        return Pose(yaw=-self.yaw).then(Pose(-self.x, -self.y))
+
     def driven(self, speed: float, yaw_rate: float, seconds: float) -> Pose:
         """Where a short drive at these rates ends."""
         heading = self.yaw + yaw_rate * seconds / 2

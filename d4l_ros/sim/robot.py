@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import Chassis, Drivetrain
+from d4l_ros.sim.gps import ANTENNA, Gps, Receiver
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.routes import Route
 from d4l_ros.sim.world import Pose, World
@@ -68,6 +69,7 @@ class Husky:
     stop_rate: float = 2.0
     ammeter: Ammeter | None = Ammeter()
     depth: bool = False  # whether the camera gives depth images too
+    gps: Gps | None = None
 
 
 A200 = Husky()
@@ -94,6 +96,7 @@ class SimulatedRobot:
         # Separate streams, so that another camera leaves the drive as it was.
         streams = (np.random.default_rng([seed, stream]) for stream in range(5))
         ground_rng, self._gyro_rng, self._camera_rng, self._ammeter_rng, self._depth_rng = streams
+        self._receiver = husky.gps and Receiver(husky.gps, np.random.default_rng([seed, 5]))
         self.chassis = self._new_chassis(pose, ground_rng)
         gyro = husky.gyro or Gyro()
         rates = (MIN_STEP_RATE, gyro.rate, husky.camera.rate, husky.command_rate, husky.odometry_rate)
@@ -158,6 +161,8 @@ class SimulatedRobot:
         if husky.ammeter and self._due(husky.ammeter.rate):
             left, right = (chassis.currents * self._ammeter_rng.lognormal(0, husky.ammeter.noise, 2)).tolist()
             yield Effort(now, now, left, right, husky.ammeter.a200)
+        if self._receiver and self._due(self._receiver.gps.rate):
+            yield self._receiver.fix(now, self.pose)
         if self._due(camera.rate):
             yield from self._images(now, now + round(camera.delay * SECOND))
 
@@ -197,6 +202,8 @@ class SimulatedRobot:
         ]
         if self.husky.gyro:
             mounts.append((IMU, (0.0, 0.0, 0.1), self.husky.gyro.angles))
+        if self.husky.gps:
+            mounts.append((ANTENNA, self.husky.gps.antenna, level))
         for child, translation, angles in mounts:
             yield Transform(now, now, BASE, child, translation, tuple(_rotation(angles).as_quat().tolist()))
         for optical in (OPTICAL, DEPTH_OPTICAL) if self.husky.depth else (OPTICAL,):

@@ -88,6 +88,7 @@ class Maps:
     confidence: Grid
     cost: Grid
     speed: Grid
+    felt: Grid  # 100 where a robot slipped, and 0 where this one gripped
 
 
 @dataclass(frozen=True, slots=True)

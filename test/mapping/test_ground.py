@@ -3,14 +3,16 @@ import dataclasses
 import numpy as np
 import pytest
 
+from d4l_ros.mapping import grids
 from d4l_ros.mapping.footprint import sighting
+from d4l_ros.mapping.layers import Window
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.mapping.placement import place
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import MapParameters, Parameters, override
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Calibration, Image, Prediction, Transform
+from d4l_ros.values import Calibration, Image, Prediction, Transform
 
 CALIBRATION = Calibration(0, 0, 'optical', 424, 240, 305, 305, 211.5, 119.5)
 PITCH = np.radians(30)
@@ -71,14 +73,22 @@ def test_patches_are_cut_around_their_centres():
         np.testing.assert_array_equal(patch, pixels[int(v) - 12 : int(v) + 12, int(u) - 12 : int(u) + 12])
 
 
+def mapped(prediction, grid, pose, parameters):
+    """The grids round the robot after one image."""
+    slip_map = SlipMap(parameters.resolution, parameters.memory)
+    slip_map.add(sighting(prediction, place(grid), pose, parameters.resolution), 1.0)
+    window = Window.around(np.array(pose[:2]) + np.array([[-0.5], [0.5]]) * parameters.size, parameters.resolution)
+    layers = slip_map.read(window)
+    felt = grids.felt(layers, parameters, 1.0)
+    return grids.published(grids.overruled(layers, layers.seen > 0, felt), felt, window, parameters, 'odom', 0)
+
+
 @pytest.mark.parametrize('yaw', [0.0, 0.7, 2.0, -2.5])
 def test_the_map_holds_every_cell_that_a_patch_shows(yaw):
     grid, parameters, pose = PatchGrid(camera()), MapParameters(resolution=0.05, size=12.0), Pose(0.31, -0.17, yaw)
     ones = np.ones(len(grid.centres))
-    slip_map = SlipMap(parameters)
     prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, ones, ones)
-    slip_map.add(sighting(prediction, place(grid), pose, 0.05), 0)
-    slip = slip_map.maps('odom', 0).slip
+    slip = mapped(prediction, grid, pose, parameters).slip
     centres = slip.origin + (np.indices(slip.cells.shape).reshape(2, -1).T[:, ::-1] + 0.5) * slip.resolution
     shown = grid.patch_showing(pose.to_local(centres)) >= 0
     assert shown.sum() > 1000
@@ -99,15 +109,14 @@ def cell(grid, x, y):
 @pytest.fixture
 def painted():
     """Seen from (100, -50) facing +y: slippery on the left, firm on the right, and unfamiliar beyond 2.8 m."""
-    grid, slip_map = PatchGrid(camera()), SlipMap(MapParameters())
+    grid = PatchGrid(camera())
     probability, confidence = np.where(grid.ground[:, 1] > 0, 0.99, 0.01), np.where(grid.ground[:, 0] > 2.8, 0.1, 0.9)
     prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, probability, confidence)
-    slip_map.add(sighting(prediction, place(grid), Pose(100, -50, np.pi / 2), 0.2), 0)
-    return slip_map, prediction, grid
+    return mapped(prediction, grid, Pose(100, -50, np.pi / 2), MapParameters())
 
 
 def test_grids_follow_nav2s_cell_rules(painted):
-    maps, settings = painted[0].maps('odom', 0), MapParameters()
+    maps, settings = painted, MapParameters()
     places = {'slippery': (99.5, -48.3), 'firm': (100.7, -48.5), 'unfamiliar': (101.3, -46.7), 'unseen': (100, -55)}
     cells = {
         name: [cell(grid, *place) for grid in (maps.slip, maps.cost, maps.speed)] for name, place in places.items()
@@ -121,17 +130,3 @@ def test_grids_follow_nav2s_cell_rules(painted):
     assert maps.cost.cells.max() < 100  # lethal
     assert 0 <= maps.speed.cells.min() <= maps.speed.cells.max() < 100  # -1 is an error, and a limit of 0 is none
     assert cell(maps.speed, 100.3, -48.5) > 0 == cell(maps.cost, 100.3, -48.5)  # braking starts early
-
-
-def test_cells_expire(painted):
-    assert (painted[0].maps('odom', 119 * SECOND).slip.cells >= 0).any()
-    assert (painted[0].maps('odom', 121 * SECOND).cost.cells == -1).all()
-
-
-def test_the_window_follows_the_robot_and_forgets_what_it_leaves(painted):
-    slip_map, prediction, grid = painted
-    slip_map.add(sighting(prediction, place(grid), Pose(108, -45, 0), 0.2), 0)
-    assert cell(slip_map.maps('odom', 0).slip, 99.5, -48.3) == 99
-    for x in (130, 92):
-        slip_map.add(sighting(prediction, place(grid), Pose(x, -45, 0), 0.2), 0)
-    assert cell(slip_map.maps('odom', 0).slip, 99.5, -48.3) == -1

@@ -62,7 +62,7 @@ def window(x, slip):
     seen = np.full((40, 40), -1, np.int8)
     seen[20:25, 20:25] = 100
     grids = [Grid(0, 'odom', (x - 4, -4), 0.2, cells) for cells in (np.where(seen > 0, slip, seen), seen)]
-    return Maps(*grids, *grids)
+    return Maps(*grids, *grids, grids[0])
 
 
 def test_the_map_of_a_long_run_keeps_its_size_and_its_places():

@@ -12,13 +12,13 @@ from d4l_ros.errors import InputError
 from d4l_ros.learning.evidence.author import REACH
 from d4l_ros.learning.evidence.doubt import Doubts
 from d4l_ros.learning.evidence.knowledge import Evidence, covering
-from d4l_ros.learning.evidence.ledger import MAX_AUTHORS, PROTOTYPE_SLOTS, Entry, Ledger
+from d4l_ros.learning.evidence.ledger import MAX_AUTHORS, NOTICE_SLOT, PROTOTYPE_SLOTS, Entry, Ledger
 from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
 from d4l_ros.learning.likeness import plain_distances
 
 
 def joined(parts: Sequence[Evidence], without: Collection[str] = ()) -> Evidence:
-    """In any order. Prototypes of those it is `without` are retracted, so that no teammate brings them back."""
+    """In any order. The teaching of those it is `without` is retracted, so that no teammate brings it back."""
     by_author: dict[str, set[Entry]] = defaultdict(set)
     for part in parts:
         for entry in part.entries:
@@ -30,7 +30,7 @@ def joined(parts: Sequence[Evidence], without: Collection[str] = ()) -> Evidence
         for entry in entries:
             ledger.merge(entry)
         if author in without:
-            for slot in {entry.slot for entry in entries if entry.slot < PROTOTYPE_SLOTS}:
+            for slot in {entry.slot for entry in entries if entry.slot != NOTICE_SLOT}:
                 ledger.write(author, slot, RETRACTED, 0.0)
         else:
             _rescue(sorted(entries), ledger)

@@ -25,9 +25,9 @@ class Keeper:
         self.evidence = Evidence()
         self.notices: dict[str, Notice] = {}  # of the team
         self.name, self.team = name, frozenset(team.names)
-        self._ledger = Ledger(team.names)
-        self.author = Author(name, self._ledger)
-        self._relay = Relay(name, team, self._ledger)
+        self.ledger = Ledger(team.names)
+        self.author = Author(name, self.ledger)
+        self._relay = Relay(name, team, self.ledger)
         self._reviewed = 0  # the ledger's count of changes
         self._generation = 0
         self._generations = dict.fromkeys(team.neighbours[name], 0)
@@ -35,7 +35,7 @@ class Keeper:
     @property
     def notice(self) -> Notice:
         """Our own."""
-        held = self._ledger.entries.get((self.name, NOTICE_SLOT))
+        held = self.ledger.entries.get((self.name, NOTICE_SLOT))
         return Notice.of([held])[self.name] if held else Notice()
 
     @property
@@ -47,16 +47,16 @@ class Keeper:
     @property
     def review_period(self) -> float:
         """Seconds. A review's cost grows with the ledger, so a large team reviews less often."""
-        return max(1.0, len(self._ledger.entries) / _REVIEWED_PER_SECOND)
+        return max(1.0, len(self.ledger.entries) / _REVIEWED_PER_SECOND)
 
     def review(self) -> bool:
         """Bring `evidence` up to date. Returns whether teaching that the weights may hold is no longer believed."""
         self.author.publish()
-        if self._reviewed == self._ledger.changes:
+        if self._reviewed == self.ledger.changes:
             return False
-        self._reviewed = self._ledger.changes
+        self._reviewed = self.ledger.changes
         before, undos = self.evidence.doubts, self._undos()
-        evidence = Evidence(tuple(self._ledger.entries.values()), self.now, before)
+        evidence = Evidence(tuple(self.ledger.entries.values()), self.now, before)
         troubled = {name for name, notice in Notice.of(evidence.entries).items() if notice.trouble}
         doubts = judge(evidence.prototypes, self.now, self.team, before, troubled)
         self._settle(evidence if doubts == before else Evidence(evidence.entries, self.now, doubts))
@@ -66,13 +66,13 @@ class Keeper:
         """From a file, whose weights go with it."""
         for entry in evidence.entries:
             self._merge(entry._replace(felt=entry.felt - evidence.now + self.now))
-        self._settle(Evidence(tuple(self._ledger.entries.values()), self.now, evidence.doubts))
+        self._settle(Evidence(tuple(self.ledger.entries.values()), self.now, evidence.doubts))
 
     def notify(self, *, trouble: int | None = None, undone: bool = False) -> None:
         before = self.notice
         notice = Notice(before.undos + undone, before.trouble if trouble is None else trouble)
         if notice != before:
-            self._ledger.write(self.name, NOTICE_SLOT, notice.body(), self.now)
+            self.ledger.write(self.name, NOTICE_SLOT, notice.body(), self.now)
 
     def disproved(self) -> Array:
         """The slots of a doubted robot's slips on ground that it has since gripped on, as it does once repaired."""
@@ -99,7 +99,7 @@ class Keeper:
         self._relay.note_held(block.sender, entries)
 
     def _merge(self, entry: Entry) -> None:
-        if self._ledger.merge(entry) and entry.author == self.name and entry.slot < PROTOTYPE_SLOTS:
+        if self.ledger.merge(entry) and entry.author == self.name and entry.slot < PROTOTYPE_SLOTS:
             self.author.adopt(entry)
 
     def _undos(self) -> list[tuple[str, int]]:

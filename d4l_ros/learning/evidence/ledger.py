@@ -15,8 +15,9 @@ from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked
 
 BODY_BYTES = 10
-PROTOTYPE_SLOTS = 128  # the first so many; another kind of entry would take a range of its own after them
+PROTOTYPE_SLOTS = 128  # the first so many
 NOTICE_SLOT = 255
+PLACE_SLOTS = range(PROTOTYPE_SLOTS, NOTICE_SLOT)
 MAX_VERSION = 2**24 - 1
 MAX_AGE = 1e9  # s
 MAX_AUTHORS = 512  # a team of the largest size, and more than as many again from its seed
@@ -51,8 +52,6 @@ class Ledger:
 
     def merge(self, entry: Entry) -> bool:
         """Returns whether it was news."""
-        if PROTOTYPE_SLOTS <= entry.slot != NOTICE_SLOT:
-            return False
         if entry.author not in self._authors and len(self._authors) >= MAX_AUTHORS:
             return False
         held = self.entries.get(entry.key)
@@ -88,7 +87,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> list[Entry]:
     authors = checked_names(arrays, 'authors')
     numbers = checked(arrays, 'author', (None,), np.int64, limits=(0, len(authors) - 1))
     count = len(numbers)
-    if count > len(authors) * (PROTOTYPE_SLOTS + 1):
+    if count > len(authors) * (NOTICE_SLOT + 1):
         raise InputError('it holds more evidence than its robots can have given')
     rows = zip(
         numbers.tolist(),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, Entry, Key, Ledger
+from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, PLACE_SLOTS, Entry, Key, Ledger
 from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
 from d4l_ros.learning.evidence.wire import ENTRY_BYTES, Codec
 from d4l_ros.learning.likeness import plain_distances
@@ -31,6 +31,7 @@ FIRST_HAND = 0.3  # for what its author is just now telling that neighbour itsel
 FIRST_HAND_SECONDS = 60.0
 OVERDUE_SECONDS = 600.0  # a rewritten entry gains 1 for each so many by which the neighbour's copy is behind
 YOUNG, GROWTH = 20.0, 0.5  # s; and what a slippery prototype of that age gains with each label
+PLACE = 2.0  # for where a robot has just slipped
 CORRECTION = 10.0  # for a notice or a retraction
 URGENT = 0.5  # from this worth on, an entry goes ahead of the weights
 
@@ -139,6 +140,8 @@ class Relay:
     def _ranked(self, lacking: list[Entry], neighbour: str, now: float) -> list[tuple[float, Entry]]:
         held, entries = self._links[neighbour].held, self._ledger.entries
         plan = [(CORRECTION, entry) for entry in lacking if entry.slot == NOTICE_SLOT or entry.body == RETRACTED]
+        places = [entry for entry in lacking if entry.slot in PLACE_SLOTS and entry.body != RETRACTED]
+        plan += [(PLACE if now - entry.felt < FIRST_HAND_SECONDS else URGENT, entry) for entry in places]
         offered = Prototypes.of(lacking)
         keys = list(zip(offered.author.tolist(), offered.slot.tolist(), strict=True))
         vacated = {entry.key for entry in lacking}.difference(keys, (entry.key for _, entry in plan))

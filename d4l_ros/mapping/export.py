@@ -1,0 +1,73 @@
+"""A whole map as one picture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from d4l_ros.mapping import grids
+from d4l_ros.mapping.layers import Strokes, Window
+from d4l_ros.mapping.masks import UNKNOWN
+from d4l_ros.mapping.slip_map import SlipMap
+from d4l_ros.mapping.tiles import SIDE
+from d4l_ros.parameters import MapParameters
+from d4l_ros.values import Array, Grid
+
+MAX_CELLS = 16_000_000  # 800 m square at the default resolution
+MARGIN = 50.0  # m round a robot's own map, within which teammates' slips are drawn
+
+
+class Report(NamedTuple):
+    """A robot's word that it slipped."""
+
+    robot: str
+    ends: Array  # (2, 2) x and y of the stretch
+    age: float  # s
+
+
+class Export(NamedTuple):
+    slip: Grid
+    felt: Grid
+    coarsened: int  # how many times wider the cells are than the map's own
+    reports: Sequence[Report] = ()
+
+
+def export(
+    kept: SlipMap, reported: Strokes, parameters: MapParameters, now: float, frame: str, stamp_ns: int, *, drifts: bool
+) -> Export:
+    """With sightings of any age. Past MAX_CELLS the cells are widened, and each shows the most slippery ground in it.
+
+    In a frame that `drifts`, a report may not lie where the robot once gripped, and does not overrule that.
+    """
+    keys = _tiles(kept, reported)
+    low, high, factor = keys.min(axis=0) * SIDE, (keys.max(axis=0) + 1) * SIDE, 1
+    while np.prod((size := (high - 1) // factor - low // factor + 1).astype(float)) > MAX_CELLS:
+        factor *= 2
+    whole, side = np.full((2, size[1], size[0]), UNKNOWN, np.int8), max(SIDE // factor, 1)
+    for key in keys:
+        window = Window(key * SIDE, np.array([SIDE, SIDE]), kept.resolution)
+        layers = kept.read(window)
+        slips = reported.painted(window) * ((layers.gripped == 0) | (not drifts))
+        felt = grids.felt(layers._replace(slipped=np.maximum(layers.slipped, slips)), parameters, now)
+        cells = np.array([grids.percent_slip(grids.overruled(layers, layers.seen > 0, felt)), felt])
+        x, y = key * SIDE // factor - low // factor
+        part = whole[:, y : y + side, x : x + side]
+        np.maximum(part, cells.reshape(2, side, SIDE // side, side, SIDE // side).max(axis=(2, 4)), out=part)
+    rows, columns = (np.flatnonzero(whole[0].max(axis=axis) != UNKNOWN).tolist() or [0] for axis in (1, 0))
+    whole = whole[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    origin = Window(low // factor + (columns[0], rows[0]), size, factor * kept.resolution).origin
+    slip, felt_alone = (Grid(stamp_ns, frame, origin, factor * kept.resolution, cells) for cells in whole)
+    return Export(slip, felt_alone, factor)
+
+
+def _tiles(kept: SlipMap, reported: Strokes) -> Array:
+    """The keys (n, 2) of those that show anything, and at least one."""
+    keys, width = np.array(kept.tiles() or [(0, 0)]), SIDE * kept.resolution
+    points = np.linspace(reported.ends[:, 0], reported.ends[:, 1], 4).reshape(-1, 2)
+    near = (points > keys.min(axis=0) * width - MARGIN) & (points < (keys.max(axis=0) + 1) * width + MARGIN)
+    corners = points[near.all(axis=1), None] + (reported.half_width + 1) * np.array(
+        [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+    )
+    return np.unique(np.vstack([keys, np.floor(corners.reshape(-1, 2) / width).astype(int)]), axis=0)

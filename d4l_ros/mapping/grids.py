@@ -1,0 +1,50 @@
+"""What of the map still counts, as grids for people and planners."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from d4l_ros.mapping.layers import PASSAGE, Layers, Window
+from d4l_ros.mapping.masks import UNKNOWN, Cells, masks
+from d4l_ros.parameters import MapParameters
+from d4l_ros.values import KNOWN, Array, Grid, Maps
+
+
+def felt(layers: Layers, parameters: MapParameters, now: float) -> Array:
+    """100 where a slip stands, 0 where a grip does, and UNKNOWN elsewhere. In doubt it is the slip."""
+    slip = _within(layers.slipped, now, parameters.slip_lifetime) & (layers.gripped <= layers.slipped + PASSAGE)
+    grip = _within(layers.gripped, now, parameters.grip_lifetime) & (layers.gripped > layers.slipped)
+    return np.select([slip, grip], [100, 0], UNKNOWN).astype(np.int8)
+
+
+def current(layers: Layers, parameters: MapParameters, now: float, last_image: float, lasting: Array | bool) -> Array:
+    """Which sightings a planner may go by. Those that are `lasting` stay where they are as the odometry drifts."""
+    looks_slippery = layers.probability >= 0.5
+    firm = (layers.confidence >= KNOWN) & ~looks_slippery
+    # Ground that slows the robot ages only while the camera works, so that its death lifts no limit.
+    fresh = _within(layers.seen, np.where(firm, now, last_image), parameters.lifetime)
+    return fresh | (lasting & looks_slippery & _within(layers.seen, now, parameters.slip_lifetime))
+
+
+def overruled(layers: Layers, seen: Array, feeling: Array) -> Cells:
+    """The sightings that are `seen`, under the result of `felt`."""
+    touched = feeling != UNKNOWN
+    probability = np.where(touched, feeling / 100, layers.probability)
+    return Cells(probability, np.where(touched, 1.0, layers.confidence), seen | touched)
+
+
+def percent_slip(cells: Cells) -> Array:
+    known = cells.seen & (cells.confidence >= KNOWN)
+    return np.where(known, np.rint(100 * cells.probability), UNKNOWN).astype(np.int8)
+
+
+def published(
+    cells: Cells, feeling: Array, window: Window, parameters: MapParameters, frame: str, stamp_ns: int
+) -> Maps:
+    confidence = np.where(cells.seen, 100 * cells.confidence, UNKNOWN)
+    grids = percent_slip(cells), confidence, *masks(cells, parameters), feeling
+    return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, np.rint(g).astype(np.int8)) for g in grids))
+
+
+def _within(times: Array, now: Array | float, lifetime: float) -> Array:
+    return times > np.maximum(now - lifetime, 0)

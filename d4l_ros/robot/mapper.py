@@ -1,0 +1,234 @@
+"""Keeps a robot's maps: one of this run in its odometry's frame and, with a shared position, one of the site."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from d4l_ros.labelling.labeller import HOLD_NS
+from d4l_ros.mapping import grids
+from d4l_ros.mapping.export import Export, export
+from d4l_ros.mapping.footprint import Sighting
+from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, Layers, Window
+from d4l_ros.mapping.slip_map import MAX_TIME, SlipMap
+from d4l_ros.parameters import Parameters
+from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.site import Site
+from d4l_ros.robot.trainer import Trainer
+from d4l_ros.sensing.clocks import MAX_SILENCE_NS
+from d4l_ros.sensing.locator import Locator
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import SECOND, Array, Finding, Maps, Odometry, Reading, Severity
+from d4l_ros.values.arrays import checked
+from d4l_ros.values.positions import Fix, Localisation
+
+START = 2.0**22  # s on the maps' clock, so that a teammate's slip of any lifetime has a time above 0
+RECENT = 10.0  # s for which the odometry places a cell better than a GPS does
+SUSPECT = 120.0  # s of labels that are taken back when the team comes to distrust this robot
+
+
+class _Moment(NamedTuple):
+    time: float  # s on the maps' clock
+    stamp_ns: int
+
+
+class Mapper:
+    def __init__(self, name: str, parameters: Parameters, frontend: Frontend, trainer: Trainer) -> None:
+        """The caller feeds `frontend` first."""
+        self.parameters = parameters.map  # all but its resolution and memory may be replaced
+        self.locator = Locator(frontend.motion, frontend.rig)
+        self._name, self._trainer = name, trainer
+        self._new_site = functools.partial(Site, name, parameters, self.locator, trainer)
+        self._motion, self._history = frontend.motion, frontend.motion.history
+        self._now, self._stamp_ns = START, 0
+        self._seen = 0.0  # when the camera last showed ground
+        self._odometry: tuple[int, str, Pose] | None = None  # the latest epoch, frame and pose
+        self._on_site: Pose | None = None  # that frame's, as last known
+        self._corner: Array | None = None  # of the published window
+        self._undone_ns = -1  # labels that were still held back then are taken back too
+        self.reset()
+
+    def reset(self) -> None:
+        self.site = self._new_site()
+        self._local = SlipMap(self.parameters.resolution, self.parameters.memory)
+        self._saved: _Moment | None = None  # that of a checkpoint, until the present is known
+        self._last_grip: tuple[int, Pose, Pose | None] | None = None
+        self._restarted = self._distrusted = False
+
+    def receive(self, reading: Reading) -> None:
+        history = self._motion.history
+        if history is not self._history:
+            self._history = history
+            self.site.place(self._now, last_chance=True)
+            self.locator.restart()
+        if (latest := history.latest) and latest.stamp_ns != self._stamp_ns:
+            self._keep_time(latest.stamp_ns)
+            self._heed_doubts()
+        if isinstance(reading, Odometry):
+            self._follow(self._motion.aligned(reading))
+        elif isinstance(reading, Fix | Localisation):
+            self.locator.receive(reading, self.site.maps)
+            self.site.place(self._now)
+
+    def see(self, sighting: Sighting, stamp_ns: int) -> None:
+        """Take one in the odometry's frame."""
+        self._local.add(sighting, self._now)
+        self._seen = self._now
+        if (private := self._motion.pose_at(stamp_ns)) and (odometry := self._motion.odometry_at(stamp_ns)):
+            self.site.see(sighting, private, odometry, self._now)
+
+    def feel(self, stamp_ns: int, *, slip: bool, shared: bool = True) -> None:
+        """Take the label of that moment. A lone grip is left out, since it may be luck."""
+        odometry, private = self._motion.odometry_at(stamp_ns), self._motion.pose_at(stamp_ns)
+        if odometry is None or self._distrusted or 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
+            return
+        spots, before = [(odometry, private)], self._last_grip
+        self._last_grip = None if slip else (stamp_ns, odometry, private)
+        if not slip:
+            spots = [before[1:], *spots] if before and abs(stamp_ns - before[0]) < SECOND else []
+        for odometry, private in spots:
+            self._local.feel(odometry.x, odometry.y, self._now, slip=slip)
+            if private:
+                self.site.feel(private, self._now, slip=slip, shared=shared)
+
+    def doubt(self) -> None:
+        """Make unknown all that was predicted so far."""
+        self._local.doubt(self._now)
+        self.site.doubt(self._now)
+
+    def undo(self, seconds: float) -> None:
+        """Take back the latest labels, here and on every teammate."""
+        self._undone_ns, self._last_grip = self._stamp_ns, None
+        self._local.take_back(self._now - seconds)
+        self.site.take_back(seconds, self._now)
+
+    def odometry_on_site(self) -> Pose | None:
+        """The pose of the odometry's frame in the site's, as last known."""
+        private, odometry = self._motion.pose_at(self._stamp_ns), self._motion.odometry_at(self._stamp_ns)
+        if self.locator.tie and private and odometry:
+            self._on_site = self.locator.tie.then(private).then(odometry.inverse())
+        return self._on_site
+
+    def maps(self) -> Maps | None:
+        """A window round the robot, in the odometry's frame; None until the odometry has placed an image."""
+        if self._odometry is None or not self._seen:
+            return None
+        _, frame, here = self._odometry
+        window = self._window(here)
+        layers, lasting = self._layers(window)
+        felt = grids.felt(layers, self.parameters, self._now)
+        cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
+        return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns)
+
+    def export_run(self) -> Export:
+        """All of this run, in the odometry's frame."""
+        pose = self.odometry_on_site()
+        reported = self.site.reported(pose, self._now) if pose else NO_STROKES
+        frame = self._odometry[1] if self._odometry else self._motion.frame
+        return export(self._local, reported, self.parameters, self._now, frame, self._stamp_ns, drifts=True)
+
+    def export_site(self) -> Export | None:
+        """All that is kept of the site, in its frame."""
+        if not (kept := self.site.map):
+            return None
+        reported = self.site.reported(Pose(), self._now)
+        whole = export(kept, reported, self.parameters, self._now, self.site.frame, self._stamp_ns, drifts=False)
+        return whole._replace(reports=[one for one in self.site.reports() if one.age < self.parameters.slip_lifetime])
+
+    def findings(self) -> list[Finding]:
+        findings = self.site.findings()
+        if dropped := max(kept.dropped for kept in (self._local, *self.site.maps.values())):
+            sentence = (
+                f'The map has reached its {self.parameters.memory:g} MB, and has dropped its oldest {dropped:,.0f} m²; '
+                'raise map.memory, or name a new site.'
+            )
+            findings.append(Finding('map_full', Severity.WARNING, sentence))
+        if self._restarted and not self.site.map:
+            sentence = 'The odometry has jumped, so the map began anew; a GPS or a localisation would have kept it.'
+            findings.append(Finding('map_restarted', Severity.WARNING, sentence))
+        return findings
+
+    def snapshot(self) -> dict[str, Array]:
+        """The site's maps. One in the odometry's frame would mean nothing after a restart."""
+        if not self.site.maps:
+            return {}
+        time, stamp_ns = self._saved or _Moment(self._now, self._stamp_ns)
+        return self.site.snapshot() | {'time': np.array(time), 'stamp_ns': np.array(stamp_ns)}
+
+    def restorer(self, snapshot: Mapping[str, Array]) -> Callable[[], None]:
+        """Check a snapshot, and return what takes it up."""
+        maps, saved = {}, None
+        if snapshot:
+            maps = self.site.read(snapshot)
+            time = float(checked(snapshot, 'time', (), float, limits=(START, MAX_TIME)))
+            saved = _Moment(time, int(checked(snapshot, 'stamp_ns', (), np.int64, limits=(-(2**63), 2**63))))
+
+        def restore() -> None:
+            self.site.maps, self._saved = maps, saved
+            self._now = max(self._now, saved.time if saved else START)
+
+        return restore
+
+    def _keep_time(self, stamp_ns: int) -> None:
+        """The maps' clock skips the jumps of the robot's, but counts the time for which it was switched off."""
+        if self._stamp_ns:
+            self._now += min(max(stamp_ns - self._stamp_ns, 0), MAX_SILENCE_NS) / SECOND
+        self._stamp_ns = stamp_ns
+        if saved := self._saved:
+            settings = self.parameters
+            off = min((stamp_ns - saved.stamp_ns) / SECOND, max(settings.slip_lifetime, settings.grip_lifetime))
+            # A clock that has gone back says nothing, and old ground must not pass for firm.
+            off = off if off >= 0 else max(settings.lifetime, settings.grip_lifetime)
+            self._now, self._saved = max(self._now, saved.time + off), None
+
+    def _heed_doubts(self) -> None:
+        distrusted = self._name in self._trainer.keeper.evidence.doubts.distrusted
+        if distrusted and not self._distrusted:
+            self.undo(SUSPECT)
+        self._distrusted = distrusted
+
+    def _follow(self, stamp_ns: int) -> None:
+        motion = self._motion
+        if private := motion.pose_at(stamp_ns):
+            self.locator.follow(private)
+        if not (pose := motion.odometry_at(stamp_ns)):
+            return
+        if self._odometry and self._odometry[0] != motion.epoch:
+            _, frame, last = self._odometry
+            turned = abs(math.remainder(pose.yaw - last.yaw, math.tau))
+            if frame != motion.frame or pose.distance(last) > FOOTPRINT or turned > 0.1:  # or else it merely paused
+                self._restarted |= bool(self._seen)
+                self._local = SlipMap(self._local.resolution, self.parameters.memory)
+                self._last_grip = self._on_site = None
+        self._odometry = motion.epoch, motion.frame, pose
+
+    def _window(self, pose: Pose) -> Window:
+        """It follows the robot in strides, so that most maps have the origin of the last."""
+        resolution = self._local.resolution
+        side = round(self.parameters.size / resolution)
+        wanted = np.round(np.array(pose[:2]) / resolution).astype(int) - side // 2
+        if self._corner is None or np.abs(wanted - self._corner).max() >= side / 10:
+            self._corner = wanted
+        return Window(self._corner, np.array([side, side]), resolution)
+
+    def _layers(self, window: Window) -> tuple[Layers, Array | bool]:
+        """Both maps in one, and which sightings are the site's."""
+        local, pose = self._local.read(window), self.odometry_on_site()
+        if not pose or not self.site.map:
+            return local, False
+        site = self.site.map.read_moved(window, pose)
+        if self.site.sure:  # what is not recent lies truer there, since the odometry drifts
+            recent = self._now - RECENT
+            from_site = (local.seen <= recent) & (site.seen > 0)
+            slipped = np.maximum(local.slipped * (local.slipped > recent), site.slipped)
+            gripped = np.maximum(local.gripped * (local.gripped > recent), site.gripped)
+        else:  # only its warnings
+            from_site = (local.seen <= self._now - self.parameters.lifetime) & (site.probability >= 0.5)
+            slipped, gripped = np.maximum(local.slipped, site.slipped), local.gripped
+        slipped = np.maximum(slipped, self.site.reported(pose, self._now).painted(window))
+        sightings = [np.where(from_site, theirs, ours) for ours, theirs in zip(local[:3], site[:3], strict=True)]
+        return Layers._make([*sightings, slipped, gripped]), from_site

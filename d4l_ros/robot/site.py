@@ -1,0 +1,180 @@
+"""The map that lasts: what this robot saw and felt, and where its teammates slipped, in a frame that they share."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from d4l_ros.errors import InputError
+from d4l_ros.health.position import position_findings
+from d4l_ros.mapping.export import Report
+from d4l_ros.mapping.footprint import Sighting
+from d4l_ros.mapping.layers import FOOTPRINT, Strokes
+from d4l_ros.mapping.slip_map import SlipMap
+from d4l_ros.parameters import Parameters
+from d4l_ros.robot.slip_reports import SlipReports, retract_reports
+from d4l_ros.robot.trainer import Trainer
+from d4l_ros.sensing.locator import BRIDGED, Locator
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import Array, Finding, Severity
+from d4l_ros.values.arrays import checked, nested, under
+
+MAX_FRAMES = 3  # a robot may have a GPS on one day and a localisation on the next
+SPACING, PERIOD = 0.2, 1.0  # m or s between the images that are placed
+MAX_IMAGES, MAX_LABELS = 100, 20_000  # that wait for a position; an hour of labels
+# Metres driven without a position, after which the private pose is too rough to place:
+RECKONED_FIRM = 15.0  # an image or a grip
+RECKONED_SLIP = 30.0  # a slip, until the position is back
+EXACT = 1.0  # m; with a larger error, a grip cannot be said to lie where a slip did
+MIN_MARGIN = 0.5  # m beside a reported slip, for the errors of both robots' positions
+
+
+class _Image(NamedTuple):
+    time: float
+    driven: float
+    private: Pose
+    odometry: Pose
+    sighting: Sighting
+
+
+class _Label(NamedTuple):
+    time: float
+    driven: float
+    private: Pose
+    slip: bool
+    shared: bool
+
+
+class Site:
+    """Images and labels come with the robot's private pose, and wait until the locator can place that."""
+
+    def __init__(self, name: str, parameters: Parameters, locator: Locator, trainer: Trainer) -> None:
+        self.maps: dict[str, SlipMap] = {}  # by frame
+        self._name, self._parameters, self._locator, self._trainer = name, parameters, locator, trainer
+        self._cached: SlipReports | None = None
+        self._images: deque[_Image] = deque(maxlen=MAX_IMAGES)
+        self._labels: deque[_Label] = deque(maxlen=MAX_LABELS)
+        self._last: _Image | None = None
+
+    @property
+    def frame(self) -> str:
+        """That of the position or, until there is one, of a resumed map."""
+        return self._locator.frame or next(reversed(self.maps), '')
+
+    @property
+    def map(self) -> SlipMap | None:
+        return self.maps.get(self.frame)
+
+    @property
+    def sure(self) -> bool:
+        """Whether the robot knows where on the site it is."""
+        return self._locator.unplaced < BRIDGED
+
+    def see(self, sighting: Sighting, private: Pose, odometry: Pose, now: float) -> None:
+        """Take one in the odometry's frame."""
+        last = self._last
+        if not last or private.distance(last.private) > SPACING or now > last.time + PERIOD:
+            self._last = _Image(now, self._locator.driven, private, odometry, sighting)
+            self._images.append(self._last)
+            self.place(now)
+
+    def feel(self, private: Pose, now: float, *, slip: bool, shared: bool) -> None:
+        self._labels.append(_Label(now, self._locator.driven, private, slip, shared))
+        self.place(now)
+
+    def place(self, now: float, *, last_chance: bool = False) -> None:
+        """Map what has waited. Slips are placed however roughly; what might call ground firm, only near a position."""
+        locator = self._locator
+        if locator.tie and not self.map and len(self.maps) < MAX_FRAMES:
+            self.maps[self.frame] = SlipMap(self._parameters.map.resolution, self._parameters.map.memory)
+        if (tie := locator.tie) and (kept := self.map) and (locator.unplaced < RECKONED_SLIP or last_chance):
+            while self._images and self.sure:
+                image = self._images.popleft()
+                if locator.driven - image.driven < RECKONED_FIRM:
+                    pose = tie.then(image.private).then(image.odometry.inverse())
+                    kept.add_moved(image.sighting, self._parameters.map.resolution, pose, image.time)
+            while self._labels:
+                label = self._labels.popleft()
+                self._place_label(label, tie.to_world(np.array(label.private[:2])), kept, now)
+        if last_chance:
+            self._images.clear()
+            self._labels.clear()
+
+    def doubt(self, now: float) -> None:
+        self._images.clear()
+        for kept in self.maps.values():
+            kept.doubt(now)
+
+    def take_back(self, seconds: float, now: float) -> None:
+        for kept in self.maps.values():
+            kept.take_back(now - seconds)
+        self._labels = deque((label for label in self._labels if label.time <= now - seconds), MAX_LABELS)
+        self._cached = None
+        retract_reports(self._trainer.keeper, self._name, seconds)
+
+    def reports(self) -> list[Report]:
+        """Of every robot that is believed."""
+        entries, ends = self._reports.believed()
+        now = self._trainer.keeper.now
+        return [Report(entry.author, its, now - entry.felt) for entry, its in zip(entries, ends, strict=True)]
+
+    def reported(self, pose: Pose, now: float) -> Strokes:
+        """The teammates' slips and those of earlier runs, in a frame that has that pose on the site."""
+        entries, ends = self._reports.believed()
+        rows = [row for row, entry in enumerate(entries) if entry.author != self._name or entry.felt < 0]
+        ages = self._trainer.keeper.now - np.array([entries[row].felt for row in rows])
+        return Strokes(pose.to_local(ends[rows]), now - ages, FOOTPRINT + max(MIN_MARGIN, self._locator.error))
+
+    def findings(self) -> list[Finding]:
+        findings, frame = position_findings(self._locator), self._locator.frame
+        if frame and (others := sorted(self.maps.keys() - {frame})):
+            sentence = (
+                f'The map that was kept in {" and ".join(others)} is not used, as the position is in {frame}; set '
+                'topics.position as it was, or name a new site.'
+            )
+            findings.append(Finding('map_in_other_frame', Severity.WARNING, sentence))
+        if frame and (strangers := self._reports.strangers()):
+            sentence = (
+                f'The slips of {", ".join(strangers[:6])} are left out, as they are not given in {frame}; give all '
+                'robots the same kind of position.'
+            )
+            findings.append(Finding('slips_in_other_frame', Severity.WARNING, sentence))
+        if frame and self._reports.crowded_out:
+            sentence = 'Teammates know only the latest slips of this robot, which has reported more than they keep.'
+            findings.append(Finding('slip_reports_full', Severity.OK, sentence))
+        return findings
+
+    def snapshot(self) -> dict[str, Array]:
+        frames = sorted(self.maps, key=lambda frame: frame == self.frame)
+        arrays = {'frames': np.array(frames, str)}
+        for number, frame in enumerate(frames):
+            arrays |= nested(str(number), self.maps[frame].snapshot())
+        return arrays
+
+    def read(self, snapshot: Mapping[str, Array]) -> dict[str, SlipMap]:
+        """The `maps` of a snapshot."""
+        frames = checked(snapshot, 'frames', (None,), str).tolist()
+        if len(frames) > MAX_FRAMES:
+            raise InputError(f'it holds more than {MAX_FRAMES} maps')
+        memory = self._parameters.map.memory
+        return {frame: SlipMap.restored(under(str(number), snapshot), memory) for number, frame in enumerate(frames)}
+
+    @property
+    def _reports(self) -> SlipReports:
+        keeper = self._trainer.keeper  # a new one after a reset or a load
+        if not self._cached or self._cached.keeper is not keeper or self._cached.frame != self.frame:
+            self._cached = SlipReports(self._name, self._parameters.model.site, keeper, self.frame)
+        return self._cached
+
+    def _place_label(self, label: _Label, point: Array, kept: SlipMap, now: float) -> None:
+        if label.slip:
+            kept.feel(point[0], point[1], label.time, slip=True)
+            if label.shared:
+                self._reports.slipped(point)
+        elif self.sure and self._locator.error <= EXACT and self._locator.driven - label.driven < RECKONED_FIRM:
+            kept.feel(point[0], point[1], label.time, slip=False)
+            self._reports.gripped(point, functools.partial(kept.gripped_lately, now=now))
