@@ -15,6 +15,7 @@ import yaml
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import load_parameters, read_yaml
 from d4l_ros.files.team_file import load_team, require_member
+from d4l_ros.labelling.effort import A200_FIRM_EFFORT
 from d4l_ros.parameters import walk
 from d4l_ros.parameters.launch import (
     HuskyArguments,
@@ -103,7 +104,14 @@ def plan_sim(arguments: SimArguments, host: Host) -> Plan:
     plan = _sandbox({name: name for name in robot_names(arguments.robots)}, arguments, host)
     parameters = {name: getattr(arguments, name) for name in ('robots', 'seed', 'speed', 'duration', 'textures')}
     simulator = NodePlan('simulator', 'simulator', '', {**parameters, 'wait_for_learners': True}, essential=True)
-    return dataclasses.replace(plan, nodes=(*plan.nodes, simulator))
+    # Without Clearpath's message the simulator reports the joints' effort, which does not say whose it is.
+    nodes = [
+        dataclasses.replace(node, parameters={'labels.firm_effort': A200_FIRM_EFFORT, **node.parameters})
+        if node.executable == 'd4l_node'
+        else node
+        for node in plan.nodes
+    ]
+    return dataclasses.replace(plan, nodes=(*nodes, simulator))
 
 
 def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:

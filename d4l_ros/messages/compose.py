@@ -54,7 +54,7 @@ TOPICS: dict[type[Reading], Topic] = {
 }
 A200_POWER = Topic('platform/mcu/status/power', POWER)
 _GPS = Topic('sensors/gps_0/fix', NAV_SAT_FIX)
-_JOINTS = Topic('platform/joint_states', JOINT_STATE)
+JOINTS = Topic('platform/joint_states', JOINT_STATE)
 _DEPTH = Topic('sensors/camera_0/depth/image', 'sensor_msgs/msg/Image')
 _DEPTH_INFO = TOPICS[Calibration]._replace(name='sensors/camera_0/depth/camera_info')
 _ODOMETRIES = {
@@ -86,7 +86,7 @@ def _topic(reading: Reading) -> Topic:
         case Odometry() | Velocity():
             return TOPICS[Odometry]._replace(name=_ODOMETRIES[reading.origin])
         case Effort():
-            return A200_POWER if reading.a200 else _JOINTS
+            return A200_POWER if reading.a200 else JOINTS
         case Fix():
             return _GPS
         case DepthImage():

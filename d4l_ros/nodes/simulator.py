@@ -11,10 +11,10 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
 
 from d4l_ros.errors import InputError
-from d4l_ros.messages.compose import A200_POWER, TOPICS, compose
+from d4l_ros.messages.compose import A200_POWER, JOINTS, TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
 from d4l_ros.nodes.conversions import filled, is_installed, message_type, time_message
-from d4l_ros.sim.robot import START_NS, SimulatedRobot
+from d4l_ros.sim.robot import START_NS, Ammeter, Husky, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.settings import SETTINGS
 from d4l_ros.values import SECOND, Image
@@ -31,17 +31,16 @@ class SimulatorNode(TickingNode):
         self._speed, self._waiting = settings['speed'], settings['wait_for_learners']
         self._duration_ns = round(settings['duration'] * SECOND)
         textures = Path(settings['textures']).expanduser() if settings['textures'] else None
-        self._scenario = Scenario(settings['robots'], seed=settings['seed'], textures=textures)
+        a200 = is_installed(A200_POWER.type)  # without Clearpath's message, the currents go out as the joints' effort
+        husky = Husky(ammeter=Ammeter(a200=a200))
+        self._scenario = Scenario(settings['robots'], seed=settings['seed'], textures=textures, husky=husky)
         self._outlets = {
             (name, topic): self.publisher(
                 message_type(topic.type), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
             )
             for name in self._scenario.names
-            for topic in (*TOPICS.values(), A200_POWER)
-            if is_installed(topic.type)
+            for topic in (*TOPICS.values(), A200_POWER if a200 else JOINTS)
         }
-        if not is_installed(A200_POWER.type):
-            self.get_logger().warning('Without clearpath_platform_msgs there are no motor currents to feel ice by.')
         self._clock_outlet = self.publisher(Clock, '/clock', 1) if self._speed else None
         self._robots: list[SimulatedRobot] = []
         self._now_ns = self._ticked_ns = 0
@@ -84,8 +83,8 @@ class SimulatorNode(TickingNode):
             self._clock_outlet.publish(Clock(clock=time_message(self._now_ns)))
         for robot in self._robots:
             for topic, _, fields in compose(robot.advance(self._now_ns)):
-                if outlet := self._outlets.get((robot.name, topic)):
-                    outlet.publish(filled(outlet.msg_type(), fields))
+                outlet = self._outlets[robot.name, topic]
+                outlet.publish(filled(outlet.msg_type(), fields))
         if 0 < self._duration_ns <= self._now_ns - self._scenario.start_ns:
             raise SystemExit(0)
 
