@@ -29,6 +29,7 @@ class Journal:
     def __init__(self, replay: Replay, name: str, curves: IO[str], labels: IO[str]) -> None:
         self.log = RobotLog(name)
         self.test_accuracy = math.nan
+        self._moment: Moment | None = None  # the latest, which is not written yet
         self._replay, self._name = replay, name
         self._robot = replay.robots[name]
         self._curves, self._labels = csv.writer(curves, lineterminator='\n'), csv.writer(labels, lineterminator='\n')
@@ -49,12 +50,28 @@ class Journal:
             )
 
     def poll(self) -> None:
-        """Call once a second, and at the end."""
+        """Call once a second."""
+        self._write_moment()
+        self._moment = self._now()
+
+    def close(self) -> None:
+        """Write the last moment, which has the labels that were still held back."""
+        if self._moment and self._moment.seconds < self._replay.elapsed_ns / SECOND:
+            self._write_moment()
+        self._moment = self._now()
+        self._write_moment()
+
+    def _write_moment(self) -> None:
+        if self._moment:
+            self.log.moments.append(self._moment)
+            self._curves.writerow(_cells(self._moment))
+
+    def _now(self) -> Moment:
         seconds = self._replay.elapsed_ns / SECOND
         status, links = self._robot.learner.status(), self._links().values()
         disagreements = [view.disagreement for view in status.neighbours.values() if math.isfinite(view.disagreement)]
         losses = [link.loss for link in links if link.silent_s is not None]
-        moment = Moment(
+        return Moment(
             seconds=seconds,
             images=status.images,
             slip_labels=status.slip_labels,
@@ -68,8 +85,6 @@ class Journal:
             received_bytes_per_second=sum(link.received_bytes_per_second for link in links),
             link_loss=sum(losses) / len(losses) if losses else math.nan,
         )
-        self.log.moments.append(moment)
-        self._curves.writerow(_cells(moment))
 
     def findings(self, known: Iterable[Finding]) -> list[Finding]:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""

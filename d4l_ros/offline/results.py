@@ -112,9 +112,8 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
             )
             bar.set_postfix_str(f'{elapsed_ns // SECOND} s of recording', refresh=False)
             bar.update(min(played, total) - bar.n)
-    if replay.elapsed_ns % SECOND or not replay.elapsed_ns:
-        for journal in journals.values():
-            journal.poll()
+    for journal in journals.values():
+        journal.close()
 
 
 def _save_maps(mapper: Mapper, log: RobotLog, folder: Path) -> None:
