@@ -13,35 +13,23 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import block_diag
+from team import Decoded, play
 
 from d4l_ros.bags.recording import open_recordings
-from d4l_ros.experiments.team_size.taught import LabelledDrive, TaughtTeam
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.offline.predict import GroundImages
-from d4l_ros.offline.radio import default_team
 from d4l_ros.offline.survey import Survey
-from d4l_ros.parameters import Parameters, override
+from d4l_ros.parameters import Parameters
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.values import KNOWN, PATCH, Team
 
-SECONDS = 120
 BRIGHTNESS = (1 / 3, 1 / 2, 1.5, 2)
 SUNLIT, SHADED = 110, 70  # mean grey levels of the ride's paving; what is sunlit is also no bluer than it is red
 
 
-class Recorded:
-    """A team's drives, labelled once for all the runs."""
-
-    def __init__(self, folder: Path) -> None:
-        recordings = open_recordings(sorted(folder.glob('a200_*')), lambda _: Parameters())
-        self._drives = {recording.name: LabelledDrive.of(recording, Parameters()) for recording in recordings}
-
-    def learn(self, seed: int, settings: dict[str, object] | None = None) -> list[Model]:
-        parameters = override(Parameters(), settings or {})
-        samples = {name: drive.looped() for name, drive in self._drives.items()}
-        team = TaughtTeam(default_team(list(samples), parameters), samples, parameters, seed)
-        team.run(SECONDS)
-        return [trainer.model for trainer in team.trainers.values()]
+def read(folder: Path) -> tuple[list[Decoded], Survey]:
+    recordings = open_recordings(sorted(folder.glob('a200_*')), lambda _: Parameters())
+    return [Decoded(each.name, list(each.readings())) for each in recordings], Survey.read(folder)
 
 
 def show(title: str, teams: Sequence[Sequence[Model]], survey: Survey, *, best_unknown: bool = False) -> None:
@@ -56,15 +44,15 @@ def show(title: str, teams: Sequence[Sequence[Model]], survey: Survey, *, best_u
 
 def lookalikes(folder: Path, seeds: range) -> None:
     for case in sorted(folder.glob('lookalikes-*')):
-        recorded, survey = Recorded(case), Survey.read(case)
-        show(case.name, [recorded.learn(seed) for seed in seeds], survey)
-        show('  frozen dictionary', [recorded.learn(seed, {'learning.dictionary_step': 0}) for seed in seeds], survey)
+        recordings, survey = read(case)
+        show(case.name, [play(recordings, seed) for seed in seeds], survey)
+        show('  frozen dictionary, one seed', [play(recordings, 0, {'learning.dictionary_step': 0})], survey)
 
 
 def light(folder: Path, seeds: range) -> None:
     for case in sorted(folder.glob('cloud-*')):
-        recorded, survey = Recorded(case), Survey.read(case)
-        teams = [recorded.learn(seed) for seed in seeds]
+        recordings, survey = read(case)
+        teams = [play(recordings, seed) for seed in seeds]
         show(case.name, teams, survey)
         for gain in BRIGHTNESS:
             show(f'  at {gain:.2f} of the brightness', teams, survey.relit(gain))
