@@ -67,6 +67,7 @@ def test_the_interval_matches_the_normal_one_and_classes_weigh_alike():
 
 def test_without_the_extra_the_network_is_left_out_and_the_rest_is_reported(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(terrain_methods, 'SECONDS', 0.5)
+    monkeypatch.setattr('d4l_ros.experiments.terrain.data.MAX_PATCHES', 20)
     for name in 'ab':
         write_scene(tmp_path, f'{name}_1', noise=20)
     methods = json.loads(json.dumps(study.run(tmp_path, tmp_path), allow_nan=False))['methods']
@@ -90,6 +91,7 @@ def test_one_scene_or_a_missing_annotation_is_refused(tmp_path):
 
 def test_the_product_beats_mean_colour_and_binary_patterns_on_real_ground(data, monkeypatch):
     monkeypatch.setattr(terrain_methods, 'SECONDS', 5)
+    monkeypatch.setattr('d4l_ros.experiments.terrain.data.MAX_PATCHES', 20)
     found, methods = read_terrain(data), terrain_methods.all_methods()
     task = study.TASKS['firm_against_loose']
     product, *rivals = (

@@ -69,7 +69,9 @@ def describe_all(terrain: Terrain, method: Method) -> Array:
     parts = []
     for number in np.unique(terrain.image):
         image = terrain.images[number]
-        parts.append(method.describe(image, around(image, terrain.corner[terrain.image == number]).reshape(-1, 2)))
+        corners = around(image, terrain.corner[terrain.image == number]).reshape(-1, 2)
+        distinct, which = np.unique(corners, axis=0, return_inverse=True)
+        parts.append(method.describe(image, distinct)[which.ravel()])
     described = np.concatenate(parts)
     return described.reshape(len(terrain.image), -1, *described.shape[1:])
 

@@ -32,7 +32,8 @@ LEARNERS: dict[str, Mapping[str, object]] = {
     'statistics': {**STEADY, 'model.features': 'statistics', 'learning.daylight': 0.0},
     'default': {},
 }
-IN_TEAMS = {**STEADY, 'learning.steps_per_second': 10.0, 'learning.batch': 8}  # a quarter of the usual work
+# The slides' exchange without the evidence beside it, and a quarter of the usual work.
+IN_TEAMS = {**STEADY, 'learning.exchange': 'weights', 'learning.steps_per_second': 10.0, 'learning.batch': 8}
 
 
 @dataclass(frozen=True)
