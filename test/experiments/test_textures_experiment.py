@@ -77,8 +77,9 @@ def test_the_multipliers_cancel_much_of_what_each_robot_wants_for_itself(grounds
     team = teams.make_team('complete', 2, 4000, rng)
     seen = [grounds.sample(100, rng, [label]) for label in (0, 1)]
     # Both robots see brick as both classes, so that their gradients stay large and opposed.
-    seen[1] = Patches(seen[0].pixels, seen[1].classes, 2)
-    state = after(60, way(team, seen, IN_TEAMS, 0))
+    # With more than two classes, as in the experiment, they learn from their patches alone and rehearse nothing.
+    seen = [Patches(seen[0].pixels, own.classes, 3) for own in seen]
+    state = after(80, way(team, seen, IN_TEAMS, 0))
     unpulled = teams.State(state.models, tuple(0 * pull for pull in state.pulls))
     lagrangian, own = (teams.stationarity(s, team, seen)['regressor_gradient'] for s in (state, unpulled))
     assert lagrangian < 0.5 * own

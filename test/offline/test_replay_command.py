@@ -56,7 +56,8 @@ def test_the_outputs_agree_with_each_other(plain):
         assert robot['labels'] == {'slip': slipped.count('1'), 'grip': slipped.count('0')}
         curves = rows(plain.out / name / 'curves.csv')
         assert len(curves) == 26
-        assert float(curves[-1]['loss']) == pytest.approx(robot['loss'], abs=1e-4)
+        assert int(curves[-1]['steps']) == robot['steps']
+        assert float(curves[-1]['loss']) == pytest.approx(robot['loss'], abs=0.1)  # the last labels are held back
         assert (robot['accuracy'] is None) == (curves[-1]['accuracy'] == '') == (name == SECOND_ROBOT)
         assert load_model(plain.out / name / 'model.npz').knows_both_classes
         assert set(robot['tracker']) == {'traction', 'scene'}
