@@ -78,14 +78,21 @@ class Agent:
         parameters: LearningParameters,
         *,
         quick_dictionary: bool = False,
+        rehearses: bool = False,
     ) -> None:
-        """`start` is the dictionary and the regressor, and `project` the dictionary's constraint."""
+        """`start` is the dictionary and the regressor, and `project` the dictionary's constraint.
+
+        A robot that `rehearses` on the team's evidence needs nothing to stand in for an absent teacher.
+        """
         self.name, self.signature = name, signature
         self.bytes_sent = 0
+        self._rehearses = rehearses
         self._names, self._block_length = team.neighbours[name], team.block_length
         self._shared = {
-            Kind.DICTIONARY: Shared(start[0], self._names, team.block_length, limit=1.01, project=project),
-            Kind.REGRESSOR: Shared(start[1], self._names, team.block_length, limit=MAX_WEIGHT),
+            Kind.DICTIONARY: Shared(
+                start[0], self._names, team.block_length, limit=1.01, project=project, anchored=not rehearses
+            ),
+            Kind.REGRESSOR: Shared(start[1], self._names, team.block_length, limit=MAX_WEIGHT, anchored=not rehearses),
         }
         sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._shared.items()}
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
@@ -104,6 +111,12 @@ class Agent:
                 kind: dual_gain[kind] / (step * _steps_between(pace, kind, parameters, patient)) if step else 0.0
                 for kind, step in self._first_step.items()
             }
+            if rehearses:
+                # All then descend nearly one loss, and a multiplier that is seldom corrected pushes them off it.
+                gains = {
+                    kind: gain * patient[kind] / _steps_between(pace, kind, parameters, patient)
+                    for kind, gain in gains.items()
+                }
             patience = max(MIN_SILENCE, 10 * team.payload_bytes * degree / budget)
             self._neighbours[other] = _Neighbour(number, gains, round(patience * SECOND))
         self._smoothed_dictionary = start[0].copy()
@@ -190,10 +203,13 @@ class Agent:
             self._now_ns += max(0, now_ns - self._clock_ns)
         self._clock_ns = now_ns
         for neighbour in self._neighbours.values():
-            if neighbour.live and self._now_ns - (neighbour.heard_ns or 0) > neighbour.patience_ns:
-                neighbour.live = False
+            if self._now_ns - (neighbour.heard_ns or 0) > neighbour.patience_ns:
                 for shared in self._shared.values():
-                    shared.anchor(neighbour.number)
+                    if self._rehearses:
+                        shared.disregard(neighbour.number)
+                    elif neighbour.live:
+                        shared.anchor(neighbour.number)
+                neighbour.live = False
         self._schedule.advance(self._now_ns)
         blocks = []
         while self._schedule.ready:
@@ -242,7 +258,9 @@ class Agent:
             shared.hear_multiplier(neighbour.number, block.index, numbers, block.step)
         elif shared.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
             self._smoothed_dictionary = self.dictionary
-            self._catch_up_ns = self._now_ns + round(CATCH_UP * self._schedule.sweep_seconds(Kind.REGRESSOR) * SECOND)
+            sweep = self._schedule.sweep_seconds(Kind.REGRESSOR)
+            if not self._rehearses or sweep < MIN_SILENCE:  # or else the evidence teaches it sooner
+                self._catch_up_ns = self._now_ns + round(CATCH_UP * sweep * SECOND)
         return True
 
     def _parcel(self, kind: Kind, turn: int, number: int) -> Parcel:

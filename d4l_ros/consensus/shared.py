@@ -39,6 +39,7 @@ class Shared:
         *,
         limit: float,
         project: Callable[[Array], Array] | None = None,
+        anchored: bool = True,
     ) -> None:
         """No value may exceed `limit` in size; `project` maps an array like `start` to the nearest allowed one."""
         self.shape = start.shape
@@ -51,6 +52,7 @@ class Shared:
         self.told = self.values.copy()  # our own, as last sent
         self.smoothed = self.values.copy()  # without the jitter of single steps
         self._names = list(neighbours)
+        self._anchor = ANCHOR if anchored else 0.0
         self._limit, self._project = limit, project
         # One anchor for each silent neighbour, and a last one for whoever taught the values that we inherited.
         self._anchors = np.tile(self.values, (len(neighbours) + 1, 1))
@@ -80,7 +82,7 @@ class Shared:
         theirs = np.clip(theirs, -self._limit, self._limit)
         if copied := _outranks(their_steps, our_steps):
             self._copy(block, theirs)
-            self._pulls[-1] = _pull(their_steps)
+            self._pulls[-1] = self._pull(their_steps)
         else:
             difference = self.values[block] - theirs
             self.values[block] -= difference / 2
@@ -107,7 +109,7 @@ class Shared:
         Its multiplier stays too. Between them they are a model of the loss on ground that only it has driven.
         """
         self._anchors[neighbour] = self.values
-        self._pulls[neighbour] = _pull(int(self.steps.min()))
+        self._pulls[neighbour] = self._pull(int(self.steps.min()))
 
     def release(self, neighbour: int) -> None:
         self._pulls[neighbour] = 0
@@ -126,7 +128,7 @@ class Shared:
         self._copy(slice(None), values.ravel())
         self.multipliers[:] = self.multiplier_steps[:] = self._pulls[:] = self._lost_gradient[:] = 0
         self.steps[:] = steps
-        self._pulls[-1] = _pull(steps)
+        self._pulls[-1] = self._pull(steps)
 
     def snapshot(self) -> dict[str, Array]:
         """What `inherit` does not give back."""
@@ -149,7 +151,7 @@ class Shared:
             if name in names and multipliers[old := names.index(name)].any():
                 self.multipliers[neighbour], self.multiplier_steps[neighbour] = multipliers[old], self.steps
                 self._anchors[neighbour] = anchors[old]
-                self._pulls[neighbour] = pulls[old] or _pull(int(self.steps.min()))
+                self._pulls[neighbour] = pulls[old] or self._pull(int(self.steps.min()))
 
     def _copy(self, block: slice, values: Array) -> None:
         for copy in (self.values, self.smoothed, self.told, self.heard, self._anchors):
@@ -157,6 +159,9 @@ class Shared:
 
     def _set_multiplier(self, neighbour: int, block: slice, values: Array) -> None:
         self.multipliers[neighbour, block] = np.clip(values, -MAX_MULTIPLIER, MAX_MULTIPLIER)
+
+    def _pull(self, steps: int) -> float:
+        return self._anchor * min(1.0, steps / MATURE_STEPS)
 
     def _constrain(self) -> None:
         if self._project:
@@ -167,7 +172,3 @@ class Shared:
 
 def _outranks(steps: int, other_steps: int) -> bool:
     return steps > 2 * other_steps
-
-
-def _pull(steps: int) -> float:
-    return ANCHOR * min(1.0, steps / MATURE_STEPS)

@@ -13,7 +13,7 @@ from d4l_ros.learning.memory import Memory, Remembered
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import Array
 
-OWN_SHARE = 0.5  # of their weight is left to a robot's patches of a class, once there is evidence of it
+OWN_SHARE = 0.4  # of their weight is left to a robot's patches of a class, once there is evidence of it
 TENTATIVE_SHARE = 0.6  # of the weight that real grip would have
 AT_ONCE = 10  # batches; drawing one takes little more time than calling NumPy for it
 HERITAGE_WEIGHT = 0.5  # of the whole loss

@@ -27,6 +27,7 @@ from d4l_ros.values import SECOND, Array, Block, Kind, Team
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
+REMEMBERED_FOR = 300.0  # s; by then, newer ground is crowding a patch out of the memory
 PATCHES_PER_LABEL = 16  # as a rule
 
 
@@ -54,6 +55,7 @@ class Trainer:
             project,
             learning,
             quick_dictionary=self._blank.codes_statistics,
+            rehearses=self._rehearses and learning.exchange != 'weights',
         )
         self.keeper = Keeper(self._name, team)
         self._examples = Examples(learning, self._rng, self._n_classes)
@@ -187,7 +189,9 @@ class Trainer:
         evidence, examples = self.keeper.evidence, self._examples
         self._steps_to_review = round(self.keeper.review_period * self._parameters.learning.steps_per_second) - 1
         self.agent.listen_to(self.keeper.in_step)
-        rehearsal = Rehearsal(evidence, self.model.slip_by_statistics(evidence.consulted.statistics))
+        consulted = evidence.consulted
+        remembered = (consulted.author == self._name) & (consulted.felt > max(0, self.keeper.now - REMEMBERED_FOR))
+        rehearsal = Rehearsal(evidence, self.model.slip_by_statistics(consulted.statistics), remembered)
         examples.revise(
             rehearsal if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted
         )

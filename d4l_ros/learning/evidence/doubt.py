@@ -67,12 +67,15 @@ def judge(
     names = np.unique(prototypes.author).tolist()
     distrusted = {name for name in before.distrusted if name not in team}
     heeded, disputing = distrusted & before.heeded, set[str]()
-    records = {name: prototypes[prototypes.author == name] for name in names}
+    doubted = before.distrusted | before.disputing
     current = prototypes[np.lexsort((prototypes.slot, -prototypes.felt))]
     while len(names) > 1:
         witnesses = current[np.flatnonzero(np.isin(current.author, names) & (current.purity > 0.5))[:MAX_WITNESSES]]
-        cases = {name: _case(records[name], witnesses[witnesses.author != name], now) for name in names}
-        doubted = before.distrusted | before.disputing
+        suspects = [name for name in names if name in doubted] + _opposed(prototypes, witnesses)
+        cases = {
+            name: _case(prototypes[prototypes.author == name], witnesses[witnesses.author != name], now)
+            for name in sorted(set(suspects).intersection(names))
+        }
         cases = {
             name: case
             for name, case in cases.items()
@@ -99,6 +102,15 @@ def superseded(own: Prototypes) -> Array:
     """Which of one robot's prototypes lie where it has since felt the opposite."""
     later = (own.slippery[:, None] != own.slippery) & (own.felt[:, None] + LATER < own.felt)
     return (later & (own.support > 0.9) & (plain_distances(own.statistics, own.statistics) < 1.3 * SHARED)).any(axis=1)
+
+
+def _opposed(prototypes: Prototypes, witnesses: Prototypes) -> list[str]:
+    """The authors that may have a case to answer, which spares a healthy team the rest."""
+    near = plain_distances(prototypes.statistics, witnesses.statistics) < SHARED
+    opposed = prototypes[(near & (prototypes.slippery[:, None] != witnesses.slippery)).any(axis=1)]
+    authors, rows = np.unique(opposed.author, return_inverse=True)
+    names: list[str] = authors[np.bincount(rows, opposed.count, len(authors)) >= MIN_LABELS].tolist()
+    return names
 
 
 def _case(record: Prototypes, others: Prototypes, now: float) -> _Case:

@@ -69,9 +69,14 @@ class Evidence:
         return own.slippery & ~outlived.any(axis=1)
 
     @cached_property
+    def on_gripped_ground(self) -> Array:
+        """From 0 to 1 for each of the consulted: how far it is a slip on ground that has also gripped."""
+        return self._on_ground_of(~self.consulted.slippery)
+
+    @cached_property
     def credit(self) -> Array:
         """From 0 to 1 for each of the consulted: its support, unless it may have spilled over a border."""
-        spilled = self._on_gripped_ground * np.interp(self._slips_around.sum(axis=1), SPILL, (1, 0))
+        spilled = self.on_gripped_ground * np.interp(self._slips_around.sum(axis=1), SPILL, (1, 0))
         return self.consulted.support * (1 - spilled)
 
     def lifts(self, probabilities: Array) -> Array:
@@ -136,17 +141,13 @@ class Evidence:
 
     @cached_property
     def _contested(self) -> Array:
-        return self.insisting * self.credit * self._on_gripped_ground
+        return self.insisting * self.credit * self.on_gripped_ground
 
     @cached_property
     def _changed(self) -> Array:
         own = self.consulted
         earlier = own.felt < own.since[:, None] + SIMULTANEOUS
         return self.insisting * self.credit * self._on_ground_of(~own.slippery & earlier)
-
-    @cached_property
-    def _on_gripped_ground(self) -> Array:
-        return self._on_ground_of(~self.consulted.slippery)
 
     @cached_property
     def _slips_around(self) -> Array:

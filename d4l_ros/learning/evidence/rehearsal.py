@@ -5,27 +5,39 @@ from __future__ import annotations
 import numpy as np
 
 from d4l_ros.learning.evidence.knowledge import REACH, Evidence, spread
+from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.values import Array
 
-# About two thirds of how a ground's patches scatter round their prototype; the whole of it overlaps look-alikes.
-SCATTER = np.array([0.15, 0.05, 0.07, 0.15, 0.16, 0.2, 0.2, 0.17, 0.4, 0.35, 0.4], np.float32)
+# How a ground's patches scatter round their prototype, in each statistic.
+SCATTER = np.array([0.22, 0.07, 0.1, 0.22, 0.24, 0.28, 0.28, 0.25, 0.58, 0.52, 0.58], np.float32)
+# Near the other class less is used, so as not to blur look-alikes; far from it more, for the patches that stray.
+ROOM, SCATTER_GAIN = (0.8, 1.8), (0.55, 1.4)
 FULL_CLASS = 12.0  # labels; balancing would otherwise give a few false ones the weight of a whole class
 MET_CLASS = 5.0
+REMEMBERED = 0.3  # of a prototype's weight, so that a robot's own ground does not count twice
 OLD = 120.0  # s
-YIELDS_BELOW = 0.75  # an outlived slip fades once the weights give it a lower probability
+YIELDS_BELOW = (0.6, 0.92)  # an outlived slip fades at a lower probability: beside gripped ground, and on it
 TENTATIVE_NEAR_SLIP = 0.2  # what is left of the weight of tentative grip, on ground where anyone has slipped
 
 
 class Rehearsal:
-    def __init__(self, evidence: Evidence, probabilities: Array) -> None:
-        """`probabilities` of slip are those that the weights give to `evidence.consulted`."""
+    def __init__(self, evidence: Evidence, probabilities: Array, remembered: Array) -> None:
+        """`probabilities` of slip are those that the weights give to `evidence.consulted`.
+
+        `remembered` marks those that the robot has patches of.
+        """
         self._evidence, self._own = evidence, evidence.consulted
         own = self._own
         self._lifts = evidence.lifts(probabilities)
         outlived = own.slippery & ~evidence.insisting
-        self._fading = outlived * (1 - np.minimum(probabilities / YIELDS_BELOW, 1) ** 4)
+        secure = np.interp(evidence.on_gripped_ground, (0, 1), YIELDS_BELOW)
+        self._fading = outlived * (1 - np.minimum(probabilities / secure, 1) ** 4)
+        opposed = own.slippery[:, None] != own.slippery
+        room = plain_distances(own.statistics, own.statistics).min(axis=1, where=opposed, initial=ROOM[1])
+        self._scatter = (np.interp(room, ROOM, SCATTER_GAIN)[:, None] * SCATTER).astype(np.float32)
         self._rows = [np.flatnonzero(own.slippery == slip) for slip in (False, True)]
-        self._cumulative = [np.cumsum((evidence.credit * own.count**0.5)[rows]) for rows in self._rows]
+        weights = evidence.credit * own.count**0.5 * np.where(remembered, REMEMBERED, 1)
+        self._cumulative = [np.cumsum(weights[rows]) for rows in self._rows]
         labels = np.array([(evidence.credit * own.count)[rows].sum() for rows in self._rows])
         self.belief = np.minimum(labels / FULL_CLASS, 1) ** 2  # in each class, from 0 to 1
         self.met = labels >= MET_CLASS
@@ -37,7 +49,7 @@ class Rehearsal:
             for rows, cumulative in zip(self._rows, self._cumulative, strict=True)
         ]
         rows = np.concatenate(drawn)
-        scatter = SCATTER * rng.standard_normal((len(rows), len(SCATTER)), np.float32)
+        scatter = self._scatter[rows] * rng.standard_normal((len(rows), len(SCATTER)), np.float32)
         return self._own.statistics[rows] + scatter, self._own.slippery[rows].astype(int)
 
     def standing(self, statistics: Array, classes: Array) -> Array:
