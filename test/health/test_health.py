@@ -98,6 +98,7 @@ FAULTS = [
     ('gyro_dead', change(Imu, rates=(0.0, 0.0, 0.0))),
     ('gyro_dead', change(Imu, between(10, 99), rates=(0.1, 0.1, 0.4))),
     ('gyro_dead', change(Imu, rates=lambda imu: (*imu.rates[:2], imu.rates[0]))),
+    ('gyro_saturated', change(Imu, rates=lambda imu: tuple(min(max(rate, -0.2), 0.2) for rate in imu.rates))),
     ('imu_spikes', change(Imu, between(5, 5.1), rates=(0.0, math.nan, 0.0))),
     ('odometry_spikes', change(Odometry, between(5, 5.1), yaw_rate=125.0)),
     ('command_spikes', change(Command, between(5, 5.1), yaw_rate=math.inf)),
