@@ -7,12 +7,14 @@ import numpy as np
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.learner import Learner
+from d4l_ros.sensing.geodesy import to_metres, utm_frame
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
-from d4l_ros.sim.gps import Gps
+from d4l_ros.sim.gps import Gps, Receiver
 from d4l_ros.sim.grounds import sample_grounds
+from d4l_ros.sim.planner import plan
 from d4l_ros.sim.robot import START_NS, Husky, SimulatedRobot
-from d4l_ros.sim.routes import Weave
+from d4l_ros.sim.routes import Follow, Weave
 from d4l_ros.sim.world import Pose as TruePose
 from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, LabelledPatches
@@ -98,3 +100,24 @@ class Field:
             if tick % 5 == 0 and until():
                 return tick / 10
         return math.inf
+
+    def on_earth(self, points):
+        """Points (n, 2) of the world, in its UTM zone."""
+        exact = Receiver(Gps(noise=0, antenna=(0, 0, 0)), np.random.default_rng(0))
+        degrees = np.array([(fix.longitude, fix.latitude) for fix in (exact.fix(0, TruePose(*p)) for p in points)])
+        return to_metres(utm_frame(*degrees[0]), degrees)
+
+    def drive_to(self, member, goal, *, use_mask=True):
+        """Steer by the grid planner, and return the track."""
+        member.robot.route, track = Follow([goal], speed=0.7), []
+        for _ in range(60):
+            if use_mask:
+                member.robot.route.waypoints = plan(member.learner.maps().cost, member.robot, goal)
+            self.run(1, until=lambda: track.append(member.robot.pose[:2]))
+            if math.dist(member.robot.pose[:2], goal) < 1:
+                return np.array(track)
+        raise AssertionError('the robot did not reach its goal')
+
+
+def clearance(track, points):
+    return np.linalg.norm(track[:, None] - points, axis=2).min()

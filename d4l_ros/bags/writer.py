@@ -42,7 +42,7 @@ class BagWriter:
         self._writer.close()  # after an error too, so that what was recorded stays readable
 
     def write(self, topic: Topic, time_ns: int, cdr: bytes | memoryview, definition: str = '') -> None:
-        """The topic's name is absolute. A type of Clearpath's has its newest known layout, or else `definition`."""
+        """The topic's name is absolute. A type that is not standard has `definition`, or else its newest known one."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
                 topic.name, topic.type, typestore=_types(topic.type, definition), offered_qos_profiles=[_qos(topic)]
@@ -61,7 +61,8 @@ def write_bag(path: Path, namespace: str, readings: Iterable[Reading]) -> None:
 
 @cache
 def _types(type_name: str, definition: str = '') -> Typestore:
-    return types_with(type_name, definition or RELEASED[type_name][0]) if type_name in RELEASED else standard_types()
+    definition = definition or RELEASED.get(type_name, ('',))[0]
+    return types_with(type_name, definition) if definition else standard_types()
 
 
 def _qos(topic: Topic) -> Qos:

@@ -8,6 +8,7 @@ from pathlib import Path
 from d4l_ros.errors import UsageError
 from d4l_ros.offline.simulate import SURVEY, TRUTH, record, survey_seconds
 from d4l_ros.sim.camera import Camera
+from d4l_ros.sim.gps import Gps
 from d4l_ros.sim.grounds import SLIPPERY_WORDS, SLIPS, Ground, drawn, load_grounds, sample_grounds, with_slips
 from d4l_ros.sim.robot import Ammeter, Gyro, Husky
 from d4l_ros.sim.routes import ROUTES
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--without', nargs='+', choices=('imu', 'currents', 'depth'), default=(), help='sensors to leave out'
     )
+    parser.add_argument('--gps', action='store_true', help='add a GPS, with 0.5 m of noise')
     physics = parser.add_argument_group('physics')
     physics.add_argument('--physics', action='store_true', help='drive rigid bodies in MuJoCo, and record depth too')
     physics.add_argument(
@@ -73,6 +75,7 @@ def _scenario(arguments: argparse.Namespace) -> Scenario:
         camera=PHYSICS_CAMERA if arguments.physics else Camera(),
         gyro=None if 'imu' in arguments.without else Gyro(),
         ammeter=None if 'currents' in arguments.without else Ammeter(),
+        gps=Gps() if arguments.gps else None,
         depth=arguments.physics and 'depth' not in arguments.without,
     )
     options = {'seed': arguments.seed, 'grounds': grounds, 'husky': husky, 'route': ROUTES[arguments.route]}

@@ -67,7 +67,7 @@ def _tiles(kept: SlipMap, reported: Strokes) -> Array:
     keys, width = np.array(kept.tiles() or [(0, 0)]), SIDE * kept.resolution
     points = np.linspace(reported.ends[:, 0], reported.ends[:, 1], 4).reshape(-1, 2)
     near = (points > keys.min(axis=0) * width - MARGIN) & (points < (keys.max(axis=0) + 1) * width + MARGIN)
-    corners = points[near.all(axis=1), None] + (reported.half_width + 1) * np.array(
+    corners = points[near.all(axis=1), None] + (reported.half_widths.max(initial=0) + 1) * np.array(
         [[-1, -1], [-1, 1], [1, -1], [1, 1]]
     )
     return np.unique(np.vstack([keys, np.floor(corners.reshape(-1, 2) / width).astype(int)]), axis=0)

@@ -14,7 +14,7 @@ def felt(layers: Layers, parameters: MapParameters, now: float) -> Array:
     """100 where a slip stands, 0 where a grip does, and UNKNOWN elsewhere. In doubt it is the slip."""
     slip = _within(layers.slipped, now, parameters.slip_lifetime) & (layers.gripped <= layers.slipped + PASSAGE)
     grip = _within(layers.gripped, now, parameters.grip_lifetime) & (layers.gripped > layers.slipped)
-    return np.select([slip, grip], [100, 0], UNKNOWN).astype(np.int8)
+    return np.where(slip, np.int8(100), grip.view(np.int8) - np.int8(1))
 
 
 def current(layers: Layers, parameters: MapParameters, now: float, last_image: float, lasting: Array | bool) -> Array:
@@ -22,15 +22,18 @@ def current(layers: Layers, parameters: MapParameters, now: float, last_image: f
     looks_slippery = layers.probability >= 0.5
     firm = (layers.confidence >= KNOWN) & ~looks_slippery
     # Ground that slows the robot ages only while the camera works, so that its death lifts no limit.
-    fresh = _within(layers.seen, np.where(firm, now, last_image), parameters.lifetime)
+    fresh = _within(layers.seen, now, parameters.lifetime) | (
+        ~firm & _within(layers.seen, last_image, parameters.lifetime)
+    )
     return fresh | (lasting & looks_slippery & _within(layers.seen, now, parameters.slip_lifetime))
 
 
 def overruled(layers: Layers, seen: Array, feeling: Array) -> Cells:
     """The sightings that are `seen`, under the result of `felt`."""
     touched = feeling != UNKNOWN
-    probability = np.where(touched, feeling / 100, layers.probability)
-    return Cells(probability, np.where(touched, 1.0, layers.confidence), seen | touched)
+    probability, confidence = layers.probability.astype(np.float32), layers.confidence.astype(np.float32)
+    probability[touched], confidence[touched] = feeling[touched] / 100, 1
+    return Cells(probability, confidence, seen | touched)
 
 
 def percent_slip(cells: Cells) -> Array:
@@ -46,5 +49,5 @@ def published(
     return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, np.rint(g).astype(np.int8)) for g in grids))
 
 
-def _within(times: Array, now: Array | float, lifetime: float) -> Array:
-    return times > np.maximum(now - lifetime, 0)
+def _within(times: Array, now: float, lifetime: float) -> Array:
+    return times > max(now - lifetime, 0)

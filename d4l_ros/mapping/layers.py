@@ -57,25 +57,29 @@ def footprint_cells(resolution: float) -> int:
     return round(FOOTPRINT / resolution)
 
 
-def spread(slipped: Array, gripped: Array, resolution: float) -> tuple[Array, Array]:
-    """From the times of labels under the robot's centre to those of the ground under its wheels.
+def spread(slipped: Array, gripped: Array, resolution: float) -> None:
+    """In place, from the times of labels under the robot's centre to those of the ground under its wheels.
 
     A later pass overrules an earlier one, and within a pass each cell follows the nearest label.
     """
-    if not (slipped.any() or gripped.any()):
-        return slipped, gripped
     reach = footprint_cells(resolution)
+    x, y, width, height = cv2.boundingRect(((slipped > 0) | (gripped > 0)).view(np.uint8))
+    if not width:
+        return
+    felt = np.s_[max(y - reach, 0) : y + height + reach, max(x - reach, 0) : x + width + reach]
+    slipped, gripped = slipped[felt], gripped[felt]
     disc = (np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) < reach + 0.3).astype(np.uint8)
     slips, grips = cv2.dilate(slipped, disc), cv2.dilate(gripped, disc)
-    both = (slips > 0) & (grips > 0)
-    if not both.any():
-        return slips, grips
-    to_slip, to_grip = (
-        cv2.distanceTransform(((own == 0) | (other > own + PASSAGE)).astype(np.uint8), cv2.DIST_L2, 3)
-        for own, other in ((slipped, grips), (gripped, slips))
-    )
-    slip_wins = np.where(np.abs(slips - grips) > PASSAGE, slips > grips, to_slip <= to_grip)
-    return np.where(both & ~slip_wins, 0, slips), np.where(both & slip_wins, 0, grips)
+    if (both := (slips > 0) & (grips > 0)).any():
+        to_slip, to_grip = (
+            cv2.distanceTransform(((own == 0) | (other > own + PASSAGE)).view(np.uint8), cv2.DIST_L2, 3)[both]
+            for own, other in ((slipped, grips), (gripped, slips))
+        )
+        later = slips[both] - grips[both]
+        slip_wins = np.where(np.abs(later) > PASSAGE, later > 0, to_slip <= to_grip)
+        slips[both] *= slip_wins
+        grips[both] *= ~slip_wins
+    slipped[:], gripped[:] = slips, grips
 
 
 class Strokes(NamedTuple):
@@ -83,17 +87,17 @@ class Strokes(NamedTuple):
 
     ends: Array  # (n, 2, 2)
     times: Array  # (n,)
-    half_width: float
+    half_widths: Array  # (n,)
 
     def painted(self, window: Window) -> Array:
         """(rows, columns): the latest time of those that cover each cell, or 0."""
         times = np.zeros(window.size[::-1])
-        ends, reach = self.ends / window.resolution - window.corner - 0.5, self.half_width / window.resolution
+        ends, reach = self.ends / window.resolution - window.corner - 0.5, self.half_widths[:, None] / window.resolution
         near = np.flatnonzero(((ends.max(axis=1) > -reach - 1) & (ends.min(axis=1) < window.size + reach)).all(axis=1))
         for index in near[np.argsort(self.times[near])]:
             start, end = np.rint(ends[index]).astype(int).tolist()
-            cv2.line(times, start, end, float(self.times[index]), max(1, round(2 * reach)))
+            cv2.line(times, start, end, float(self.times[index]), max(1, round(2 * reach[index, 0])))
         return times
 
 
-NO_STROKES = Strokes(np.empty((0, 2, 2)), np.empty(0), 0.0)
+NO_STROKES = Strokes(np.empty((0, 2, 2)), np.empty(0), np.empty(0))

@@ -88,7 +88,7 @@ class SlipMap:
         """The window is on this map's own lattice."""
         pad = 2 * footprint_cells(self.resolution) + 1  # labels reach in from outside, and are overruled from further
         planes = self._tiles.read(window.corner - pad, window.size + 2 * pad)
-        planes[SLIPPED], planes[GRIPPED] = spread(planes[SLIPPED], planes[GRIPPED], self.resolution)
+        spread(planes[SLIPPED], planes[GRIPPED], self.resolution)
         if self._doubted:
             planes[CONFIDENCE] *= planes[SEEN] > self._doubted
         return Layers(*planes[:, pad:-pad, pad:-pad])

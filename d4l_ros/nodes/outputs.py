@@ -50,12 +50,16 @@ class GridOutputs:
         settings = node.parameters.node
         self._learner = learner
         self._publishers = {name: node.publisher(OccupancyGrid, topic, LATCHED) for name, topic in GRID_TOPICS.items()}
+        self._site = node.publisher(TransformStamped, 'debug/site', LATCHED)
         self._masks: dict[str, Grid] = {}
         node.every(1 / settings.map_rate, self._publish_maps)
         node.every(1 / settings.mask_rate, self._publish_masks)
 
     def _publish_maps(self) -> None:
         if maps := self._learner.maps():
+            mapper = self._learner.mapper
+            if pose := mapper.odometry_on_site():
+                self._site.publish(transform_message(maps.slip.stamp_ns, mapper.site.frame, maps.slip.frame, pose))
             for name in ('slip', 'confidence', 'felt'):
                 self._publishers[name].publish(grid_message(getattr(maps, name)))
 

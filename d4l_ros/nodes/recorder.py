@@ -1,4 +1,4 @@
-"""Records what `d4l replay` needs: the very topics that the learner chooses, however late their drivers start."""
+"""Records the very topics that the learner chooses, however late their drivers start, and what it says of itself."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.serialization import serialize_message
 
 from d4l_ros.bags.definitions import RELEASED, joined
@@ -19,10 +20,12 @@ from d4l_ros.files.parameter_file import dump_parameters
 from d4l_ros.messages.compose import Topic
 from d4l_ros.messages.topics import Role
 from d4l_ros.nodes.base import RobotNode, run
-from d4l_ros.nodes.conversions import installed_definitions
+from d4l_ros.nodes.conversions import installed_definitions, msg
 from d4l_ros.nodes.inputs import Arrival, Subscriptions
 from d4l_ros.values import SECOND
 
+STATUS = 'd4l_ros/msg/SlipStatus'
+DIAGNOSTICS = Topic('/diagnostics', 'diagnostic_msgs/msg/DiagnosticArray')
 RESERVE = 10**9  # bytes left free, so that checkpoints can still be written
 
 
@@ -42,6 +45,9 @@ class RecorderNode(RobotNode):
             parameters = dump_parameters(self.parameters, changed_only=True)
             (self._path / 'parameters.yaml').write_text(parameters, encoding='utf-8')
         Subscriptions(self, self.parameters.topics, self._write)
+        status = Topic(f'{self.get_namespace().rstrip("/")}/slip/status', STATUS)
+        self.listen(msg.SlipStatus, status.name, functools.partial(self._write_own, status), 10)
+        self.listen(DiagnosticArray, DIAGNOSTICS.name, self._write_diagnostics, 100)
         self.every(1.0, self._require_space)
         self.get_logger().info(f'Recording to {self._path}.')
 
@@ -59,6 +65,16 @@ class RecorderNode(RobotNode):
             topic = Topic(source.topic, source.type, latched=source.role is Role.TF_STATIC)
             with self._disk_errors():
                 self._bag.write(topic, received_ns, serialize_message(message), _definition(source.type))
+
+    def _write_diagnostics(self, message: DiagnosticArray) -> None:
+        message.status = [status for status in message.status if status.hardware_id == self.robot]
+        if message.status:
+            self._write_own(DIAGNOSTICS, message)
+
+    def _write_own(self, topic: Topic, message: Any) -> None:
+        if now_ns := self.now_ns():
+            with self._disk_errors():
+                self._bag.write(topic, now_ns, serialize_message(message), _definition(topic.type))
 
     def _require_space(self) -> None:
         if shutil.disk_usage(self._path.parent).free < RESERVE:
@@ -78,7 +94,7 @@ class RecorderNode(RobotNode):
 @functools.cache
 def _definition(type_name: str) -> str:
     """Clearpath's types vary by release, so the bag gets this robot's own."""
-    return joined(installed_definitions(type_name)) if type_name in RELEASED else ''
+    return joined(installed_definitions(type_name)) if type_name in (*RELEASED, STATUS) else ''
 
 
 def main() -> int:

@@ -67,6 +67,9 @@ def write_results(
             save_model(model, draft / name / 'model.npz')
             _save_maps(robot.learner.mapper, journals[name].log, draft / name)
             (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
+        for member in replay.team.members:
+            if member.name in journals:
+                journals[member.name].log.start_pose = member.start_pose
         summary: dict[str, Any] = _strict(_summarise(replay, recordings, journals, test))
         (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
         page = render_report(summary, [journal.log for journal in journals.values()])

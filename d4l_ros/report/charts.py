@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN, Atlas
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, slip_colours
 from d4l_ros.report.robot_log import N_BINS, Reliability, RobotLog
-from d4l_ros.values import Label
+from d4l_ros.values import Array, Grid, Label
 
 UNFAMILIAR_COLOUR = (70, 70, 70)
 _FEW_COLOURS = ('#009e73', '#7b4fb3', '#e69f00', '#3aa5dc', '#cc79a7', '#444444', '#8c5a2b', '#9aa80f')
@@ -75,12 +75,37 @@ def slip_map(atlas: Atlas, trail: Sequence[Label]) -> Figure:
     cells = np.argwhere(atlas.cells != UNSEEN)[:, ::-1]
     if len(cells):
         low, high = low + cells.min(axis=0) * atlas.resolution - 1, low + cells.max(axis=0) * atlas.resolution + 1
+    _frame(figure, axes, low, high)
+    return figure
+
+
+def team_map(grid: Grid, felt: Grid) -> Figure:
+    """What was felt is drawn strongly, and what was only seen is pale."""
+    # A UTM zone's numbers are too long for ticks.
+    offset = np.where(np.abs(grid.origin) > 1e4, np.round(grid.origin, -2), 0)
+    start = f', from {offset[0]:.0f}, {offset[1]:.0f}' if offset.any() else ''
+    figure, axes = _chart(f"x and y in the team's frame, m{start}")
+    figure.set_size_inches(11.7, 6)
+    axes.set_position((0.05, 0.08, 0.94, 0.9))
+    for layer, opacity in ((grid, 110), (felt, 255)):
+        picture = np.zeros((*layer.cells.shape, 4), np.uint8)
+        known = layer.cells >= 0
+        picture[known, :3], picture[known, 3] = slip_colours(layer.cells[known] / 100), opacity
+        low = layer.origin - offset
+        high = low + np.array(layer.cells.shape[::-1]) * layer.resolution
+        axes.imshow(picture, origin='lower', extent=(low[0], high[0], low[1], high[1]), interpolation='nearest')
+        if layer is grid:
+            _frame(figure, axes, low - 1, high + 1)
+    return figure
+
+
+def _frame(figure: Figure, axes: Axes, low: Array, high: Array) -> None:
+    """Show that rectangle, with the axes at one scale and filling their box."""
     box = axes.get_position(original=True)
     shape = figure.get_size_inches() * (box.width, box.height)
     reach = shape * ((high - low) / shape).max() / 2
     middle = (low + high) / 2
     axes.set(xlim=middle[0] + reach[0] * np.array([-1, 1]), ylim=middle[1] + reach[1] * np.array([-1, 1]))
-    return figure
 
 
 def _chart(x_label: str) -> tuple[Figure, Axes]:

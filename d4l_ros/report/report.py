@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from d4l_ros.report import charts
+from d4l_ros.report.atlas import joined
 from d4l_ros.report.labels import Thresholds, draw_labels
 from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay
 from d4l_ros.report.page import chart, document, key, picture, table, tag
 from d4l_ros.report.robot_log import Reliability, RobotLog
+from d4l_ros.sensing.pose import Pose
 
 Summary = Mapping[str, Any]  # the content of summary.json, or one robot's part of it
 
@@ -22,6 +25,7 @@ def render_report(summary: Summary, logs: Sequence[RobotLog]) -> str:
     return document(
         'Slip learning report',
         *_overview(summary, colours),
+        *_team_map(logs),
         *_learning(summary, logs),
         *_radio(summary, logs, colours),
         *(_robot(log, summary['robots'][log.name], colours, is_open=len(logs) <= MAX_OPEN) for log in logs),
@@ -61,6 +65,27 @@ def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]
     warnings = [tag('li', sentence) for sentence in summary['warnings']]
     warnings += [tag('li', tag('b', names), f': {sentence}') for names, sentence in robots_warnings(summary)]
     yield tag('ul', *warnings, css='warnings') if warnings else tag('p', 'No warnings.')
+
+
+def _team_map(logs: Sequence[RobotLog]) -> Iterator[Element]:
+    """Of the robots in the commonest shared frame, or else of those that have start poses."""
+    frames = Counter(log.site.slip.frame for log in logs if log.site)
+    if frames:
+        frame = max(frames, key=frames.__getitem__)
+        placed = {log.name: (log.site, Pose()) for log in logs if log.site and log.site.slip.frame == frame}
+        how = f'their positions in {frame}'
+    else:
+        placed = {log.name: (log.run, Pose(*log.start_pose)) for log in logs if log.run and log.start_pose}
+        how = 'their start poses and their odometry, which drifts'
+    if not placed:
+        return
+    seen = joined([(export.slip, pose) for export, pose in placed.values()], '')
+    felt = joined([(export.felt, pose) for export, pose in placed.values()], '')
+    left_out = ', '.join(log.name for log in logs if log.name not in placed)
+    caption = f'The robots are placed by {how}. Strong colours were felt, pale ones only seen; blank is unknown.'
+    caption += f' Left out for want of a place: {left_out}.' if left_out else ''
+    yield tag('h2', "The team's map")
+    yield tag('div', chart(charts.team_map(seen, felt), 'The site.', caption), css='row wide')
 
 
 def _learning(summary: Summary, logs: Sequence[RobotLog]) -> Iterator[Element]:

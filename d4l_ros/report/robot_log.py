@@ -101,6 +101,7 @@ class RobotLog:
         self.atlas: Atlas | None = None
         self.run: Export | None = None  # the map in the odometry's frame, at the end
         self.site: Export | None = None
+        self.start_pose: tuple[float, float, float] | None = None  # by the team file
         self.trail = Thinned[Label](MAX_TRAIL)
         self.judgements = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)  # after their seconds into the replay
         self.tracker = TrackerLog()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.labelling.labeller import HOLD_NS
+from d4l_ros.labelling.labeller import HOLD_NS, HOP
 from d4l_ros.mapping import grids
 from d4l_ros.mapping.export import Export, export
 from d4l_ros.mapping.footprint import Sighting
@@ -20,6 +20,7 @@ from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.site import Site
 from d4l_ros.robot.trainer import Trainer
 from d4l_ros.sensing.clocks import MAX_SILENCE_NS
+from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.sensing.locator import Locator
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import SECOND, Array, Finding, Maps, Odometry, Reading, Severity
@@ -28,6 +29,8 @@ from d4l_ros.values.positions import Fix, Localisation
 
 START = 2.0**22  # s on the maps' clock, so that a teammate's slip of any lifetime has a time above 0
 RECENT = 10.0  # s for which the odometry places a cell better than a GPS does
+LABEL_PERIOD_NS = HOP * PERIOD_NS
+MAX_GAP_NS = 7 * SECOND // 2  # between two slips, within which the ground between them is slippery too
 SUSPECT = 120.0  # s of labels that are taken back when the team comes to distrust this robot
 
 
@@ -56,7 +59,7 @@ class Mapper:
         self.site = self._new_site()
         self._local = SlipMap(self.parameters.resolution, self.parameters.memory)
         self._saved: _Moment | None = None  # that of a checkpoint, until the present is known
-        self._last_grip: tuple[int, Pose, Pose | None] | None = None
+        self._last_label = 0, False  # its stamp, and whether it was a slip
         self._restarted = self._distrusted = False
 
     def receive(self, reading: Reading) -> None:
@@ -82,17 +85,21 @@ class Mapper:
             self.site.see(sighting, private, odometry, self._now)
 
     def feel(self, stamp_ns: int, *, slip: bool, shared: bool = True) -> None:
-        """Take the label of that moment. A lone grip is left out, since it may be luck."""
-        odometry, private = self._motion.odometry_at(stamp_ns), self._motion.pose_at(stamp_ns)
-        if odometry is None or self._distrusted or 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
+        """Take the label of that moment."""
+        if self._distrusted or 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
             return
-        spots, before = [(odometry, private)], self._last_grip
-        self._last_grip = None if slip else (stamp_ns, odometry, private)
+        (last_ns, last_slip), self._last_label = self._last_label, (stamp_ns, slip)
+        gap_ns = stamp_ns - last_ns if slip == last_slip and stamp_ns > last_ns else math.inf
         if not slip:
-            spots = [before[1:], *spots] if before and abs(stamp_ns - before[0]) < SECOND else []
-        for odometry, private in spots:
-            self._local.feel(odometry.x, odometry.y, self._now, slip=slip)
-            if private:
+            moments = [last_ns, stamp_ns] if gap_ns < SECOND else []  # a lone grip may be luck
+        elif gap_ns < MAX_GAP_NS:  # the straight between two skids proves nothing
+            moments = list(range(stamp_ns, last_ns + LABEL_PERIOD_NS // 2, -LABEL_PERIOD_NS))[::-1]
+        else:
+            moments = [stamp_ns]
+        for moment_ns in moments:
+            if odometry := self._motion.odometry_at(moment_ns):
+                self._local.feel(odometry.x, odometry.y, self._now, slip=slip)
+            if odometry and (private := self._motion.pose_at(moment_ns)):
                 self.site.feel(private, self._now, slip=slip, shared=shared)
 
     def doubt(self) -> None:
@@ -102,7 +109,7 @@ class Mapper:
 
     def undo(self, seconds: float) -> None:
         """Take back the latest labels, here and on every teammate."""
-        self._undone_ns, self._last_grip = self._stamp_ns, None
+        self._undone_ns, self._last_label = self._stamp_ns, (0, False)
         self._local.take_back(self._now - seconds)
         self.site.take_back(seconds, self._now)
 
@@ -119,7 +126,7 @@ class Mapper:
             return None
         _, frame, here = self._odometry
         window = self._window(here)
-        layers, lasting = self._layers(window)
+        layers, lasting = self._layers(window, here)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
         return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns)
@@ -127,7 +134,7 @@ class Mapper:
     def export_run(self) -> Export:
         """All of this run, in the odometry's frame."""
         pose = self.odometry_on_site()
-        reported = self.site.reported(pose, self._now) if pose else NO_STROKES
+        reported = self.site.reported(pose, self._now, own=False) if pose else NO_STROKES
         frame = self._odometry[1] if self._odometry else self._motion.frame
         return export(self._local, reported, self.parameters, self._now, frame, self._stamp_ns, drifts=True)
 
@@ -203,7 +210,7 @@ class Mapper:
             if frame != motion.frame or pose.distance(last) > FOOTPRINT or turned > 0.1:  # or else it merely paused
                 self._restarted |= bool(self._seen)
                 self._local = SlipMap(self._local.resolution, self.parameters.memory)
-                self._last_grip = self._on_site = None
+                self._on_site = None
         self._odometry = motion.epoch, motion.frame, pose
 
     def _window(self, pose: Pose) -> Window:
@@ -215,7 +222,7 @@ class Mapper:
             self._corner = wanted
         return Window(self._corner, np.array([side, side]), resolution)
 
-    def _layers(self, window: Window) -> tuple[Layers, Array | bool]:
+    def _layers(self, window: Window, here: Pose) -> tuple[Layers, Array | bool]:
         """Both maps in one, and which sightings are the site's."""
         local, pose = self._local.read(window), self.odometry_on_site()
         if not pose or not self.site.map:
@@ -229,6 +236,6 @@ class Mapper:
         else:  # only its warnings
             from_site = (local.seen <= self._now - self.parameters.lifetime) & (site.probability >= 0.5)
             slipped, gripped = np.maximum(local.slipped, site.slipped), local.gripped
-        slipped = np.maximum(slipped, self.site.reported(pose, self._now).painted(window))
+        slipped = np.maximum(slipped, self.site.reported(pose, self._now, seen_from=here).painted(window))
         sightings = [np.where(from_site, theirs, ours) for ours, theirs in zip(local[:3], site[:3], strict=True)]
         return Layers._make([*sightings, slipped, gripped]), from_site

@@ -18,7 +18,7 @@ from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.slip_reports import SlipReports, retract_reports
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.sensing.locator import BRIDGED, Locator
+from d4l_ros.sensing.locator import BRIDGED, MAX_HEADING_ERROR, Locator
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array, Finding, Severity
 from d4l_ros.values.arrays import checked, nested, under
@@ -122,12 +122,18 @@ class Site:
         now = self._trainer.keeper.now
         return [Report(entry.author, its, now - entry.felt) for entry, its in zip(entries, ends, strict=True)]
 
-    def reported(self, pose: Pose, now: float) -> Strokes:
-        """The teammates' slips and those of earlier runs, in a frame that has that pose on the site."""
+    def reported(self, pose: Pose, now: float, *, seen_from: Pose | None = None, own: bool = True) -> Strokes:
+        """The team's slips, in a frame that has that pose on the site, with or without this run's `own`.
+
+        They widen with their distance from a robot at `seen_from` in that frame, whose heading is never exact.
+        """
         entries, ends = self._reports.believed()
-        rows = [row for row, entry in enumerate(entries) if entry.author != self._name or entry.felt < 0]
+        rows = [row for row, entry in enumerate(entries) if own or entry.author != self._name or entry.felt < 0]
         ages = self._trainer.keeper.now - np.array([entries[row].felt for row in rows])
-        return Strokes(pose.to_local(ends[rows]), now - ages, FOOTPRINT + max(MIN_MARGIN, self._locator.error))
+        ends, margins = pose.to_local(ends[rows]), np.full(len(rows), max(MIN_MARGIN, self._locator.error))
+        if seen_from:
+            margins = np.hypot(margins, MAX_HEADING_ERROR * np.linalg.norm(ends.mean(axis=1) - seen_from[:2], axis=1))
+        return Strokes(ends, now - ages, FOOTPRINT + margins)
 
     def findings(self) -> list[Finding]:
         findings, frame = position_findings(self._locator), self._locator.frame

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from d4l_ros.values import SECOND, Array, Image, Reading
 
 SCORED_RANGE = 3.5  # m from the robot
 BAND_WIDTH = 4.0  # m
+FIELD_SPACING = 2e-4  # degrees of latitude, which is 22 m
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +99,15 @@ class Scenario:
         world = World.of_bands(grounds, width=BAND_WIDTH, seed=field_seed)
         return self._placed(name, world, route_seed, robot_seed)
 
+    def _built(self, name: str) -> Husky:
+        """On the Earth, each robot's field lies north of the last."""
+        if not (gps := self.husky.gps):
+            return self.husky
+        origin = gps.origin[0], gps.origin[1] + FIELD_SPACING * self.names.index(name)
+        return replace(self.husky, gps=replace(gps, origin=origin))
+
     def _placed(self, name: str, world: World, route_seed: int, seed: int) -> SimulatedRobot:
-        return SimulatedRobot(name, world, self.route(route_seed), self.husky, start_ns=self.start_ns, seed=seed)
+        return SimulatedRobot(name, world, self.route(route_seed), self._built(name), start_ns=self.start_ns, seed=seed)
 
 
 def _dealt(grounds: list[Ground], n_hands: int) -> list[list[Ground]]:

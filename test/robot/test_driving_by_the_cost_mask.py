@@ -4,15 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from scipy.ndimage import maximum_filter
-from skimage.graph import route_through_array
 
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
-from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.chassis import WHEELS
 from d4l_ros.sim.grounds import sample_grounds
+from d4l_ros.sim.planner import plan
 from d4l_ros.sim.robot import SimulatedRobot
 from d4l_ros.sim.routes import Follow
 from d4l_ros.sim.scenario import Scenario
@@ -20,7 +18,6 @@ from d4l_ros.sim.world import World
 
 _, BRICK, SAND, _, GRASS = sample_grounds()
 GOAL = (12.0, 0.0)
-CLEARANCE = 0.5  # m; half the robot's diagonal
 PATIENCE = 50  # s
 
 
@@ -41,16 +38,6 @@ def bricks_with_patches_of_grass(seed):
     return World([BRICK, GRASS], lambda xs, ys: np.any([np.hypot(xs - x, ys - y) < r for x, y, r in discs], axis=0))
 
 
-def plan(mask, robot):
-    """The cheapest world path to the goal. The robot is localised, so only the mask suffers the odometry's drift."""
-    true, odometry = Pose(*robot.pose), Pose(*robot.chassis.odometry)
-    ends = odometry.to_world(true.to_local(np.array([true[:2], GOAL])))
-    start, end = ((ends - mask.origin) // mask.resolution).astype(int)
-    cost = maximum_filter(mask.cells.clip(0), 2 * round(CLEARANCE / mask.resolution) + 1)
-    path, _ = route_through_array(1 + cost.T / 5, start, end)
-    return true.to_world(odometry.to_local((np.array(path) + 0.5) * mask.resolution + mask.origin)).tolist()
-
-
 def metres_on_slippery_ground(world, model, *, use_mask):
     route = Follow([GOAL], speed=0.6)
     robot = SimulatedRobot('a200_0002', world, route)
@@ -69,7 +56,7 @@ def metres_on_slippery_ground(world, model, *, use_mask):
             mask = learner.maps().cost
             if not use_mask:
                 mask.cells[:] = -1
-            route.waypoints = plan(mask, robot)
+            route.waypoints = plan(mask, robot, GOAL)
     pytest.fail('the robot did not reach its goal')
 
 

@@ -1,6 +1,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import TransformStamped
@@ -12,9 +13,11 @@ from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.launching.plan import plan_sim
 from d4l_ros.launching.processes import prepare, this_host
-from d4l_ros.nodes.conversions import transform_message
+from d4l_ros.nodes.base import LATCHED
+from d4l_ros.nodes.conversions import grid_message, to_grid, transform_message
 from d4l_ros.nodes.monitor import MonitorNode
 from d4l_ros.parameters.launch import SimArguments
+from d4l_ros.values import Grid
 
 # As rviz spells them; it takes any other word for its default.
 RELIABILITY = {'Reliable': ReliabilityPolicy.RELIABLE, 'Best Effort': ReliabilityPolicy.BEST_EFFORT}
@@ -62,7 +65,7 @@ def test_every_display_of_the_rviz_file_is_fed_in_a_frame_that_it_can_place(ros,
         for message in heard[topic][-1:] if kind in (OccupancyGrid, MarkerArray) else []:
             for part in getattr(message, 'markers', [message]):
                 frame = part.header.frame_id
-                assert topic == '/monitor/team' or frame.split('/')[0] == topic.split('/')[2]
+                assert topic in ('/monitor/team', '/monitor/map') or frame.split('/')[0] == topic.split('/')[2]
                 while frame in parents:
                     frame = parents[frame]
                 assert frame == manager['Global Options']['Fixed Frame']
@@ -82,3 +85,19 @@ def test_robots_stand_at_their_start_poses_or_else_side_by_side(ros, tmp_path):
     ros.wait_for(lambda: len(arrows()) == 3, meanwhile=lambda: [publisher.publish(pose) for publisher in publishers])
     expected = [(5.5, 9, 4.5, 9), (37, -0.5, 37, 0.5), (67, -0.5, 67, 0.5)]
     assert arrows() == [pytest.approx(arrow) for arrow in expected]
+
+
+def test_robots_with_a_shared_position_make_one_map(ros):
+    ros.add(MonitorNode, parameters={'robots': ['a', 'b']})
+    maps = ros.collect(OccupancyGrid, '/monitor/map', LATCHED)
+    # Each knows a square metre ahead of its odometry's origin; b's is 100 m east of a's, and faces north.
+    for name, pose, percent in (('a', (537000, 4813000, 0), 0), ('b', (537100, 4813000, math.pi / 2), 100)):
+        window = Grid(7, 'odom', (2.0, 0.0), 0.2, np.full((5, 5), percent, np.int8))
+        site = transform_message(7, 'utm_17N', 'odom', pose)
+        ros.node.create_publisher(TransformStamped, f'/{name}/debug/site', LATCHED).publish(site)
+        ros.node.create_publisher(OccupancyGrid, f'/{name}/slip/map', LATCHED).publish(grid_message(window))
+    ros.wait_for(lambda: maps and maps[-1].info.width > 400)
+    grid = to_grid(maps[-1])
+    firm, slippery = (np.argwhere(grid.cells == percent)[:, ::-1] * grid.resolution for percent in (0, 100))
+    assert len(firm) == len(slippery) == 25
+    assert slippery.mean(axis=0) - firm.mean(axis=0) == pytest.approx((97, 2))

@@ -2,10 +2,14 @@ import collections
 import shutil
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rosbags.highlevel import AnyReader
+from sensor_msgs.msg import NavSatFix
 
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import load_parameters
+from d4l_ros.nodes.conversions import msg
 from d4l_ros.nodes.recorder import RecorderNode
 from d4l_ros.offline.replay import Replay
 from d4l_ros.values import SECOND, Image
@@ -32,6 +36,30 @@ def test_a_replay_learns_from_the_recording(ros, tmp_path, ending):
     collections.deque(replay.run(), maxlen=0)
     status = replay.learners['a200_0001'].status()
     assert status.slip_patches + status.grip_patches > 0
+
+
+def test_it_keeps_the_position_and_what_this_robot_said_of_itself(ros, tmp_path):
+    recorder = ros.add(RecorderNode, 'husky', {'node.recording_folder': str(tmp_path / 'bags')})
+    rows = [DiagnosticStatus(hardware_id=robot, message=f'I am {robot}') for robot in ('husky', 'other')]
+    messages = {
+        '/husky/sensors/gps_0/fix': NavSatFix(latitude=43.5, longitude=-80.5),
+        '/husky/slip/status': msg.SlipStatus(slip_labels=21),
+        '/diagnostics': DiagnosticArray(status=rows),
+    }
+    publishers = {topic: ros.node.create_publisher(type(message), topic, 1) for topic, message in messages.items()}
+    rounds = []
+
+    def publish():
+        if all(publisher.get_subscription_count() for publisher in publishers.values()):
+            rounds.append([publishers[topic].publish(message) for topic, message in messages.items()])
+
+    ros.wait_for(lambda: len(rounds) > 10, meanwhile=publish)
+    recorder.close()
+    with AnyReader(list((tmp_path / 'bags').iterdir())) as bag:
+        kept = {each.topic: bag.deserialize(data, each.msgtype) for each, _, data in bag.messages()}
+    assert kept['/husky/sensors/gps_0/fix'].latitude == 43.5
+    assert kept['/husky/slip/status'].slip_labels == 21
+    assert [row.message for row in kept['/diagnostics'].status] == ['I am husky']
 
 
 def test_it_leaves_room_for_checkpoints(ros, tmp_path, monkeypatch):

@@ -39,4 +39,4 @@ class PhysicalScenario(Scenario):
                 scout.advance(now_ns)
                 path.append(scout.pose[:2])
             land = land.wooded(np.array(path), seed)
-        return placed(land, self.husky)
+        return placed(land, self._built(name))
