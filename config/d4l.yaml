@@ -138,8 +138,8 @@
       slip_speed: 30
       # Speed limit on ground that is seen but unknown. (1 to 100, %)
       unfamiliar_speed: 50
-      # A speed limit starts this far ahead of its ground, to brake in time. (0 to 5, m)
-      speed_margin: 0.6
+      # A speed limit starts this far ahead of its ground; the default lets an A200 brake from 1 m/s. (0 to 5, m)
+      speed_margin: 1.4
 
     # How the robot's answer to commands is tracked.
     traction:

@@ -28,8 +28,11 @@ PAGE_HEAD = """\
 # Parameters
 
 One ROS parameter file serves the nodes (`params_file:=`) and the `d4l` command (`--config`, or `--set KEY=VALUE`).
-[`config/d4l.yaml`](../config/d4l.yaml) is a commented one. Parameters are read-only once a node runs, and a misspelt
-one is refused with the nearest right name. `make parameters` writes this page from the definitions.
+[`config/d4l.yaml`](../config/d4l.yaml) is a commented one. A misspelt parameter is refused with the nearest right name.
+`make parameters` writes this page from the definitions.
+
+Those marked *live* can be changed on the running `d4l` node, as in `ros2 param set /a200_0001/d4l map.slip_speed 20`.
+A change lasts until the node stops, is not recorded, and leaves earlier labels as they are. The rest are read-only.
 
 ```yaml
 /**:
@@ -68,7 +71,8 @@ def _table(group: type, prefix: str) -> str:
     for key, definition in _definitions(group).items():
         default = '' if definition.default in ('', ()) else f'`{json.dumps(definition.default)}`'.replace('"', '')
         values = ' '.join(filter(None, (_values(definition), definition.unit)))
-        rows.append((f'`{prefix}{key}`', default, values, definition.description.replace('|', r'\|')))
+        name = f'`{prefix}{key}`' + ' (*live*)' * definition.live
+        rows.append((name, default, values, definition.description.replace('|', r'\|')))
     return '\n'.join(f'| {" | ".join(row)} |' for row in rows)
 
 

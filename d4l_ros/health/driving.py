@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 
-from d4l_ros.labelling.labeller import HOP, Cues
-from d4l_ros.parameters import Parameters
+from d4l_ros.labelling.labeller import HOP, Cues, Labeller
+from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.history import PERIOD, Sample
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.values import Command, EmergencyStop, Finding, Judgement, Origin, Reading, Sensor, Severity
@@ -21,8 +21,8 @@ _MINUTE = round(60 / _WINDOW_PERIOD)  # windows
 
 
 class DrivingHealth:
-    def __init__(self, parameters: Parameters, motion: Motion) -> None:
-        self._parameters, self._motion = parameters, motion
+    def __init__(self, drive: DriveParameters, motion: Motion, labeller: Labeller) -> None:
+        self._drive, self._motion, self._labeller = drive, motion, labeller
         self._emergency = False
         # For the latest windows of their kind:
         self._slips: deque[bool] = deque(maxlen=_MINUTE)  # labels
@@ -61,7 +61,7 @@ class DrivingHealth:
             self._unmeasured_turning += _WINDOW_PERIOD
         if cues.odometry and cues.odometry.turn and self._motion.wheels_origin is None:
             expected, measured, *_ = cues.odometry.turn
-            self._echoes.append(abs(measured - expected / self._parameters.drive.turning_gain) < ECHO)
+            self._echoes.append(abs(measured - expected / self._drive.turning_gain) < ECHO)
 
     def note_judgement(self, judgement: Judgement) -> None:
         if judgement.cue:
@@ -115,6 +115,7 @@ class DrivingHealth:
         extent = f'{self._turning:.0f} s of turns' if ever else f'no turn for over {PATIENCE:.0f} s'
         sentence = (
             f'There is too little turning ({extent}), and only a turn shows that ground is firm; '
-            f'drive in curves of more than {self._parameters.labels.min_yaw_rate:g} rad/s, each held for a few seconds.'
+            f'drive in curves of more than {self._labeller.parameters.min_yaw_rate:g} rad/s, '
+            'each held for a few seconds.'
         )
         return Finding('too_little_turning', Severity.WARNING, sentence)

@@ -67,7 +67,7 @@ class Health:
         self.faulty: set[Sensor] = set()  # by the present findings
         self.streams: dict[type[Reading], Stream] = defaultdict(Stream)
         self.gyro = GyroHealth(parameters.imu, rig)
-        self.driving = DrivingHealth(parameters, motion)
+        self.driving = DrivingHealth(parameters.drive, motion, labeller)
         self._effort, self._camera_motion = EffortHealth(), CameraMotionHealth()
         self._faults: dict[str, Finding] = {}  # all that have silenced a cue
         self._faulty_ns: dict[Sensor, int] = {}  # when each sensor was last faulty

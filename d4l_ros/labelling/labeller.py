@@ -49,14 +49,15 @@ class Cues:
 class Labeller:
     def __init__(self, parameters: LabelParameters, motion: Motion) -> None:
         """The caller feeds `motion`."""
-        self._parameters, self._motion = parameters, motion
+        self.parameters = parameters  # may be replaced by others with new thresholds
+        self._motion = motion
         self._history = motion.history
         self._end_ns: int | None = None  # of the next window
 
     @property
     def firm_effort(self) -> float:
         """The one in effect, or 0 while the effort cue is off."""
-        return firm_effort(self._parameters, a200=self._motion.has_a200_effort) if self._motion.has_effort else 0.0
+        return firm_effort(self.parameters, a200=self._motion.has_a200_effort) if self._motion.has_effort else 0.0
 
     def due(self, *, finished: bool = False) -> list[Cues]:
         """The windows whose time has come; with `finished`, all that are left."""
@@ -105,7 +106,7 @@ class Labeller:
         return found
 
     def _cues(self, start_ns: int, end_ns: int) -> Cues:
-        history, parameters, middle_ns = self._history, self._parameters, (start_ns + end_ns) // 2
+        history, parameters, middle_ns = self._history, self.parameters, (start_ns + end_ns) // 2
         samples = history.between(start_ns, end_ns)
         return Cues(
             middle_ns,

@@ -42,10 +42,17 @@ def percent_slip(cells: Cells) -> Array:
 
 
 def published(
-    cells: Cells, feeling: Array, window: Window, parameters: MapParameters, frame: str, stamp_ns: int
+    cells: Cells,
+    feeling: Array,
+    window: Window,
+    parameters: MapParameters,
+    frame: str,
+    stamp_ns: int,
+    *,
+    blind: bool = False,
 ) -> Maps:
     confidence = np.where(cells.seen, 100 * cells.confidence, UNKNOWN)
-    grids = percent_slip(cells), confidence, *masks(cells, parameters), feeling
+    grids = percent_slip(cells), confidence, *masks(cells, parameters, blind=blind), feeling
     return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, np.rint(g).astype(np.int8)) for g in grids))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -11,6 +12,7 @@ from d4l_ros.parameters import MapParameters
 from d4l_ros.values import KNOWN, Array
 
 UNKNOWN = -1
+FIRM = 0.35  # known ground with a lower probability of slip has no cost
 
 
 class Cells(NamedTuple):
@@ -21,15 +23,18 @@ class Cells(NamedTuple):
     seen: Array  # or felt; elsewhere the other two mean nothing
 
 
-def masks(cells: Cells, parameters: MapParameters) -> tuple[Array, Array]:
-    """The cost, and the percent by which the speed is lowered."""
+def masks(cells: Cells, parameters: MapParameters, *, blind: bool = False) -> tuple[Array, Array]:
+    """The cost, and the percent by which the speed is lowered. A `blind` robot's camera no longer shows it ground."""
     probability, confidence, seen = cells
     known = seen & (confidence >= KNOWN)
-    # Firm ground is free, and unknown ground that looks slippery costs no less than if it were known.
-    risk = np.clip((probability - 0.25) / 0.5, 0, 1)
-    cost = np.maximum(risk * parameters.slip_cost, ~known * parameters.unfamiliar_cost)
-    slowing = np.maximum(risk * (100 - parameters.slip_speed), ~known * (100 - parameters.unfamiliar_speed))
+    # Unknown ground that looks slippery costs no less than if it were known.
+    risk = np.clip((probability - 0.25) / 0.5, 0, 1) * seen
+    cost = np.maximum((probability >= FIRM) * risk * parameters.slip_cost, (seen & ~known) * parameters.unfamiliar_cost)
+    unfamiliar = ~known if blind else seen & ~known
+    slowing = np.maximum(risk * (100 - parameters.slip_speed), unfamiliar * (100 - parameters.unfamiliar_speed))
     # Nav2 reads the speed mask only under the robot, and takes 0, not -1, for no limit.
-    reach = 2 * round(parameters.speed_margin / parameters.resolution) + 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))
-    return np.where(seen, cost, UNKNOWN), cv2.dilate((slowing * seen).astype(np.float32), disc)
+    reach = math.ceil(parameters.speed_margin / parameters.resolution - 1e-9)
+    disc = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= reach
+    slowing = cv2.dilate(np.rint(slowing).astype(np.uint8), disc.astype(np.uint8))
+    # Any other value than -1, even 0, would replace Nav2's own unknown, and firm ground may well bear an obstacle.
+    return np.where(cost >= 1, cost, UNKNOWN), slowing

@@ -128,9 +128,16 @@ def _patches_towards(grid: PatchGrid, x: Array, y: Array, z: Array) -> Array:
 
 
 def _steep(cloud: Array) -> Array:
-    """(rows, columns) bool: where the surface through the four neighbours is steep."""
-    (ax, ay, az), (bx, by, bz) = cloud[:, 2:, 1:-1] - cloud[:, :-2, 1:-1], cloud[:, 1:-1, 2:] - cloud[:, 1:-1, :-2]
+    """(rows, columns) bool: where the surface through a sample's neighbours is steep."""
+    (ax, ay, az), (bx, by, bz) = _tangents(cloud), _tangents(cloud.swapaxes(1, 2)).swapaxes(1, 2)
     upward, sideways = np.square(ax * by - ay * bx), np.square(ay * bz - az * by) + np.square(az * bx - ax * bz)
-    steep = np.zeros(cloud.shape[1:], bool)
-    steep[1:-1, 1:-1] = upward < STEEP**2 * (upward + sideways)
-    return steep
+    return upward < STEEP**2 * (upward + sideways)
+
+
+def _tangents(cloud: Array) -> Array:
+    """Down the columns, from the neighbours on whichever sides have a return."""
+    steps, tangents = cloud[:, 1:] - cloud[:, :-1], np.zeros_like(cloud)
+    steps[np.isnan(steps)] = 0
+    tangents[:, 1:] = steps
+    tangents[:, :-1] += steps
+    return tangents

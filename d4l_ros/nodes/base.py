@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -159,12 +160,28 @@ class TickingNode(Node):
 class RobotNode(TickingNode):
     """One of a robot's nodes. They all declare every parameter, so that one file serves them all."""
 
-    def __init__(self, name: str, **options: Any) -> None:
+    def __init__(self, name: str, *, tune: Callable[[Parameters], None] | None = None, **options: Any) -> None:
+        """With `tune`, the live parameters can be set, and it is then handed all of them anew."""
         super().__init__(name, **options)
-        self.parameters = self._declare_parameters()
+        self.parameters = self._declare_parameters(tunable=tune is not None)
         self.robot = self.parameters.node.robot_name(self.get_namespace())
+        if tune:
+            self.add_on_set_parameters_callback(lambda changes: self._set(changes, tune))
 
-    def _declare_parameters(self) -> Parameters:
+    def _set(self, changes: list[Parameter], tune: Callable[[Parameters], None]) -> SetParametersResult:
+        # Humble has no callback for after a change. rclpy has already refused any that is read-only.
+        ours = {name for name, _, _ in walk(self.parameters)}
+        values = {change.name: change.value for change in changes if change.name in ours}
+        try:
+            self.parameters = override(self.parameters, values)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        tune(self.parameters)
+        for name, value in values.items():
+            self.get_logger().info(f'Parameter {name} is {value} until this node stops.')
+        return SetParametersResult(successful=True)
+
+    def _declare_parameters(self, *, tunable: bool) -> Parameters:
         # rclpy has no public view of the overrides. It would ignore a misspelt one, and refuse `1` for `1.0`.
         given: dict[str, object] = {
             name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
@@ -173,7 +190,10 @@ class RobotNode(TickingNode):
         }
         parameters = override(Parameters(), given)
         for name, definition, value in walk(parameters):
-            descriptor = ParameterDescriptor(description=definition.description, read_only=True)
+            live = tunable and definition.live  # and then its definition checks the type, so that `1` serves for `1.0`
+            descriptor = ParameterDescriptor(
+                description=definition.description, read_only=not live, dynamic_typing=live
+            )
             ros_value = list(value) if isinstance(value, tuple) else value
             self.declare_parameter(name, ros_value, descriptor, ignore_override=True)
         return parameters

@@ -35,7 +35,7 @@ LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many se
 
 class D4lNode(RobotNode):
     def __init__(self, **options: Any) -> None:
-        super().__init__('d4l', **options)
+        super().__init__('d4l', tune=lambda parameters: self._learner.tune(parameters), **options)
         settings = self.parameters.node
         team = load_team(Path(settings.team_file).expanduser()) if settings.team_file else None
         if team:

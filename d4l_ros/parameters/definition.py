@@ -24,6 +24,7 @@ class Definition:
     choices: tuple[str, ...] = ()
     group_of: int = 1  # a list's length is a multiple of this
     max_length: int = 64
+    live: bool = False  # it can be changed while the learner runs
 
     def checked(self, name: str, value: object) -> Any:
         """Return `value` as this parameter's type, or say what is wrong with it."""

@@ -19,10 +19,18 @@ class MapParameters:
         3600.0, 'Ground where this robot turned and gripped stays firm for this long.', unit='s', limits=(1, 2_592_000)
     )
     memory: float = parameter(32.0, 'Limit of a kept map, past which its oldest parts go.', unit='MB', limits=(1, 128))
-    slip_cost: int = parameter(90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100))
-    unfamiliar_cost: int = parameter(50, 'Cost mask on ground that is seen but unknown.', limits=(0, 100))
-    slip_speed: int = parameter(30, 'Speed limit on ground that is sure to slip.', unit='%', limits=(1, 100))
-    unfamiliar_speed: int = parameter(50, 'Speed limit on ground that is seen but unknown.', unit='%', limits=(1, 100))
+    slip_cost: int = parameter(
+        90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100), live=True
+    )
+    unfamiliar_cost: int = parameter(50, 'Cost mask on ground that is seen but unknown.', limits=(0, 100), live=True)
+    slip_speed: int = parameter(30, 'Speed limit on ground that is sure to slip.', unit='%', limits=(1, 100), live=True)
+    unfamiliar_speed: int = parameter(
+        50, 'Speed limit on ground that is seen but unknown.', unit='%', limits=(1, 100), live=True
+    )
     speed_margin: float = parameter(
-        0.6, 'A speed limit starts this far ahead of its ground, to brake in time.', unit='m', limits=(0, 5)
+        1.4,
+        'A speed limit starts this far ahead of its ground; the default lets an A200 brake from 1 m/s.',
+        unit='m',
+        limits=(0, 5),
+        live=True,
     )

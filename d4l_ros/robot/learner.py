@@ -170,6 +170,11 @@ class Learner:
         self.mapper.undo(seconds)
         return self.trainer.undo(seconds)
 
+    def tune(self, parameters: Parameters) -> None:
+        """Take parameters that differ from the present ones only where their definitions are `live`."""
+        self._parameters = parameters
+        self.frontend.labeller.parameters, self.mapper.parameters = parameters.labels, parameters.map
+
     def start_from(self, model: Model) -> None:
         self.trainer.start_from(model)
         self._check = SelfCheck(guessing=model.guessing)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from d4l_ros.health.streams import STALL_NS
 from d4l_ros.labelling.labeller import HOLD_NS, HOP
 from d4l_ros.mapping import grids
 from d4l_ros.mapping.export import Export, export
@@ -129,7 +130,8 @@ class Mapper:
         layers, lasting = self._layers(window, here)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
-        return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns)
+        blind = self._now - self._seen > STALL_NS / SECOND
+        return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns, blind=blind)
 
     def export_run(self) -> Export:
         """All of this run, in the odometry's frame."""

@@ -46,7 +46,7 @@ class Teamwork:
         self._trainer.keeper.notify(trouble=trouble | Trouble.STUCK * (self._spinning >= STUCK_JUDGEMENTS))
 
         groups = {
-            'labels': vars(self._parameters.labels) | {'firm_effort': frontend.labeller.firm_effort},
+            'labels': vars(frontend.labeller.parameters) | {'firm_effort': frontend.labeller.firm_effort},
             'drive': vars(self._parameters.drive),
         }
         settings = ' '.join(f'{group}.{key}={value}' for group, each in groups.items() for key, value in each.items())

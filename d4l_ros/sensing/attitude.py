@@ -37,7 +37,7 @@ class Attitude:
         self._stamps: deque[int] = deque(maxlen=400)
         self._tilts: deque[Tilt] = deque(maxlen=400)
         self._stamp_ns = 0
-        self._age = self._speed = self._variance = 0.0
+        self._age = self._speed = self._variance = self._driven = 0.0
         self._up = self._slope = self._bias = 0j
 
     def receive(self, imu: Imu) -> None:
@@ -83,4 +83,5 @@ class Attitude:
         distance = (0.05 + abs(speed) + TURNING_RADIUS * abs(yaw_rate)) * seconds
         self._slope *= turn
         self._slope += (self._up - self._slope) * min(distance / BUMP_LENGTH, 1)
-        self._variance += (abs(self._up - self._slope) ** 2 - self._variance) * min(distance / HISTORY_LENGTH, 1)
+        self._driven = min(self._driven + distance, HISTORY_LENGTH)
+        self._variance += (abs(self._up - self._slope) ** 2 - self._variance) * min(distance / self._driven, 1)

@@ -111,6 +111,7 @@ def test_the_shipped_nav2_parameters_listen_to_the_info_servers(host):
         for name in costmap['filters']:
             info = served[costmap[name]['filter_info_topic']]
             read_by[costmap[name]['plugin']] = info['mask_topic'], info['type'], info['base'], info['multiplier']
+    assert 'slip_speed' not in nav2['global_costmap']['global_costmap']['ros__parameters']['filters']  # it is too slow
     assert read_by == {
         'nav2_costmap_2d::KeepoutFilter': ('/a200_0001/slip/cost_mask', 0, 0, 1),
         'nav2_costmap_2d::SpeedFilter': ('/a200_0001/slip/speed_mask', 1, 100, -1),

@@ -112,7 +112,7 @@ def painted():
     grid = PatchGrid(camera())
     probability, confidence = np.where(grid.ground[:, 1] > 0, 0.99, 0.01), np.where(grid.ground[:, 0] > 2.8, 0.1, 0.9)
     prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, probability, confidence)
-    return mapped(prediction, grid, Pose(100, -50, np.pi / 2), MapParameters())
+    return mapped(prediction, grid, Pose(100, -50, np.pi / 2), MapParameters(speed_margin=0.6))
 
 
 def test_grids_follow_nav2s_cell_rules(painted):
@@ -123,10 +123,10 @@ def test_grids_follow_nav2s_cell_rules(painted):
     }
     assert cells == {
         'slippery': [99, settings.slip_cost, 100 - settings.slip_speed],
-        'firm': [1, 0, 0],
+        'firm': [1, -1, 0],
         'unfamiliar': [-1, settings.unfamiliar_cost, 100 - settings.unfamiliar_speed],
         'unseen': [-1, -1, 0],
     }
     assert maps.cost.cells.max() < 100  # lethal
     assert 0 <= maps.speed.cells.min() <= maps.speed.cells.max() < 100  # -1 is an error, and a limit of 0 is none
-    assert cell(maps.speed, 100.3, -48.5) > 0 == cell(maps.cost, 100.3, -48.5)  # braking starts early
+    assert cell(maps.speed, 100.3, -48.5) > 0 > cell(maps.cost, 100.3, -48.5)  # braking starts early

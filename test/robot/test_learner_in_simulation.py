@@ -225,12 +225,12 @@ FAULTS = {
 def test_a_fault_teaches_nothing_false_and_learning_goes_on(fault):
     outcome = drive(fault=fault, seconds=27)
     outcome.check(since=14)
-    assert np.count_nonzero(outcome.learner.maps().cost.cells >= 0) > 500
+    assert np.count_nonzero(outcome.learner.maps().confidence.cells >= 0) > 500
 
 
 def test_an_odometry_reset_drops_the_map_but_a_stray_pose_does_not():
     def cells_seen(fault):
-        return np.count_nonzero(drive(fault=fault, seconds=13).learner.maps().cost.cells >= 0)
+        return np.count_nonzero(drive(fault=fault, seconds=13).learner.maps().confidence.cells >= 0)
 
     sound = cells_seen(lambda readings: readings)
     assert cells_seen(odometry_reset) < sound / 2
