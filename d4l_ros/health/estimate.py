@@ -166,23 +166,22 @@ class _Playback:
         labeller = Labeller(parameters.labels, motion)
         self.samples: list[Sample] = []
         self.cues: list[Cues] = []
-        over_ground: list[float] = []  # for each sample
-        latest = None
+        spans: dict[GroundMotion, slice] = {}  # of samples, some of which may be yet to come
         for given in inputs:
             if isinstance(given, GroundMotion):
                 motion.see(given)
             else:
                 rig.receive(given)
                 self.samples += motion.receive(given)
-                over_ground += [np.nan] * (len(self.samples) - len(over_ground))
                 self.cues += labeller.due()
             grounds = motion.history.by_odometry or motion.history.by_camera
-            if grounds and grounds[-1] is not latest and self.samples:
-                latest, now_ns = grounds[-1], self.samples[-1].stamp_ns
-                for sample in motion.history.between(latest.start_ns, latest.end_ns):
-                    over_ground[(sample.stamp_ns - now_ns) // PERIOD_NS - 1] = latest.yaw_rate
+            if grounds and self.samples and (ground := grounds[-1]) not in spans:
+                offsets = ((ns - self.samples[-1].stamp_ns) // PERIOD_NS for ns in (ground.start_ns, ground.end_ns))
+                spans[ground] = slice(*(max(0, len(self.samples) + offset) for offset in offsets))
         self.cues += labeller.due(finished=True)
-        self.measured = [sample.measured for sample in self.samples] if motion.has_gyro else over_ground
+        self.measured = np.array([sample.measured if motion.has_gyro else np.nan for sample in self.samples])
+        for ground, span in () if motion.has_gyro else spans.items():
+            self.measured[span] = ground.yaw_rate
 
     def errors(self) -> tuple[Array, Array]:
         """By how much the robot turned faster than the labeller expected, and how fast that was, in each turn."""
