@@ -42,7 +42,7 @@ class Attitude:
 
     def receive(self, imu: Imu) -> None:
         axes = self._rig.axes_in(imu)
-        if axes is None or not self._motion.trusts_gyro:
+        if axes is None or not self._motion.trusts_gyro or not math.isfinite(sum(imu.rates + imu.acceleration)):
             return
         (roll_rate, pitch_rate, yaw_rate), (ahead, left, up) = (
             axes.dot(v).tolist() for v in (imu.rates, imu.acceleration)

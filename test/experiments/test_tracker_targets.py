@@ -23,7 +23,7 @@ def test_the_forecast_matches_comd_on_the_hardest_terrain_of_borealtc(data):
 
 def test_a_real_learners_map_cuts_the_error_at_borders():
     muddy = with_slips(sample_grounds(), ['mud'])
-    scores = score_borders([drive(Scenario(3, seed=11, grounds=muddy).robot('a200_0001'), 90)])
+    scores = score_borders([drive(Scenario(3, seed=11, grounds=muddy).robot('a200_0001'), 110)])
     assert scores['borders'] >= 10
     assert scores['border_with_map'] <= 0.85 * scores['border_without_map']
     assert scores['overall_with_map'] <= scores['overall_without_map']

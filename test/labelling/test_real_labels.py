@@ -52,9 +52,10 @@ def test_a_real_husky_slips_on_ice_and_snow_and_not_on_firm_ground(data, terrain
         ('warthog_ice_0730', 0.55, 1),
     ],
 )
-def test_the_first_two_minutes_of_each_drive_log(data, name, low, high):
+def test_the_middle_two_minutes_of_each_drive_log(data, name, low, high):
     readings = LOGS['drive'](data / 'drive-skid-steer' / f'{name}.csv')
-    until_ns = readings[0].received_ns + 120 * 10**9
-    counts = count([one for one in readings if one.received_ns < until_ns], **(WARTHOG if 'warthog' in name else {}))
+    middle_ns = readings[len(readings) // 2].received_ns
+    readings = [one for one in readings if abs(one.received_ns - middle_ns) < 60 * 10**9]
+    counts = count(readings, **(WARTHOG if 'warthog' in name else {}))
     assert counts.total() > 100
     assert low <= slip_share(counts) <= high

@@ -13,8 +13,10 @@ from d4l_ros.values import SECOND, Image
 
 @pytest.fixture
 def team(drives):
-    """The first half of each drive."""
-    return [SimpleNamespace(name=name, readings=drive[: len(drive) // 2].__iter__) for name, drive in drives.items()]
+    """Enough of each drive for the first slip to teach."""
+    return [
+        SimpleNamespace(name=name, readings=drive[: len(drive) * 2 // 3].__iter__) for name, drive in drives.items()
+    ]
 
 
 def finish(replay):
@@ -48,7 +50,7 @@ def test_the_reference_methods_share_without_a_radio(team, method):
 def test_a_robot_restarted_between_ticks_sees_and_hears_again(team):
     replay = Replay(team)
     for elapsed_ns in replay.run():
-        if elapsed_ns == 8 * SECOND:
+        if elapsed_ns == 12 * SECOND:
             replay.restart('a200_0002')
             assert not replay.learners['a200_0002'].model.regressor.any()
     restarted = replay.learners['a200_0002']

@@ -111,7 +111,7 @@ def test_a_gap_of_years_is_skipped_and_warnings_are_printed(replayed, drives, tm
     assert run.summary['recorded_seconds'] < 10
     warnings = run.summary['robots'][FIRST]['warnings']
     assert any('jumps' in warning for warning in warnings)
-    assert any('IMU' in warning for warning in warnings)
+    assert any('IMU' in note for note in run.summary['robots'][FIRST]['notes'])
     assert all(warning in run.printed for warning in warnings)
 
 

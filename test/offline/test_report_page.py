@@ -49,4 +49,4 @@ def test_names_stay_text(run):
     log.moments.append(Moment(*[1] * len(Moment._fields)))
     page = Page(render_report(summary, [log]))
     assert 'script' not in page.tags
-    assert page.text.count(name) == 7
+    assert page.text.count(name) == 8

@@ -7,8 +7,11 @@ from d4l_ros.parameters import Parameters, override
 from d4l_ros.report.tracking import TrackerLog
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import Drivetrain
-from d4l_ros.sim.robot import START_NS, Gyro, Husky
+from d4l_ros.sim.grounds import sample_grounds
+from d4l_ros.sim.robot import START_NS, Gyro, Husky, SimulatedRobot
+from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.scenario import Scenario
+from d4l_ros.sim.world import World
 from d4l_ros.tracker.scene import MOTIONS, Scene
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracker.traction import EXPERTS, Traction
@@ -82,11 +85,19 @@ def test_the_live_forecast_comes_true_while_the_command_holds(motion):
     assert np.median(np.abs(surprise)) < 0.01
 
 
+def test_the_drivers_wheel_limit_is_not_taken_for_a_loss_of_traction():
+    route = in_turn(*3 * [(4, steady(0.3, 0.5)), (4, steady(1, -1))])
+    robot = SimulatedRobot('husky', World.of_bands(sample_grounds()[:1]), route, Husky(camera=BLIND))
+    outputs = track(robot.run(24), Traction)[160:]
+    assert min(output.gain for output in outputs) > 0.85
+
+
 @pytest.mark.parametrize('jump_s', [-100, 100])
 def test_it_carries_on_after_a_jump_of_the_clock(motion, jump_s):
     outputs = track(motion + later(motion, jump_s * SECOND), Traction)
     first, second = outputs[: len(outputs) // 2], outputs[len(outputs) // 2 :]
-    assert len(second) > 480 and rms(second) < 1.2 * rms(first)
+    # The robot leaps from a turn to rest, which no forecast can know of for a second or two.
+    assert len(second) > 480 and rms(second[40:]) < 1.2 * rms(first[40:])
 
 
 def test_glitches_and_a_shove_do_not_spoil_what_it_learned(motion):

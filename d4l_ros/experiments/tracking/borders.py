@@ -23,7 +23,7 @@ class BorderDrive:
 
 
 def drive(robot: SimulatedRobot, seconds: float) -> BorderDrive:
-    """BorderDrive with a learner that starts from nothing and learns alone."""
+    """Drive with a learner that starts from nothing and learns alone."""
     learner, inputs, borders = Learner(robot.name, Parameters()), list[Reading | Grid](), []
     slippery = robot.ground.slippery
     for elapsed_ns in range(0, round(seconds * SECOND), TICK_NS):
