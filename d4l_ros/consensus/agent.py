@@ -102,6 +102,8 @@ class Agent:
         self._schedule = Schedule(sweeps, budget, len(self._names))
         patient, dual_gain = (QUICK_PATIENCE, QUICK_DUAL_GAIN) if quick_dictionary else (PATIENCE, DUAL_GAIN)
         self._first_step = _first_steps(self._schedule, team, parameters, patient)
+        if rehearses:  # it does not drift towards its own ground, however slow the radio
+            self._first_step[Kind.REGRESSOR] = parameters.regressor_step
         self._neighbours = {}
         for number, other in enumerate(self._names):
             # The busier end of a link sets its pace. Both ends then use one gain, and it is never too large.

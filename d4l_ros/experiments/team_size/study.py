@@ -23,10 +23,10 @@ from d4l_ros.parameters import Parameters, override
 
 TARGET = 0.9
 MAX_SECONDS = 600
-INTERVAL = 20  # s between scores
+INTERVAL = 30  # s between scores
 HOLD = 2  # a run ends once this many scores in a row have reached the target
 SHARED, EACH = 2000, 667  # B/s: one ZigBee channel for the team, or a third of it for every robot
-HALF_EFFORT = {'learning.steps_per_second': 10}  # fifty robots share one computer here
+LOW_EFFORT = {'learning.steps_per_second': 5}  # fifty robots share one computer here
 SLIPS = 0.05  # a drive with fewer slip labels than this never slips
 
 
@@ -39,8 +39,8 @@ class Setting:
 
 SETTINGS = (
     Setting(50, SHARED),
-    Setting(50, 50 * EACH, seeds=5),
-    Setting(10, SHARED, seeds=5),
+    Setting(50, 50 * EACH),
+    Setting(10, SHARED),
     Setting(10, 10 * EACH),
     Setting(3, SHARED),
 )
@@ -55,7 +55,7 @@ def run(out: Path, data: Path | None) -> dict[str, Any]:
         curves = dict(zip(jobs, tqdm(runs, 'Teams', len(jobs), leave=False, disable=None), strict=True))
     rows = [_summary(setting, [curves[setting, seed] for seed in range(setting.seeds)]) for setting in SETTINGS]
     _draw(rows).savefig(out / 'team_size.png', dpi=110)
-    return {'target': TARGET, 'settings': HALF_EFFORT, 'seconds_between_scores': INTERVAL, 'teams': rows}
+    return {'target': TARGET, 'settings': LOW_EFFORT, 'seconds_between_scores': INTERVAL, 'teams': rows}
 
 
 def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
@@ -66,7 +66,7 @@ def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
     # One robot in ten slips, but each slippery drive needs a robot.
     for number, name in enumerate(rng.permutation(team.names)[: max(len(slipping), setting.robots // 10)]):
         samples[name] = slipping[number % len(slipping)].looped()
-    taught, curve = TaughtTeam(team, samples, override(Parameters(), HALF_EFFORT), seed), list[float]()
+    taught, curve = TaughtTeam(team, samples, override(Parameters(), LOW_EFFORT), seed), list[float]()
     while len(curve) * INTERVAL < MAX_SECONDS and sum(score >= TARGET for score in curve[-HOLD:]) < HOLD:
         taught.run(INTERVAL)
         curve.append(survey.worst_accuracy(trainer.model for trainer in taught.trainers.values()))
@@ -83,7 +83,7 @@ def _read(folder: Path) -> tuple[list[LabelledDrive], list[LabelledDrive], Surve
     firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.samples]
     if not slipping or not firm:
         raise InputError(f'{folder} needs a robot that slips and one that never does; `d4l simulate` writes such bags.')
-    return slipping, firm, Survey.read(folder, every=4)
+    return slipping, firm, Survey.read(folder, every=8)
 
 
 def _summary(setting: Setting, curves: list[list[float]]) -> dict[str, Any]:
