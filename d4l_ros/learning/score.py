@@ -14,7 +14,9 @@ from d4l_ros.values import Array
 HORIZON = 100  # labels of each class
 MIN_LABELS = 5  # of each class, for an accuracy; with one class, always giving that answer would be perfect
 ENOUGH_LABELS = 15  # of each class, to call a model a guess
-GUESSING, WORKING = 0.6, 0.68  # accuracies; between them the last verdict stands
+GUESSING, WORKING = 0.6, 0.68  # running accuracies; between them the last verdict stands
+POOR_FIT, GOOD_FIT = 0.75, 0.85  # likewise, on labels already learned; noise is fitted to about 0.6, and ground to 0.95
+PATIENCE = 15  # labels in a row; new ground spoils the fit until it is learned
 
 
 class RunningScore:
@@ -59,16 +61,20 @@ class GuessDetector:
     def __init__(self, *, guessing: bool = False) -> None:
         self.guessing = guessing
         self.score = RunningScore()
+        self._failures = 0
         self._recent: list[deque[Array]] = [deque(maxlen=HORIZON), deque(maxlen=HORIZON)]  # of grip and slip
 
     def add(self, patches: Array, probability: Array, model: Classifier, *, slip: bool) -> None:
         """The patches (n, PATCH, PATCH, 3) of one label, and the probabilities (n,) of slip that they were given."""
         self.score.add(probability, slip=slip)
         self._recent[int(slip)].append(patches[:2].copy())
+        enough = self.score.labels >= ENOUGH_LABELS
         if self.guessing:
-            self.guessing = self.score.cautious_accuracy < WORKING
-        elif self.score.labels >= ENOUGH_LABELS and self.score.accuracy < GUESSING:
-            self.guessing = self._fit(model) < WORKING
+            self.guessing = self.score.cautious_accuracy < WORKING and not (enough and self._fit(model) >= GOOD_FIT)
+        else:
+            failing = enough and self.score.accuracy < GUESSING and self._fit(model) < POOR_FIT
+            self._failures = self._failures + 1 if failing else 0
+            self.guessing = self._failures >= PATIENCE
 
     def _fit(self, model: Classifier) -> float:
         answers = [model.probabilities(*describe(np.concatenate(held), model.constants)) for held in self._recent]

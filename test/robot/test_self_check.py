@@ -43,6 +43,14 @@ def test_wrong_predictions_are_guesses_only_if_learning_did_not_help(bright_slip
     assert detector.guessing == guessing
 
 
+def test_a_guessing_model_is_cleared_once_it_fits_its_labels(bright_slips):
+    detector = GuessDetector(guessing=True)
+    for _ in range(20):
+        detector.add(DARK, WRONG_ON_SLIP, bright_slips, slip=False)
+        detector.add(BRIGHT, WRONG_ON_SLIP, bright_slips, slip=True)
+    assert not detector.guessing
+
+
 def test_a_guessing_model_is_cleared_by_many_right_predictions_and_not_by_a_few(bright_slips):
     detector, verdicts = GuessDetector(guessing=True), []
     for _ in range(20):
