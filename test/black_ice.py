@@ -14,7 +14,7 @@ from d4l_ros.sim.gps import Gps, Receiver
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.planner import plan
 from d4l_ros.sim.robot import START_NS, Husky, SimulatedRobot
-from d4l_ros.sim.routes import Follow, Weave
+from d4l_ros.sim.routes import Weave
 from d4l_ros.sim.world import Pose as TruePose
 from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, LabelledPatches
@@ -52,6 +52,9 @@ class Member:
         """The published cells at points of the world."""
         grid, true, odometry = getattr(self.learner.maps(), layer), Pose(*self.robot.pose), self.robot.chassis.odometry
         return np.array([cell(grid, *point) for point in Pose(*odometry).to_world(true.to_local(np.array(points)))])
+
+    def route_to(self, goal):
+        return np.array(plan(self.learner.maps().cost, self.robot, goal))
 
     def findings(self):
         return {finding.name for finding in self.learner.findings()}
@@ -106,17 +109,6 @@ class Field:
         exact = Receiver(Gps(noise=0, antenna=(0, 0, 0)), np.random.default_rng(0))
         degrees = np.array([(fix.longitude, fix.latitude) for fix in (exact.fix(0, TruePose(*p)) for p in points)])
         return to_metres(utm_frame(*degrees[0]), degrees)
-
-    def drive_to(self, member, goal, *, use_mask=True):
-        """Steer by the grid planner, and return the track."""
-        member.robot.route, track = Follow([goal], speed=0.7), []
-        for _ in range(60):
-            if use_mask:
-                member.robot.route.waypoints = plan(member.learner.maps().cost, member.robot, goal)
-            self.run(1, until=lambda: track.append(member.robot.pose[:2]))
-            if math.dist(member.robot.pose[:2], goal) < 1:
-                return np.array(track)
-        raise AssertionError('the robot did not reach its goal')
 
 
 def clearance(track, points):

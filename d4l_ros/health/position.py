@@ -9,13 +9,8 @@ JUMP_REMEMBERED = 50.0  # m of driving
 
 _MEANWHILE = 'so the map goes on by odometry'
 _FINDINGS = {
-    Fault.NO_HEADING: Finding(
-        'position_no_heading',
-        Severity.WARNING,
-        "A GPS gives no heading, so the kept map and teammates' slips are not in the masks yet; drive about 4 m.",
-    ),
     Fault.MISSING: Finding(
-        'position_missing', Severity.WARNING, f'The position has stopped arriving, {_MEANWHILE}; check its driver.'
+        'position_missing', Severity.WARNING, f'The position is missing, {_MEANWHILE}; check its driver.'
     ),
     Fault.POOR: Finding(
         'position_poor',
@@ -28,6 +23,11 @@ _FINDINGS = {
         f'The position stays the same while the robot drives, {_MEANWHILE}; restart its driver.',
     ),
 }
+_NO_HEADING = Finding(
+    'position_no_heading',
+    Severity.WARNING,
+    "A GPS gives no heading, so the kept map and teammates' slips are not in the masks yet; drive about 4 m.",
+)
 ODOMETRY_ALONE = Finding(
     'odometry_alone',
     Severity.OK,
@@ -38,6 +38,10 @@ ODOMETRY_ALONE = Finding(
 def position_findings(locator: Locator) -> list[Finding]:
     if not locator.heard:
         return [ODOMETRY_ALONE]
+    return position_faults(locator) + ([_NO_HEADING] if locator.fault is Fault.NO_HEADING else [])
+
+
+def position_faults(locator: Locator) -> list[Finding]:
     findings = [_FINDINGS[locator.fault]] if locator.fault in _FINDINGS else []
     if locator.jump and (locator.fault is Fault.JUMPING or locator.driven - locator.jump[0] < JUMP_REMEMBERED):
         sentence = (

@@ -22,10 +22,9 @@ def current(layers: Layers, parameters: MapParameters, now: float, last_image: f
     looks_slippery = layers.probability >= 0.5
     firm = (layers.confidence >= KNOWN) & ~looks_slippery
     # Ground that slows the robot ages only while the camera works, so that its death lifts no limit.
-    fresh = _within(layers.seen, now, parameters.lifetime) | (
-        ~firm & _within(layers.seen, last_image, parameters.lifetime)
-    )
-    return fresh | (lasting & looks_slippery & _within(layers.seen, now, parameters.slip_lifetime))
+    slowing = ~firm & _within(layers.seen, last_image, parameters.lifetime)
+    kept = lasting & looks_slippery & _within(layers.seen, now, parameters.slip_lifetime)
+    return _within(layers.seen, now, parameters.lifetime) | slowing | kept
 
 
 def overruled(layers: Layers, seen: Array, feeling: Array) -> Cells:

@@ -95,7 +95,7 @@ class Strokes(NamedTuple):
         ends, reach = self.ends / window.resolution - window.corner - 0.5, self.half_widths[:, None] / window.resolution
         near = np.flatnonzero(((ends.max(axis=1) > -reach - 1) & (ends.min(axis=1) < window.size + reach)).all(axis=1))
         for index in near[np.argsort(self.times[near])]:
-            start, end = np.rint(ends[index]).astype(int).tolist()
+            start, end = map(tuple, np.rint(ends[index]).astype(int).tolist())
             cv2.line(times, start, end, float(self.times[index]), max(1, round(2 * reach[index, 0])))
         return times
 

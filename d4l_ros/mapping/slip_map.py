@@ -15,7 +15,6 @@ from d4l_ros.values.arrays import checked
 
 MEMORY = 3.0  # earlier views weigh at most this many times a new one, so that the map follows the model
 FORGOTTEN = 60.0  # s, after which earlier views weigh nothing against a new one
-MAX_TIME = 2e9  # s
 _AROUND = [(dx, dy) for dx in (-FOOTPRINT, FOOTPRINT) for dy in (-FOOTPRINT, FOOTPRINT)]
 
 
@@ -110,11 +109,12 @@ class SlipMap:
         return self._tiles.snapshot() | {name: np.array(number, float) for name, number in numbers.items()}
 
     @classmethod
-    def restored(cls, snapshot: Mapping[str, Array], megabytes: float) -> SlipMap:
+    def restored(cls, snapshot: Mapping[str, Array], megabytes: float, now: float) -> SlipMap:
+        """`now` is when the snapshot was taken."""
         restored = cls(float(checked(snapshot, 'resolution', (), float, limits=(0.05, 2))), megabytes)
-        restored._doubted = float(checked(snapshot, 'doubted', (), float, limits=(0, MAX_TIME)))
+        restored._doubted = float(checked(snapshot, 'doubted', (), float, limits=(0, now)))
         restored.dropped = float(checked(snapshot, 'dropped', (), float, limits=(0, 1e18)))
-        restored._tiles = Tiles.restored(snapshot)
+        restored._tiles = Tiles.restored(snapshot, now)
         return restored
 
     def _make_room(self) -> None:

@@ -18,6 +18,7 @@ SIDE = 64  # cells
 PROBABILITY, CONFIDENCE, SEEN, SLIPPED, GRIPPED, WEIGHT = range(6)
 N_PLANES = WEIGHT + 1
 MAX_OPEN = 40  # tiles of 0.2 MB; a window of the default size lies on 25 at most
+MAX_TILES = 250_000  # more than fit the largest map.memory
 MAX_INDEX = 2**31
 _STEPS = np.array([200, 200, 2, 2, 2])[:, None, None]  # to a unit, when packed; the weight is not kept
 _UNPACKED_BYTES = 4 * len(_STEPS) * SIDE**2
@@ -83,14 +84,18 @@ class Tiles:
         }
 
     @classmethod
-    def restored(cls, snapshot: Mapping[str, Array]) -> Tiles:
+    def restored(cls, snapshot: Mapping[str, Array], latest: float) -> Tiles:
+        """No time in it may be after `latest`."""
         keys = checked(snapshot, 'keys', (None, 2), np.int64, limits=(-MAX_INDEX, MAX_INDEX))
+        if len(keys) > MAX_TILES:
+            raise InputError('its map is larger than any that a robot keeps')
         lengths = checked(snapshot, 'lengths', (len(keys),), np.int64, limits=(1, 2 * _UNPACKED_BYTES))
         data, tiles = checked(snapshot, 'data', (int(lengths.sum()),), np.uint8, limits=(0, 255)), cls()
         for (x, y), end, length in zip(keys.tolist(), lengths.cumsum().tolist(), lengths.tolist(), strict=True):
             packed = data[end - length : end].tobytes()
             try:
-                sound = _unpack(packed)[:SEEN].max() <= 1
+                tile = _unpack(packed)
+                sound = tile[:SEEN].max() <= 1 and tile[SEEN:].max() <= latest + 1
             except (zlib.error, ValueError):
                 sound = False
             if not sound:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
+from d4l_ros.health.position import position_faults
 from d4l_ros.offline.replay import Replay
 from d4l_ros.report.labels import Thresholds
 from d4l_ros.report.robot_log import Moment, RobotLog
@@ -30,6 +31,7 @@ class Journal:
         self.log = RobotLog(name)
         self.test_accuracy = math.nan
         self._moment: Moment | None = None  # the latest, which is not written yet
+        self._passing: dict[str, Finding] = {}  # faults of the position, which may be over by the end
         self._replay, self._name = replay, name
         self._robot = replay.robots[name]
         self._curves, self._labels = csv.writer(curves, lineterminator='\n'), csv.writer(labels, lineterminator='\n')
@@ -51,6 +53,7 @@ class Journal:
 
     def poll(self) -> None:
         """Call once a second."""
+        self._passing |= {fault.name: fault for fault in position_faults(self._robot.learner.mapper.locator)}
         self._write_moment()
         self._moment = self._now()
 
@@ -91,6 +94,7 @@ class Journal:
         robot, radio = self._robot, self._replay.radio
         findings = [*known, *robot.learner.frontend.health.findings()]
         findings += [*robot.learner.placer.health.findings(ever=True), *robot.learner.findings()]
+        findings += self._passing.values()
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
         return merge_findings(findings)

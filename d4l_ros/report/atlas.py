@@ -71,7 +71,7 @@ _OFFSET = 2  # of a cell's value as an unsigned byte, which leaves 0 for what li
 
 
 def _window(parts: Sequence[tuple[Grid, Pose]]) -> Window:
-    corners = []
+    corners: list[Array] = []
     for grid, pose in parts:
         x, y, width, height = cv2.boundingRect((grid.cells >= 0).view(np.uint8))
         if width or (not corners and grid is parts[-1][0]):
@@ -84,13 +84,13 @@ def _window(parts: Sequence[tuple[Grid, Pose]]) -> Window:
 
 
 def _warped(grid: Grid, pose: Pose, window: Window, *, unknown: int) -> Array:
-    cells = np.where(grid.cells < 0, unknown, grid.cells + _OFFSET).astype(np.uint8)
+    cells: Array = np.where(grid.cells < 0, unknown, grid.cells + _OFFSET).astype(np.uint8)
     if (ratio := math.ceil(window.resolution / grid.resolution - 1e-3)) > 1:
         cells = cv2.dilate(cells, np.ones((min(ratio, max(cells.shape)) | 1,) * 2, np.uint8))
     centres = (window.corner + 0.5 + np.array([[0, 0], [1, 0], [0, 1]])) * window.resolution
     first, right, up = (pose.to_local(centres) - grid.origin) / grid.resolution - 0.5
     matrix = np.column_stack([right - first, up - first, first])
-    return cv2.warpAffine(cells, matrix, window.size.tolist(), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+    return cv2.warpAffine(cells, matrix, tuple(window.size.tolist()), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
 
 
 def _grid(cells: Array, window: Window, frame: str) -> Grid:

@@ -15,7 +15,7 @@ from d4l_ros.mapping import grids
 from d4l_ros.mapping.export import Export, export
 from d4l_ros.mapping.footprint import Sighting
 from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, Layers, Window
-from d4l_ros.mapping.slip_map import MAX_TIME, SlipMap
+from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.site import Site
@@ -29,6 +29,7 @@ from d4l_ros.values.arrays import checked
 from d4l_ros.values.positions import Fix, Localisation
 
 START = 2.0**22  # s on the maps' clock, so that a teammate's slip of any lifetime has a time above 0
+MAX_TIME = 2e9  # s that a packed tile can hold
 RECENT = 10.0  # s for which the odometry places a cell better than a GPS does
 LABEL_PERIOD_NS = HOP * PERIOD_NS
 MAX_GAP_NS = 7 * SECOND // 2  # between two slips, within which the ground between them is slippery too
@@ -51,7 +52,7 @@ class Mapper:
         self._now, self._stamp_ns = START, 0
         self._seen = 0.0  # when the camera last showed ground
         self._odometry: tuple[int, str, Pose] | None = None  # the latest epoch, frame and pose
-        self._on_site: Pose | None = None  # that frame's, as last known
+        self._on_site: dict[str, Pose] = {}  # that frame's, as last known, by the site's frame
         self._corner: Array | None = None  # of the published window
         self._undone_ns = -1  # labels that were still held back then are taken back too
         self.reset()
@@ -118,12 +119,12 @@ class Mapper:
         """The pose of the odometry's frame in the site's, as last known."""
         private, odometry = self._motion.pose_at(self._stamp_ns), self._motion.odometry_at(self._stamp_ns)
         if self.locator.tie and private and odometry:
-            self._on_site = self.locator.tie.then(private).then(odometry.inverse())
-        return self._on_site
+            self._on_site = {self.site.frame: self.locator.tie.then(private).then(odometry.inverse())}
+        return self._on_site.get(self.site.frame)
 
     def maps(self) -> Maps | None:
-        """A window round the robot, in the odometry's frame; None until the odometry has placed an image."""
-        if self._odometry is None or not self._seen:
+        """A window round the robot, in the odometry's frame; None until there is something to show."""
+        if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.tie):
             return None
         _, frame, here = self._odometry
         window = self._window(here)
@@ -172,8 +173,8 @@ class Mapper:
         """Check a snapshot, and return what takes it up."""
         maps, saved = {}, None
         if snapshot:
-            maps = self.site.read(snapshot)
             time = float(checked(snapshot, 'time', (), float, limits=(START, MAX_TIME)))
+            maps = self.site.read(snapshot, time)
             saved = _Moment(time, int(checked(snapshot, 'stamp_ns', (), np.int64, limits=(-(2**63), 2**63))))
 
         def restore() -> None:
@@ -212,7 +213,7 @@ class Mapper:
             if frame != motion.frame or pose.distance(last) > FOOTPRINT or turned > 0.1:  # or else it merely paused
                 self._restarted |= bool(self._seen)
                 self._local = SlipMap(self._local.resolution, self.parameters.memory)
-                self._on_site = None
+                self._on_site = {}
         self._odometry = motion.epoch, motion.frame, pose
 
     def _window(self, pose: Pose) -> Window:

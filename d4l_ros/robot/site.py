@@ -161,13 +161,15 @@ class Site:
             arrays |= nested(str(number), self.maps[frame].snapshot())
         return arrays
 
-    def read(self, snapshot: Mapping[str, Array]) -> dict[str, SlipMap]:
-        """The `maps` of a snapshot."""
+    def read(self, snapshot: Mapping[str, Array], now: float) -> dict[str, SlipMap]:
+        """The `maps` of a snapshot that was taken then."""
         frames = checked(snapshot, 'frames', (None,), str).tolist()
         if len(frames) > MAX_FRAMES:
             raise InputError(f'it holds more than {MAX_FRAMES} maps')
         memory = self._parameters.map.memory
-        return {frame: SlipMap.restored(under(str(number), snapshot), memory) for number, frame in enumerate(frames)}
+        return {
+            frame: SlipMap.restored(under(str(number), snapshot), memory, now) for number, frame in enumerate(frames)
+        }
 
     @property
     def _reports(self) -> SlipReports:

@@ -80,8 +80,8 @@ class SlipReports:
         now = self.keeper.now
         own = self._chosen(lambda entry: entry.author == self._name and entry.felt < now - PASSAGE)
         for index in np.flatnonzero(_distances(point[None], own.ends)[0] < 2 * FOOTPRINT):
-            entry = own.entries[index]
-            if has_gripped(np.linspace(*own.ends[index], 8), now - entry.felt - PASSAGE):
+            entry, (start, end) = own.entries[index], own.ends[index]
+            if has_gripped(np.linspace(start, end, 8), now - entry.felt - PASSAGE):
                 self.keeper.ledger.write(self._name, entry.slot, VACANT, now)
 
     def _free_slot(self) -> int:

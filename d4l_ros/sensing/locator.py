@@ -57,6 +57,7 @@ class Locator:
         """The caller feeds both."""
         self.frame = ''  # of the site; empty until a position has come
         self.error = USUAL_ERROR
+        self.tie: Pose | None = None  # the private frame's pose in the site's
         self.driven = 0.0  # m, in all
         self.heard = False
         self.jump: tuple[float, float] | None = None  # the latest: at what `driven`, and how far
@@ -117,7 +118,7 @@ class Locator:
             self.tie = Pose(*raw).then(private.inverse())
 
     def _untie(self) -> None:
-        self.tie: Pose | None = None  # the private frame's pose in the site's
+        self.tie = None
         self._placed_at = self.driven
         self._stray_ns: int | None = None
         self._stretches: deque[_Stretch] = deque(maxlen=STRETCHES)

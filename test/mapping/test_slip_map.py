@@ -32,7 +32,7 @@ def test_a_wide_map_and_its_snapshot_hold_what_a_plain_array_does():
         kept.add(square(x - 350, y - 350, percent / 100), 100.0 * time)
     assert kept.n_bytes > 0  # most tiles have been packed, and many opened again
     rows, columns = np.nonzero(plain >= 0)
-    for each in (kept, SlipMap.restored(kept.snapshot(), 32)):
+    for each in (kept, SlipMap.restored(kept.snapshot(), 32, 1e5)):
         grid = exported(each, 1e5).slip
         assert grid.origin == pytest.approx(((columns.min() - 350) * 0.2, (rows.min() - 350) * 0.2))
         np.testing.assert_array_equal(grid.cells, plain[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])
@@ -85,7 +85,7 @@ def test_doubt_makes_sightings_unknown_but_not_what_was_felt():
     kept.add(square(0, 0, 0.0), 1.0)
     kept.feel(0.1, 0.1, 2.0, slip=True)
     kept.doubt(3.0)
-    assert np.unique(exported(SlipMap.restored(kept.snapshot(), 32), 4.0).slip.cells).tolist() == [-1, 100]
+    assert np.unique(exported(SlipMap.restored(kept.snapshot(), 32, 1e5), 4.0).slip.cells).tolist() == [-1, 100]
 
 
 @pytest.mark.parametrize('yaw', [0.0, 0.8, -2.4])
@@ -124,7 +124,9 @@ def test_an_export_that_is_too_wide_keeps_its_slips_in_larger_cells(monkeypatch)
 @pytest.mark.parametrize('name', ['data', 'lengths', 'resolution'])
 def test_a_damaged_snapshot_is_refused(name):
     kept = SlipMap(0.2, 32)
-    kept.add(square(0, 0, 0.5), 1.0)
+    kept.add(square(0, 0, 0.5), 100.0)
     snapshot = kept.snapshot()
     with pytest.raises(InputError):
-        SlipMap.restored({**snapshot, name: snapshot[name] // 2}, 32)
+        SlipMap.restored({**snapshot, name: snapshot[name] // 2}, 32, 100.0)
+    with pytest.raises(InputError):
+        SlipMap.restored(snapshot, 32, 50.0)  # before it was seen

@@ -54,6 +54,8 @@ def test_a_teammate_two_hops_away_avoids_the_place_also_after_a_restart():
     slips = first.slips()
     assert team.run(5, until=lambda: np.mean(other.read('cost', slips) == 90) >= 0.9) < 5
     assert not other.labels
+    assert clearance(np.linspace(other.robot.pose[:2], (CENTRE[0], 4)), slips) < 0.5
+    assert clearance(other.route_to((CENTRE[0], 4)), slips) > 1
 
     snapshots = {name: team.members[name].learner.snapshot() for name in 'ac'}
     del team.members['b']
@@ -63,8 +65,7 @@ def test_a_teammate_two_hops_away_avoids_the_place_also_after_a_restart():
     assert 'position_no_heading' in other.findings()
     team.run(8)
     assert min(share_slippery(first, slips), share_slippery(other, slips)) >= 0.9
-    del team.members['a']
-    assert clearance(team.drive_to(other, (CENTRE[0], 4)), slips) > 0.8
+    assert clearance(other.route_to((CENTRE[0], 4)), slips) > 1
 
 
 def test_undo_and_distrust_cover_places():

@@ -30,7 +30,8 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, body: bytes) -> Place | None:
         """Any ten bytes are a place, or say that there is none."""
-        number, fields = int.from_bytes(body, 'big'), []
+        number = int.from_bytes(body, 'big')
+        fields: list[int] = []
         for width in reversed(_WIDTHS):
             number, field = divmod(number, 2**width)
             fields.insert(0, field)

@@ -31,7 +31,7 @@ FIRST_HAND = 0.3  # for what its author is just now telling that neighbour itsel
 FIRST_HAND_SECONDS = 60.0
 OVERDUE_SECONDS = 600.0  # a rewritten entry gains 1 for each so many by which the neighbour's copy is behind
 YOUNG, GROWTH = 20.0, 0.5  # s; and what a slippery prototype of that age gains with each label
-PLACE = 2.0  # for where a robot has just slipped
+PLACE, PLACE_SECONDS = 2.0, 1200.0  # for where a robot has just slipped, which stays urgent for an hour
 CORRECTION = 10.0  # for a notice or a retraction
 URGENT = 0.5  # from this worth on, an entry goes ahead of the weights
 
@@ -141,7 +141,7 @@ class Relay:
         held, entries = self._links[neighbour].held, self._ledger.entries
         plan = [(CORRECTION, entry) for entry in lacking if entry.slot == NOTICE_SLOT or entry.body == RETRACTED]
         places = [entry for entry in lacking if entry.slot in PLACE_SLOTS and entry.body != RETRACTED]
-        plan += [(PLACE if now - entry.felt < FIRST_HAND_SECONDS else URGENT, entry) for entry in places]
+        plan += [(PLACE / (1 + max(0, now - entry.felt) / PLACE_SECONDS), entry) for entry in places]
         offered = Prototypes.of(lacking)
         keys = list(zip(offered.author.tolist(), offered.slot.tolist(), strict=True))
         vacated = {entry.key for entry in lacking}.difference(keys, (entry.key for _, entry in plan))
