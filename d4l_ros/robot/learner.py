@@ -115,7 +115,7 @@ class Learner:
         return [] if self.paused else self.trainer.advance(now_ns)
 
     def maps(self) -> Maps | None:
-        """None until an image has been placed by the odometry."""
+        """None until the odometry has placed an image or a label."""
         return self.mapper.maps()
 
     @property
