@@ -71,12 +71,14 @@ def drive(path: Path) -> list[Reading]:
     return _in_order(_driving(seconds, *commands, *wheels), _gyro(seconds, gyro), velocities, efforts)
 
 
-def label(readings: list[Reading], *options: str) -> Counter[str]:
+def label(readings: list[Reading], *options: str, min_speed: float = 0.0) -> Counter[str]:
     """Count the labels that the command gives: `grip`, or the cue of a slip."""
+    stamps, speeds = np.transpose([(one.stamp_ns, abs(one.speed)) for one in readings if isinstance(one, Odometry)])
     with tempfile.TemporaryDirectory() as folder:
         _run('label', readings, '--out', f'{folder}/labels.csv', *options)
-        with Path(folder, 'labels.csv').open(newline='') as rows:
-            return Counter(row['cue'] if row['slip'] == '1' else 'grip' for row in csv.DictReader(rows))
+        with Path(folder, 'labels.csv').open(newline='') as file:
+            rows = [row for row in csv.DictReader(file) if np.interp(int(row['stamp_ns']), stamps, speeds) >= min_speed]
+    return Counter(row['cue'] if row['slip'] == '1' else 'grip' for row in rows)
 
 
 def _run(command: str, readings: list[Reading], *options: str) -> str:
@@ -126,6 +128,8 @@ def main() -> None:
             print(f'{terrain:24} {rate} Hz {describe(sum(runs.values(), Counter()))}', flush=True)
             if terrain == 'ASPHALT':
                 print(f'{"  without run 05":24} {rate} Hz {describe(sum(runs.values(), Counter()) - runs["pro_05"])}')
+    snow = (borealtc(path, 2) for path in (data / 'borealtc-husky' / 'SNOW').glob('pro_*.csv'))
+    print(f'{"SNOW, above 0.1 m/s":24} 2 Hz {describe(sum((label(run, min_speed=0.1) for run in snow), Counter()))}')
     logs = {path.stem: drive(path) for path in sorted((data / 'drive-skid-steer').glob('*.csv'))}
     limits = [f'--set={name}={value}' for name, value in WARTHOG_LIMITS.items()]
     checked = _run('check', logs[WARTHOG_CALIBRATION], *limits)
