@@ -70,6 +70,7 @@ def draw_labels(timed: Sequence[tuple[float, Judgement]], thresholds: Thresholds
         for limit in filter(None, limits):
             axes.axhline(limit, color='black', linestyle='--', linewidth=0.8)
         if np.isnan(values).all():
+            axes.set_yticks([])
             axes.text(0.5, 0.25, absent, ha='center', fontsize=9, color='#55606a', transform=axes.transAxes)
         axes.set_ylabel(name, fontsize=9)
         axes.tick_params(labelsize=8, length=2)
