@@ -3,8 +3,10 @@ import dataclasses
 import re
 import shutil
 
+import cv2
 import numpy as np
 import pytest
+import yaml
 
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.files.checkpoint import load_model
@@ -63,6 +65,19 @@ def test_the_outputs_agree_with_each_other(plain):
         assert set(robot['tracker']) == {'traction', 'scene'}
         assert all(topic in plain.printed for topics in robot['topics'].values() for topic in topics)
     assert summary['robots'][FIRST]['labels']['slip'] > 0 == summary['robots'][SECOND_ROBOT]['labels']['slip']
+
+
+def test_the_exported_map_lies_under_the_labels(plain):
+    description = yaml.safe_load((plain.out / FIRST / 'map.yaml').read_text())
+    pixels = cv2.imread(str(plain.out / FIRST / description['image']), cv2.IMREAD_UNCHANGED)
+    labels = np.array(
+        [[float(row[key]) for key in ('x', 'y', 'slip')] for row in rows(plain.out / FIRST / 'labels.csv')]
+    )
+    columns, lines = ((labels[:, :2] - description['origin'][:2]) // description['resolution']).astype(int).T
+    slippery = np.isin(pixels[-1 - lines, columns], range(50, 101))
+    assert slippery[labels[:, 2] == 1].mean() >= 0.9
+    assert slippery[labels[:, 2] == 0].mean() <= 0.15
+    assert 255 in pixels
 
 
 def test_the_same_seed_gives_the_same_models_in_any_order_of_bags_and_a_test_bag_is_not_learned(plain, replayed, bags):

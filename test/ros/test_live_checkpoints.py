@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from black_ice import Field
 from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import SetBool, Trigger
 
@@ -48,6 +49,18 @@ def test_pause_save_and_load(ros, folder, status, trained):
     steps = status().steps
     assert trigger(ros, 'save').success
     assert load_model(folder / 'model.npz').steps >= steps > trained.model.steps
+
+
+def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
+    field = Field(['husky'])
+    learner = field.start('husky', (4, 0, 0)).learner
+    field.run(11)
+    folder = CheckpointFolder(tmp_path / 'd4l', 'default', 'husky')
+    folder.save(learner.snapshot(), learner.model)
+    ros.add(D4lNode, 'husky')
+    assert 'map.pgm, map.yaml and map.geojson' in trigger(ros, 'save').message
+    assert 'frame: utm_17N' in (folder.path / 'map.yaml').read_text()
+    assert '"kind":"felt"' in (folder.path / 'map.geojson').read_text()
 
 
 def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):
