@@ -51,7 +51,8 @@ class Model(Classifier):
             answers, centres = self.publication.blended(blend, statistics, legibility, answers.astype(float))
             # Rounding keeps a mean of halves at one half, and of ones at one.
             answers, legibility = answers.round(9), legibility[centres]
-        return answers[:, 0], np.minimum(answers[:, 1], legibility)
+        probability, confidence = answers.T
+        return probability, np.minimum.reduce([confidence, legibility, self.publication.decisiveness(probability)])
 
     def slip_by_statistics(self, statistics: Array) -> Array:
         """What the weights alone say of ground whose pixels are not known."""

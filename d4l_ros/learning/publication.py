@@ -16,6 +16,7 @@ from d4l_ros.values import PATCH, Array
 from d4l_ros.values.arrays import checked
 
 CLIPPED = 250  # compression leaves a saturated level a little short of 255
+UNDECIDED_CONFIDENCE = 0.4
 _RAMP = 0.25  # legibility goes from 0 to 1 within this share of a limit, on either side of it
 _UNSHADED = IMPORTANCE * (np.arange(len(IMPORTANCE)) > 0)  # a shadow's edge is no border of the ground
 
@@ -28,6 +29,11 @@ class Publication:
     most_clipped: float = 0.4  # share of a patch's values; one channel alone may clip
     reach: float = 2.0  # widens the Gaussian on the ground within which answers are blended
     selectivity: float = 0.06  # how fast a neighbour's say falls with the square of its unlikeness
+    undecided: float = 0.4  # of slip; between this and one half lies half of the slippery ground that is taken for firm
+
+    def decisiveness(self, probability: Array) -> Array:
+        """The most confidence that each probability of slip allows. Ground is not firm for being barely so."""
+        return np.where((probability > self.undecided) & (probability <= 0.5), UNDECIDED_CONFIDENCE, 1)
 
     def legibility(self, patches: Array) -> Array:
         """(n,) from 0 to 1 for RGB patches; one half at the limits of what is too dark or clipped to judge."""

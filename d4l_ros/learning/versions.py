@@ -27,7 +27,8 @@ _CONSTANTS_OF_V1 = {
     'code_gain': 2,
     'appearance_gain': 1,
 }
-_PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity': 0}  # all is legible
+# Nothing is too dark, clipped or undecided.
+_PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity': 0, 'undecided': 0.5}
 _NO_EVIDENCE = {
     **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
     **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),

@@ -47,6 +47,11 @@ def test_illegible_neighbours_have_no_say():
     assert Publication().blended(blend, statistics, answers[:, 0].copy(), answers)[0][MIDDLE, 0] == 1
 
 
+def test_barely_firm_ground_is_unknown_and_barely_slippery_ground_is_not():
+    known = Publication().decisiveness(np.array([0.1, 0.39, 0.45, 0.5, 0.55])) >= 0.5
+    assert known.tolist() == [True, True, False, False, True]
+
+
 def test_it_is_stored_whole():
     ours = dataclasses.replace(Publication(), darkest=3.0, reach=1.5)
     assert Publication.from_arrays(ours.to_arrays()) == ours
