@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import time
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -76,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--hills', nargs='+', type=float, default=[6.0, 0.0], metavar='DEGREES')
     parser.add_argument('--seeds', nargs='+', type=int, default=[1, 2, 3, 4, 5])
-    parser.add_argument('--seconds', type=float, default=90.0)
+    parser.add_argument('--seconds', type=float, default=60.0)
     arguments = parser.parse_args()
     print('| Hills | Placed by | Under 1.5 m | 1.5 to 2.5 m | 2.5 to 4 m | Obstacles kept | Ground lost | ms |')
     print('|---' * 8 + '|')
@@ -85,9 +86,11 @@ def main() -> None:
         for seed in arguments.seeds:
             for name, withheld in WITHHELD.items():
                 trials[name].append(Trial(withheld))
-            for step in drive(hills, seed, arguments.seconds):
-                for runs in trials.values():
-                    runs[-1].receive(*step)
+            running = deque(runs[-1] for runs in trials.values())
+            for reading, met, points in drive(hills, seed, arguments.seconds):
+                running.rotate(isinstance(reading, Image))  # whichever comes first finds the processor's caches cold
+                for trial in running:
+                    trial.receive(reading, met, points)
         for name, runs in trials.items():
             reach, met, error, used = np.concatenate([rows for run in runs for rows in run.rows]).T
             errors = (error[(met == GROUND) & (reach >= near) & (reach < far)] for near, far in RANGES)

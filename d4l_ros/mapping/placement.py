@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ OVERREACH = 1.5  # times `camera.max_range`; farther ground is too fine for the 
 DOUBTED = 0.8 * KNOWN  # the most confidence in ground that looks firm but may not be there
 # Without depth, the ground ahead is taken to be levelled by this share of the robot's tilt, and of its rocking.
 LEVELLING = 0.25
+EVEN = 0.008  # rad; a gyro's noise alone seems to rock the robot by up to this much
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +41,12 @@ class Placement:
     @property
     def blend(self) -> csr_matrix:
         """The grid's, but what is not ground has no say in its neighbours' answers."""
-        blend = self.grid.blend
         if self.usable.all():
-            return blend
+            return self.grid.blend
+        blend = copy.copy(self.grid.blend)
         rows = np.repeat(np.arange(len(self.usable)), np.diff(blend.indptr))
-        weights = blend.data * (self.usable[blend.indices] | (blend.indices == rows))
-        return csr_matrix((weights, blend.indices, blend.indptr), blend.shape)
+        blend.data = blend.data * (self.usable[blend.indices] | (blend.indices == rows))
+        return blend
 
     def answers(self, model: Model, patches: Array) -> tuple[Array, Array]:
         """`Model.predict` for the grid's patches, with no confidence in what is not ground."""
@@ -73,9 +75,11 @@ def place(grid: PatchGrid, tilt: Tilt | None = None, points: Array | None = None
         surface = _assumed_surface(tilt)
         depths = surface.depths(grid.camera.position, grid.rays)
     else:
-        surface, measured, obstructed, sunken = _measure(grid, points)
-        depths = np.where(np.isnan(measured), surface.depths(grid.camera.position, grid.rays), measured)
-        tilt_error[np.isfinite(measured)] = 0
+        surface, depths, obstructed, sunken = _measure(grid, points)
+        unmeasured = np.isnan(depths)
+        tilt_error *= unmeasured
+        if unmeasured.any():
+            depths[unmeasured] = surface.depths(grid.camera.position, grid.rays[unmeasured])
     reach = OVERREACH * grid.camera.max_range
     ground = grid.camera.position[:2] + grid.rays[:, :2] * np.minimum(depths, 4 * reach)[:, None]
     return Placement(grid, surface, ground, ~obstructed & (np.hypot(*ground.T) <= reach), sunken, tilt_error)
@@ -84,7 +88,7 @@ def place(grid: PatchGrid, tilt: Tilt | None = None, points: Array | None = None
 def _assumed_surface(tilt: Tilt) -> Surface:
     slope = -LEVELLING * (tilt.up + tilt.rocking)
     # An even slope goes on as it is, and a crooked IMU must not tilt a floor.
-    slope *= min(1, tilt.unevenness / 2 / max(abs(slope), 1e-9))
+    slope *= min(1, max(tilt.unevenness - EVEN, 0) / max(abs(slope), 1e-9))
     return Surface.plane(slope.real, slope.imag)
 
 
@@ -93,10 +97,10 @@ def _measure(grid: PatchGrid, cloud: Array) -> tuple[Surface, Array, Array, Arra
     camera, n_patches = grid.camera, len(grid.centres)
     patches = _patches_towards(grid, *cloud.reshape(3, -1))
     shown = np.flatnonzero(patches >= 0)
-    patches, points, steep = patches[shown], cloud.reshape(3, -1)[:, shown], _steep(cloud).ravel()[shown]
+    patches, points, steep = patches[shown], cloud.reshape(3, -1).take(shown, axis=1), _steep(cloud).take(shown)
     x, y, z = points
-    footing = ~steep & (np.hypot(x, y) < OVERREACH * camera.max_range)
-    surface = Surface.through(points[:, np.flatnonzero(footing)[::2]])
+    footing = ~steep & (x * x + y * y < (OVERREACH * camera.max_range) ** 2)
+    surface = Surface.through(points.take(np.flatnonzero(footing)[::3], axis=1))
     above = z - surface.height(x, y)
 
     def summed(values: Array | None) -> Array:
@@ -109,7 +113,7 @@ def _measure(grid: PatchGrid, cloud: Array) -> tuple[Surface, Array, Array, Arra
     # Inverse depth is linear across the image of a plane, so this mean lies on the ray through a patch's middle.
     nearness = 1 / np.maximum(camera.rotation[:, 2] @ (points - camera.position[:, None]), 0.01)
     with np.errstate(all='ignore'):
-        mean_depth, mean_height = counts / summed(nearness), summed(nearness * z) / summed(nearness)
+        mean_depth, mean_height = np.array([counts, summed(nearness * z)]) / summed(nearness)
     # Where only a part has returns, the ground's height carries over to the middle, and its depth does not.
     depths = np.where(obstructed, mean_depth, (mean_height - camera.position[2]) / grid.rays[:, 2])
     return surface, np.where(covered & ~sunken, depths, np.nan), obstructed, sunken

@@ -9,7 +9,7 @@ import numpy as np
 from d4l_ros.values import Array
 
 # Each round of the fit ignores what lies farther from the last surface than this many metres, at a range of 2 m.
-_TOLERANCES = (0.6, 0.25, 0.12, 0.08)
+_TOLERANCES = (0.5, 0.18, 0.08)
 # How firmly each term is held at zero, against data of total weight 1. The first holds the surface to the wheels.
 _STIFFNESS = np.diag([0.05, 0.002, 0.002, 0.004, 0.004, 0.004])
 
@@ -30,10 +30,10 @@ class Surface:
         x, y, z = points.astype(float)
         terms, reach = np.array([np.ones_like(x), x, y, x * x, x * y, y * y]), np.hypot(x, y)
         # Near ground fills most of an image, and little of the map.
-        shares = reach / max(reach.sum(), 1e-9)
+        shares, scale = reach / max(reach.sum(), 1e-9), 0.5 + reach / 4
         coefficients = np.zeros(6)
         for tolerance in _TOLERANCES:
-            misses = (z - coefficients @ terms) / (tolerance * (0.5 + reach / 4))
+            misses = (z - coefficients @ terms) / (tolerance * scale)
             weighted = terms * (shares * np.square(np.maximum(1 - misses * misses, 0)))  # Tukey's biweight
             coefficients = np.linalg.solve(weighted @ terms.T + _STIFFNESS, weighted @ z)
         return cls(coefficients)

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.files.storage import replacing
-from d4l_ros.messages.topics import Role
+from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
 from d4l_ros.report.labels import MAX_JUDGEMENTS, Thresholds, draw_labels
 from d4l_ros.report.robot_log import Thinned
@@ -84,6 +84,7 @@ def write_labels(
 
 
 def _judgements(recording: Recording, frontend: Frontend) -> Iterator[Judgement]:
-    for reading in tqdm(recording.readings(), recording.name, unit=' messages', leave=False, disable=None):
+    readings = recording.readings(set(Role).difference(DEPTH_ROLES))
+    for reading in tqdm(readings, recording.name, unit=' messages', leave=False, disable=None):
         yield from frontend.receive(reading)
     yield from frontend.finish()

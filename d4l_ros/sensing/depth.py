@@ -99,7 +99,8 @@ class DepthStream:
         if self._rays is None or self._rays[0] != key:
             self._votes.clear()
             self._has_fitted = False
-            if (pose := self._rig.pose(frame, within=image.frame)) is None:
+            pose = np.eye(4) if frame == image.frame else self._rig.pose(frame, image.frame) if image.frame else None
+            if pose is None:
                 cause = f'No static transform joins the depth frame {frame} to {image.frame or "the images"}'
                 self._rays = key, _fault('no_depth_transform', cause, 'publish it')
             else:

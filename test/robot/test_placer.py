@@ -139,7 +139,7 @@ def test_without_depth_the_tilt_helps_on_hills_and_does_no_harm_on_a_floor():
     crooked = Rotation.from_euler('y', 5, degrees=True)  # which is also how an even slope feels
     readings = changed(on_a_floor(), Imu, lambda imu: replace(imu, acceleration=tuple(crooked.apply(imu.acceleration))))
     for _, placement, _ in placed(changed(readings, DEPTH, lambda _: None))[0]:
-        assert np.abs(placement.ground - placement.grid.ground).max() < 0.06
+        np.testing.assert_allclose(placement.ground, placement.grid.ground, atol=0.06)
 
 
 def sight(image, placement, probability):
@@ -223,7 +223,7 @@ def test_bad_depth_is_named_and_every_image_is_placed_without_it(fault):
     assert max(waited for _, _, waited in found) <= MAX_WAIT_NS + SECOND // 25
     for _, placement, _ in found[-15 if since else 0 :]:
         assert placement.usable.all()
-        assert np.abs(placement.ground - placement.grid.ground).max() < 0.06
+        np.testing.assert_allclose(placement.ground, placement.grid.ground, atol=1e-9)
 
 
 def test_a_finding_ends_with_its_fault_and_a_passing_wall_is_none():
