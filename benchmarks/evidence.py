@@ -44,8 +44,9 @@ class Altered:
 
 
 class Site:
-    def __init__(self, name: str, folder: Path, cache: Path) -> None:
+    def __init__(self, name: str, folder: Path, cache: Path, steps_per_second: float = 20.0) -> None:
         self.name, self._folder, self._cache = name, folder, cache
+        self.parameters = override(Parameters(), {'learning.steps_per_second': steps_per_second})
         self.survey = self._cached('survey', lambda: Survey.read(folder, every=2))
 
     def drive(self, robot: str, fault: str = '') -> LabelledDrive:
@@ -57,7 +58,7 @@ class Site:
         return self._cached(f'{robot} {fault}'.strip(), label)
 
     def team(self, seed: int, names: list[str] = NAMES, rate: float = 2000, **learning: Any) -> TaughtTeam:
-        parameters = override(Parameters(), {f'learning.{key}': value for key, value in learning.items()})
+        parameters = override(self.parameters, {f'learning.{key}': value for key, value in learning.items()})
         samples = {name: iter(self.drive(name).samples) for name in names}
         return TaughtTeam(Team.complete(names, bytes_per_second=rate), samples, parameters, seed)
 
@@ -179,7 +180,7 @@ def forgetting(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
     start = models(team)[0]
     drives: Mapping[str, LabelledDrive] = {'new_1': site.drive(NAMES[2]), 'new_2': site.drive(NAMES[0])}
     for names in ['new_1'], ['new_1', 'new_2']:
-        heirs = TaughtTeam(Team.complete(names), {name: drives[name].looped() for name in names}, Parameters(), seed)
+        heirs = TaughtTeam(Team.complete(names), {name: drives[name].looped() for name in names}, site.parameters, seed)
         for trainer in heirs.trainers.values():
             trainer.start_from(start)
         heirs.run(1800)
@@ -196,11 +197,12 @@ def main() -> None:
     parser.add_argument('--other-ground', action='store_true', help='also simulate a recording of other ground')
     parser.add_argument('--cache', type=Path, required=True, help='a folder of your own; empty it if the labels change')
     parser.add_argument('--seeds', type=int, nargs='+', default=[0, 1, 2])
+    parser.add_argument('--steps-per-second', type=float, default=20.0, help='of learning; fewer are quicker to run')
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     folders = arguments.data + ([other_ground(arguments.cache)] if arguments.other_ground else [])
     for part, folder in itertools.product(arguments.parts, folders):
-        site = Site(folder.name, folder, arguments.cache)
+        site = Site(folder.name, folder, arguments.cache, arguments.steps_per_second)
         for seed in arguments.seeds:
             for title, values in PARTS[part](site, seed):
                 shown = (f'{value:.3f}' if isinstance(value, float) else value for value in values)

@@ -40,11 +40,12 @@ class Examples:
 
     def _draw(self, classifier: Classifier) -> list[Batch]:
         size, rehearsal = self._learning.batch * AT_ONCE, self._rehearsal
-        batches = []
+        batches, taken = [], np.zeros(2)
         if self._own_trusted and self.memory.sizes.any():
             own = self.memory.sample(size)
             if rehearsal:
                 own.weights[:] *= 1 - (1 - OWN_SHARE) * rehearsal.belief[own.classes]
+                taken = np.bincount(own.classes, own.weights, 2)
                 own.weights[:] *= rehearsal.remembered_standing(own.statistics, own.classes, own.times)
             batches.append(self._of_patches(own, classifier))
         if self._own_trusted and self.tentative.sizes.any():
@@ -57,7 +58,9 @@ class Examples:
         if rehearsal and rehearsal.belief.any():
             each = size // 2
             statistics, classes = rehearsal.sample(each, self._rng)
-            weights = rehearsal.belief[classes] / (2 * each) * rehearsal.standing(statistics, classes)
+            # A robot with patches of only one class would otherwise lean towards it.
+            shares = rehearsal.belief * (0.5 + taken.max() - taken)
+            weights = shares[classes] / each * rehearsal.standing(statistics, classes)
             batches.append(self._of_statistics(statistics, classes, weights, classifier))
         if rehearsal and len(self.heritage.weights) and len(self.heritage.landmarks):
             statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)

@@ -83,7 +83,7 @@ def _read(folder: Path) -> tuple[list[LabelledDrive], list[LabelledDrive], Surve
     firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.samples]
     if not slipping or not firm:
         raise InputError(f'{folder} needs a robot that slips and one that never does; `d4l simulate` writes such bags.')
-    return slipping, firm, Survey.read(folder, every=8)
+    return slipping, firm, Survey.read(folder, every=4)
 
 
 def _summary(setting: Setting, curves: list[list[float]]) -> dict[str, Any]:
