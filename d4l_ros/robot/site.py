@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -30,7 +31,7 @@ MAX_IMAGES, MAX_LABELS = 100, 20_000  # that wait for a position; an hour of lab
 RECKONED_FIRM = 15.0  # an image or a grip
 RECKONED_SLIP = 30.0  # a slip, until the position is back
 EXACT = 1.0  # m; with a larger error, a grip cannot be said to lie where a slip did
-MIN_MARGIN = 0.5  # m beside a reported slip, for the errors of both robots' positions
+MIN_MARGIN = 0.5  # m beside a reported slip, for its bends and rounding
 
 
 class _Image(NamedTuple):
@@ -130,7 +131,8 @@ class Site:
         entries, ends = self._reports.believed()
         rows = [row for row, entry in enumerate(entries) if own or entry.author != self._name or entry.felt < 0]
         ages = self._trainer.keeper.now - np.array([entries[row].felt for row in rows])
-        ends, margins = pose.to_local(ends[rows]), np.full(len(rows), max(MIN_MARGIN, self._locator.error))
+        error = math.sqrt(2) * self._locator.error  # the reporter's is taken to be like ours
+        ends, margins = pose.to_local(ends[rows]), np.full(len(rows), max(MIN_MARGIN, error))
         if seen_from:
             margins = np.hypot(margins, MAX_HEADING_ERROR * np.linalg.norm(ends.mean(axis=1) - seen_from[:2], axis=1))
         return Strokes(ends, now - ages, FOOTPRINT + margins)
