@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Constants:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Constants:
-        values = {}
+        values: dict[str, Any] = {}
         for name, example in vars(OVER_PIXELS).items():
             lowest = 1e-6 if np.min(example) > 0 else -1e3  # what is positive may be divided by
             array = checked(arrays, name, np.shape(example), float, limits=(lowest, 1e3))

@@ -38,8 +38,14 @@ def converted(model: Model, parameters: ModelParameters, remembered: Array | Non
             weights = np.column_stack([weights[:, :-1] / blank.constants.appearance_gain, weights[:, -1]])
             dictionary = blank.dictionary
             regressor = np.pad(weights, ((0, 0), (len(dictionary), 0))).clip(-MAX_WEIGHT, MAX_WEIGHT)
-    shape = {'parameters': parameters, 'constants': blank.constants}
-    return dataclasses.replace(model, **shape, dictionary=dictionary, regressor=regressor, heritage=heritage)
+    return dataclasses.replace(
+        model,
+        parameters=parameters,
+        constants=blank.constants,
+        dictionary=dictionary,
+        regressor=regressor,
+        heritage=heritage,
+    )
 
 
 def _require_convertible(theirs: ModelParameters, ours: ModelParameters) -> None:

@@ -42,7 +42,8 @@ _NOISE = np.repeat(_NOISE / _NOISE.std(), 3, axis=1)
 def relit(patches: Array, rng: np.random.Generator, learning: LearningParameters, *, sun: bool = True) -> Array:
     """RGB patches (n, PATCH, PATCH, 3) under a random exposure and white balance, and some in `sun` or shade."""
     rows = np.require(patches, np.uint8, ['C', 'W']).reshape(len(patches), PATCH, 3 * PATCH)
-    return _shine(rows, *_random_light(len(patches), rng, learning, sun), _NOISE).reshape(patches.shape)
+    near, beyond, edges, noises = _random_light(len(patches), rng, learning, sun)
+    return _shine(rows, near, beyond, edges, noises, _NOISE).reshape(patches.shape)
 
 
 def relit_statistics(
