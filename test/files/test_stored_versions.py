@@ -79,6 +79,24 @@ def test_a_version_1_model_outlasts_a_drive_on_other_ground():
     assert np.mean(confidence > 0.5) > 0.8
 
 
+def test_a_version_2_model_predicts_as_it_did():
+    model, answers = (
+        load_model(FIXTURES / 'model_v2.npz'),
+        np.loadtxt(FIXTURES / 'model_v2_answers.csv', delimiter=',', skiprows=1),
+    )
+    assert np.ptp(answers[:, 0]) > 0.5
+    np.testing.assert_allclose(np.transpose(model.predict(PATCHES)), answers, atol=0.005)
+    assert set(model.evidence.consulted.author) == set(PAIR.names)
+
+
+def test_a_version_2_checkpoint_resumes_with_its_memory_and_its_evidence():
+    learner, model = Learner('a200_0001', Parameters(), PAIR), load_model(FIXTURES / 'model_v2.npz')
+    learner.restore(CHECKPOINT.read(FIXTURES / 'checkpoint_v2.npz'))
+    assert (learner.status().slip_patches, learner.status().grip_patches) == (16, 16)
+    assert {entry[:4] for entry in learner.model.evidence.entries} == {entry[:4] for entry in model.evidence.entries}
+    assert learner.model.provenance == model.provenance != ()
+
+
 def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(tmp_path):
     ours = resumed(tmp_path, Parameters()).model
     retuned = dataclasses.replace(ours.constants, appearance_gain=2 * ours.constants.appearance_gain)

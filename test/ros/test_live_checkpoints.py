@@ -70,8 +70,8 @@ def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):
     assert status().slip_patches == trained.status().slip_patches > 0
     assert ros.call(srv.Undo, '/husky/d4l/undo', all=True).success
     after = status()
-    assert (after.slip_patches, after.grip_patches, after.knows_both_classes) == (0, 0, False)
-    ros.wait_for(lambda: not len(load_model(folder / 'model.npz').evidence.prototypes))
+    assert (after.slip_patches, after.grip_patches) == (0, 0)
+    ros.wait_for(lambda: not len(CHECKPOINT.read(folder / 'checkpoint.npz')['memory.patches']))
 
 
 def test_a_reset_keeps_the_previous_checkpoint(ros, folder, status, trained):

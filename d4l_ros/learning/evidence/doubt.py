@@ -14,7 +14,7 @@ from d4l_ros.values import Array
 SHARED = 0.7  # two robots' prototypes of one ground are mostly this near, and those of look-alikes seldom
 AGE_ERROR = 0.07  # of an age that has crossed the radio
 LATER = 10.0  # s; a flat tyre grips now and then between its slips
-MIN_LABELS = 15  # that are contradicted
+MIN_LABELS = 10  # that are contradicted
 MOST, FEW = 2 / 3, 1 / 3  # of the ground that it shares: to be doubted, and to be cleared
 MIN_SHARE, WIDE_SHARE = 0.2, 0.4  # of all its ground; the second for a robot that can tell slip from grip
 RARELY = 0.25  # of its labels are grip, on a robot that slips everywhere
