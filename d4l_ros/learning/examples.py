@@ -45,7 +45,7 @@ class Examples:
             own = self.memory.sample(size)
             if rehearsal:
                 own.weights[:] *= 1 - (1 - OWN_SHARE) * rehearsal.belief[own.classes]
-                taken = np.bincount(own.classes, own.weights, 2)
+                taken += np.bincount(own.classes, own.weights, 2)
                 own.weights[:] *= rehearsal.remembered_standing(own.statistics, own.classes, own.times)
             batches.append(self._of_patches(own, classifier))
         if self._own_trusted and self.tentative.sizes.any():

@@ -19,6 +19,7 @@ MOST, FEW = 2 / 3, 1 / 3  # of the ground that it shares: to be doubted, and to 
 MIN_SHARE, WIDE_SHARE = 0.2, 0.4  # of all its ground; the second for a robot that can tell slip from grip
 RARELY = 0.25  # of its labels are grip, on a robot that slips everywhere
 PROVEN_GRIPS = 60  # labels; a robot that has given so many could feel grip, and its ground may have changed since
+DISCERNING_GRIPS = 5  # labels on ground that it has never slipped on; a flat tyre grips only between its slips
 # Texture changes with range, so only colour tells one ground from two. Brightness also changes with shade.
 COLOUR_IMPORTANCE = np.array([0.8, 1.2, 1.0])
 APART = 0.25  # of all pairs of labels, which takes a second ground with a seventh of them
@@ -41,6 +42,7 @@ class _Case:
     never_gripped: bool  # on several grounds
     grips_now: bool
     opponents: frozenset[str]
+    discerns: bool = True  # it has ground on which it grips and does not slip
 
     @property
     def is_clear(self) -> bool:
@@ -53,7 +55,8 @@ class _Case:
 
     @property
     def stands(self) -> bool:
-        return self.contradicted >= FEW and (self.two_grounds or not self.grips_now)
+        wide = self.two_grounds and self.extent >= FEW
+        return self.contradicted >= FEW and (wide or not self.discerns)
 
 
 def judge(
@@ -133,15 +136,25 @@ def _case(record: Prototypes, others: Prototypes, now: float) -> _Case:
     # What it felt before the conflict began says nothing about its health since.
     weights = weights * (contradicted | (own.felt >= np.median(own.since[contradicted])))
     grips = record.count[~record.slippery].sum()
+    discerns = _grips_apart(record) >= DISCERNING_GRIPS
+    rarely_grips = grips < min(PROVEN_GRIPS, RARELY * record.count.sum()) and not discerns
     return _Case(
         labels / weights[contradicted | backers.any(axis=1)].sum(),
         labels / weights.sum(),
         labels,
         two_grounds=_two_grounds(own.statistics, weights * contradicted),
-        never_gripped=grips < min(PROVEN_GRIPS, RARELY * record.count.sum()) and _two_grounds(own.statistics, weights),
-        grips_now=weights[~own.slippery].sum() > RARELY * weights.sum(),
+        never_gripped=rarely_grips and _two_grounds(own.statistics, weights),
+        grips_now=discerns or weights[~own.slippery].sum() > RARELY * weights.sum(),
         opponents=frozenset(voters[weights * contradicted @ opponents > FEW / 2 * labels].tolist()),
+        discerns=discerns,
     )
+
+
+def _grips_apart(own: Prototypes) -> float:
+    """A robot's grips on ground where they far outnumber its slips."""
+    firm = own[~own.slippery]
+    around = (plain_distances(firm.statistics, own.statistics) < 1.3 * SHARED) * own.count
+    return float(firm.count[around @ own.slippery < RARELY * around.sum(axis=1)].sum())
 
 
 def _two_grounds(statistics: Array, weights: Array) -> bool:

@@ -53,6 +53,13 @@ def test_one_conflict_accuses_nobody_and_is_never_firm(drive):
     assert [is_firm(network.keepers['b'], ground) for ground in (ASPHALT, SAND)] == [False, True]
 
 
+def test_a_robot_on_mostly_slippery_ground_is_cleared_by_a_little_firm_ground_of_its_own():
+    network = Network(TRIO)
+    network.run(10, HEALTHY | {'c': [(BRICK, False)]})
+    network.run(60, HEALTHY | {'c': [(ASPHALT, True), (MUD, True)]})
+    assert verdicts(network) == {Doubts()}
+
+
 def test_with_one_shared_ground_a_doubted_robot_still_keeps_it_from_being_firm():
     network = Network(TRIO)
     network.run(40, HEALTHY | {'c': [(ASPHALT, True), (BRICK, True)]})
