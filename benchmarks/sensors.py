@@ -38,9 +38,9 @@ def worst_score(folder: Path, settings: dict[str, object]) -> str:
     )
 
 
-def no_turn(textures: Path, seed: int) -> str:
+def simulated(*options: str) -> str:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
-        d4l(['simulate', *NO_TURN.split(), '--seed', str(seed), '--textures', str(textures), '--out', folder])
+        d4l(['simulate', *options, '--out', folder])
         return worst_score(Path(folder), {})
 
 
@@ -72,10 +72,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('data', type=Path, help='the folder of data sets')
     data = parser.parse_args().data
+    print('d4l simulate --physics:', simulated('--physics'), flush=True)
     print('physics-recording:', worst_score(data / 'physics-recording', {}), flush=True)
     print('team-recording without an IMU:', worst_score(data / 'team-recording', {'topics.imu': 'none'}), flush=True)
     for seed in (1, 2, 3):
-        print(f'no turn, seed {seed}:', no_turn(data / 'ground-textures-cc0', seed), flush=True)
+        options = *NO_TURN.split(), '--seed', str(seed), '--textures', str(data / 'ground-textures-cc0')
+        print(f'no turn, seed {seed}:', simulated(*options), flush=True)
     print('curves at 1 m/s and 1 rad/s:', fast_curves(), flush=True)
     print('real-ride:', real_ride(data / 'real-ride' / 'rover'))
 

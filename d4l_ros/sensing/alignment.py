@@ -47,7 +47,7 @@ class Aligner:
         self._unseen = np.where(view.seen, 0, np.nan).astype(np.float32)
         inner = cv2.erode(view.seen.astype(np.uint8), np.ones((3, 3), np.uint8), borderValue=0) > 0
         inner = np.pad(inner, [(0, -side % _CELL) for side in inner.shape])
-        v, u = (_cells(index) for index in np.indices(inner.shape))
+        v, u = (_cells(index) for index in np.mgrid[: inner.shape[0], : inner.shape[1]])
         kept = inner[v, u].sum(axis=1) >= _PROBES / 3
         v, u = v[kept], u[kept]
         self._inner = inner[v, u]  # (cells, probes)
