@@ -167,7 +167,8 @@ def test_other_peoples_bags_give_what_they_have_and_name_what_they_lack(name, co
 
 
 def test_a_real_camera_looks_the_same_raw_and_compressed(data):
-    raw, jpeg = (next(opened(data / 'ros-bags' / f'spot_images_{n}.bag')[0].readings()) for n in ('raw', 'compressed'))
+    bags = (data / 'ros-bags' / f'spot_images_{name}.bag' for name in ('raw', 'compressed'))
+    raw, jpeg = (next(opened(bag)[0].readings([Role.IMAGE])) for bag in bags)
     # The two were taken a moment apart, so only their colours can be compared.
     colour = raw.pixels.mean(axis=(0, 1))
     assert jpeg.pixels.mean(axis=(0, 1)) == pytest.approx(colour, abs=1)

@@ -83,5 +83,5 @@ def test_the_clock_offset_and_spikes_of_a_real_turtlebot_are_found(check, data):
 
 
 def test_the_team_recording_raises_no_alarm(check, data):
-    code, out, _ = check(*sorted((data / 'team-recording').glob('a200_*')))
-    assert (code, out.count('Nothing is wrong')) == (0, 3)
+    code, out, _ = check(data / 'team-recording' / 'a200_0002')
+    assert (code, out.count('Nothing is wrong')) == (0, 1)

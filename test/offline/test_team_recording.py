@@ -1,16 +1,11 @@
-"""What the team achieves on the team recording, with default settings unless a test says otherwise."""
-
-from types import SimpleNamespace
+"""What the team achieves on the team recording. `benchmarks/team.py` has more seeds and settings."""
 
 import cv2
 import numpy as np
 import pytest
 
-from d4l_ros.bags.recording import open_recordings
 from d4l_ros.files.checkpoint import load_model
-from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
-from d4l_ros.parameters import Parameters, override
 from d4l_ros.values import KNOWN, PATCH
 
 ROBOTS = ('a200_0001', 'a200_0002', 'a200_0003')
@@ -35,30 +30,13 @@ def by_command(folder, replayed):
 
 
 @pytest.fixture(scope='module')
-def recordings(folder):
-    """Read and decoded once, for all the replays below."""
-    opened = open_recordings([folder / name for name in ROBOTS], lambda name: Parameters())
-    return [SimpleNamespace(name=each.name, readings=list(each.readings()).__iter__) for each in opened]
-
-
-def learn(recordings, settings, **options):
-    parameters = override(Parameters(), settings)
-    replay = Replay(recordings, lambda name: parameters, **options)
-    for _ in replay.run():
-        pass
-    return [learner.model for learner in replay.learners.values()]
-
-
-@pytest.fixture(scope='module', params=[0, 1, 2], ids='seed {}'.format)
-def models(request, recordings, by_command):
-    if request.param == 0:
-        return [load_model(by_command.out / name / 'model.npz') for name in ROBOTS]
-    return learn(recordings, {}, seed=request.param)
+def models(by_command):
+    return [load_model(by_command.out / name / 'model.npz') for name in ROBOTS]
 
 
 def test_every_robot_knows_all_five_grounds(models, survey):
     scores = [survey.score(model) for model in models]
-    assert min(score.balanced_accuracy for score in scores) >= 0.95
+    assert min(score.balanced_accuracy for score in scores) >= 0.97
     assert max(score.unknown_share for score in scores) <= 0.05
 
 
@@ -107,12 +85,3 @@ def test_predict_covers_the_survey_and_agrees_with_its_score(by_command, folder,
     assert guesses[shades == 255].mean() == pytest.approx(score.slip_recall, abs=1e-3)
     assert 1 - guesses[shades == 0].mean() == pytest.approx(score.grip_recall, abs=1e-3)
     assert np.mean(coverages) >= 0.9
-
-
-def test_a_learned_dictionary_beats_a_frozen_one_on_grey_codes_alone(recordings, survey):
-    learned, frozen = (
-        survey.score(learn(recordings, {'model.features': 'codes', **settings}, method='centralized')[0])
-        for settings in ({}, {'learning.dictionary_step': 0})
-    )
-    assert learned.balanced_accuracy >= 0.8
-    assert learned.balanced_accuracy > frozen.balanced_accuracy

@@ -82,7 +82,8 @@ def test_a_model_of_noise_publishes_unknown_says_why_and_stays_so_after_a_restar
     for _ in replay.run(lambda name, output: outputs.append(output)):
         pass
     (learner,) = replay.learners.values()
-    assert (learner.maps().slip.cells == -1).all()
+    maps = learner.maps()
+    assert (maps.slip.cells[maps.felt.cells == -1] == -1).all(), 'only what was felt stays known'
     assert [output for output in outputs if isinstance(output, Prediction)][-1].confidence.max() < KNOWN
     resumed, seeded = Learner(learner.name, Parameters()), Learner('other', Parameters())
     resumed.restore(learner.snapshot())

@@ -22,7 +22,7 @@ def test_a_team_with_unlike_cameras_beats_its_robots_alone(tmp_path):
         Camera(320, 240, 85, distortion=(-0.2, 0.05, 0, 0, 0), rate=2, gains=(0.8, 0.83, 0.8)),
     ]
     scenarios = [Scenario(husky=Husky(camera=camera)) for camera in cameras]
-    recordings = [scenario.recordings(30)[index] for index, scenario in enumerate(scenarios)]
+    recordings = [scenario.recordings(34)[index] for index, scenario in enumerate(scenarios)]
     together, alone = learned(recordings), learned(recordings, radio='none')
 
     for recording in recordings:
