@@ -10,7 +10,7 @@ uint32 grip_patches
 uint64 steps             # of learning
 float32 accuracy         # running, balanced, of predictions made before their labels; NaN until there are some
 float32 loss             # running log loss of the same predictions
-bool knows_both_classes  # itself or through the team; until then all ground is unknown
+bool knows_both_classes  # itself or through the team
 bool paused
 uint64 bytes_sent
 Neighbour[] neighbours
