@@ -19,7 +19,7 @@ _LEAST_COVER = 0.3
 _SURE_COVER = 0.8  # a shadow, a bumper or a passer-by seldom fills so much of the view
 # What rides on the robot stands still in the picture, and passers-by keep no pace. So less will do for a picture that
 # clearly moves, as fast as in the pair before.
-_MOVING_COVER, _MOVING_SHIFT, _SAME_PACE = 0.5, 0.6, 0.15
+_MOVING_COVER, _MOVING_SHIFT, _SAME_PACE = 0.5, 1.0, 0.15
 _SURE_CROSSING = 0.1  # even texture gives 0.5, and furrows that run ahead about 0.01
 _CLOSE = 0.7  # a rival with this share of the score is aligned too, and with this share of the cover it spoils the pair
 _TIE = 0.95  # with this share of the score it is as good as the best, wherever it leads
