@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import os
 import signal
 import sys
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
@@ -24,65 +23,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from d4l_ros.errors import InputError
+from d4l_ros.nodes.inbox import Inbox, SimClock, Unwatched
 from d4l_ros.parameters import Parameters, override, walk
-from d4l_ros.values import SECOND
 
-TICK = 0.02  # s
+TICK = 0.02  # s; the period of a Husky's control loop
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-class _Unwatched(ReentrantCallbackGroup):
-    """Keeps its members out of the executor's wait set."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
-
-
-class Inbox:
-    """A subscription that is emptied on demand.
-
-    rclpy's executor rebuilds its wait set for each message and takes one from each topic in turn. That makes a fast
-    topic costly, and lets it fall behind a slow callback. Taking messages in batches avoids both.
-    """
-
-    def __init__(self, subscription: Any) -> None:
-        self.subscription = subscription
-
-    def take(self) -> Iterator[tuple[Any, int]]:
-        """Yield each waiting message with its arrival on the system clock, or 0 if the middleware does not tell."""
-        subscription = self.subscription
-        for _ in range(subscription.qos_profile.depth):  # so that a flood cannot hold the caller
-            with subscription.handle:
-                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-            if taken is None:
-                return
-            yield taken[0], taken[1]['received_timestamp']
-
-
-class _SimClock:
-    """Follows `/clock` only when asked, so that its rate costs nothing, and remembers how it ran."""
-
-    def __init__(self, subscription: Any) -> None:
-        self._inbox = Inbox(subscription)
-        self._history: deque[tuple[int, int]] = deque([(0, 0)], maxlen=100)  # system and simulated times
-
-    def follow(self) -> None:
-        for message, system_ns in self._inbox.take():
-            self._inbox.subscription.callback(message)  # rclpy's own, which sets the node's clock
-            sim_ns = message.clock.sec * SECOND + message.clock.nanosec
-            if not 0 < self._history[-1][1] <= sim_ns:  # nothing lies between the two sides of a jump
-                self._history.clear()
-            self._history.append((system_ns, sim_ns))
-
-    def time_at(self, system_ns: int) -> int:
-        """The simulated time at a recent moment, so that a busy node does not take its messages for late."""
-        self.follow()
-        newest_system_ns, newest_ns = self._history[-1]
-        if system_ns >= newest_system_ns:
-            return newest_ns
-        before = (np.array(self._history) - self._history[-1]).T
-        return newest_ns + round(np.interp(system_ns - newest_system_ns, *before))
 
 
 class TickingNode(Node):
@@ -90,14 +36,15 @@ class TickingNode(Node):
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
-        self._unwatched = _Unwatched()
+        self._unwatched = Unwatched()
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._jobs: list[Callable[[], None]] = []
-        self._sim_clock: _SimClock | None = None
-        for subscription in self.subscriptions:  # rclpy has made one only if `use_sim_time` is set
-            for entity in (subscription, *subscription.event_handlers):  # the handlers, too, wake on each message
-                entity.callback_group = self._unwatched
-            self._sim_clock = _SimClock(subscription)
+        self._sim_clock: SimClock | None = None
+        if self.get_parameter('use_sim_time').value:
+            for subscription in list(self.subscriptions):  # rclpy's own to /clock, which would wake us at its rate
+                self.destroy_subscription(subscription)
+            self._sim_clock = SimClock(self)
+        self.add_on_set_parameters_callback(_keep_clock)
         self.create_timer(TICK, self._tick, clock=self._steady_clock)
 
     def now_ns(self) -> int:
@@ -106,9 +53,7 @@ class TickingNode(Node):
         return int(self.get_clock().now().nanoseconds)
 
     def arrival_ns(self, system_ns: int) -> int:
-        """When a message from an `Inbox` arrived, on the ROS clock."""
-        if not system_ns:
-            return self.now_ns()
+        """When a message arrived, on the ROS clock, given that time on the system clock."""
         return self._sim_clock.time_at(system_ns) if self._sim_clock else system_ns
 
     def each_tick(self, job: Callable[[], None]) -> None:
@@ -132,7 +77,7 @@ class TickingNode(Node):
         return self.create_publisher(message_type, topic, qos, callback_group=self._unwatched)
 
     def inbox(self, message_type: type, topic: str, qos: QoSProfile | int) -> Inbox:
-        return Inbox(self.create_subscription(message_type, topic, lambda _: None, qos, callback_group=self._unwatched))
+        return Inbox(self, message_type, topic, qos)
 
     def listen(self, message_type: type, topic: str, receive: Callable[[Any], None], qos: QoSProfile | int) -> None:
         """Hand `receive` the waiting messages at every tick."""
@@ -144,8 +89,28 @@ class TickingNode(Node):
 
         self.each_tick(deliver)
 
+    def given_parameters(self, expected: Iterable[str]) -> dict[str, object]:
+        """What the command line and the parameter files set, misspelt names included, before any is declared.
+
+        rclpy would ignore a misspelt name, and refuse `1` for `1.0`. Its list of them is private; without that list,
+        only the `expected` names are found.
+        """
+        overrides = getattr(self, '_parameter_overrides', None)
+        if not isinstance(overrides, dict):
+            return {name: value for name in expected if (value := self._given(name)) is not None}
+        return {
+            name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
+            for name, parameter in overrides.items()
+            if not self.has_parameter(name) and not name.startswith('qos_overrides.')
+        }
+
     def close(self) -> None:
         """Called once when the node is asked to stop, while it can still log and publish."""
+
+    def _given(self, name: str) -> object:
+        value = self.declare_parameter(name, None, ParameterDescriptor(dynamic_typing=True)).value
+        self.undeclare_parameter(name)
+        return value
 
     def _follow_sim_clock(self) -> None:
         if self._sim_clock:
@@ -155,6 +120,12 @@ class TickingNode(Node):
         self._follow_sim_clock()
         for job in self._jobs:
             job()
+
+
+def _keep_clock(changes: list[Parameter]) -> SetParametersResult:
+    if any(change.name == 'use_sim_time' for change in changes):
+        return SetParametersResult(successful=False, reason='use_sim_time is read only at the start; restart the node.')
+    return SetParametersResult(successful=True)
 
 
 class RobotNode(TickingNode):
@@ -182,13 +153,7 @@ class RobotNode(TickingNode):
         return SetParametersResult(successful=True)
 
     def _declare_parameters(self, *, tunable: bool) -> Parameters:
-        # rclpy has no public view of the overrides. It would ignore a misspelt one, and refuse `1` for `1.0`.
-        given: dict[str, object] = {
-            name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
-            for name, parameter in self._parameter_overrides.items()
-            if not self.has_parameter(name) and not name.startswith('qos_overrides.')
-        }
-        parameters = override(Parameters(), given)
+        parameters = override(Parameters(), self.given_parameters(name for name, _, _ in walk(Parameters())))
         for name, definition, value in walk(parameters):
             live = tunable and definition.live  # and then its definition checks the type, so that `1` serves for `1.0`
             descriptor = ParameterDescriptor(
@@ -202,6 +167,9 @@ class RobotNode(TickingNode):
 @contextlib.contextmanager
 def spinning(make_node: Callable[..., TickingNode], args: list[str] | None = None) -> Iterator[tuple[Any, Any]]:
     """Yield a node, made with `context=` in a context of its own, and the executor that holds it."""
+    if os.environ.get('ROS_DISCOVERY_SERVER'):
+        # A plain client hears only of the topics that it already uses, and we choose ours from all that there are.
+        os.environ['ROS_SUPER_CLIENT'] = 'TRUE'
     context = rclpy.Context()
     try:
         rclpy.init(args=args, context=context, signal_handler_options=SignalHandlerOptions.NO)
@@ -218,7 +186,10 @@ def spinning(make_node: Callable[..., TickingNode], args: list[str] | None = Non
 
 
 def run(make_node: Callable[..., TickingNode]) -> int:
-    """Spin a node until Ctrl-C or SIGTERM, close it, and return the process's exit code."""
+    """Spin a node until Ctrl-C or SIGTERM, close it, and return the process's exit code.
+
+    That is 1 only for a mistake of the user's, which starting again would not cure.
+    """
     started = stopping = False
 
     def stop(*_: object) -> None:
@@ -243,4 +214,7 @@ def run(make_node: Callable[..., TickingNode]) -> int:
         return 1
     except KeyboardInterrupt:
         pass
+    except Exception:
+        traceback.print_exc()
+        return os.EX_SOFTWARE
     return 0

@@ -36,13 +36,17 @@ def worst_fault(findings: Sequence[Finding]) -> Finding | None:
 class Diagnostics:
     def __init__(self, node: RobotNode) -> None:
         self._node = node
-        self._publisher = node.publisher(DiagnosticArray, '/diagnostics', 10)
+        # Clearpath's aggregator listens in the robot's namespace, and ROS's own tools at the root.
+        topics = {node.resolve_topic_name(topic): topic for topic in ('diagnostics', '/diagnostics')}
+        self._publishers = [node.publisher(DiagnosticArray, topic, 10) for topic in topics.values()]
         self._log_from = time.monotonic() + _GRACE
         self._last_seen: dict[tuple[str, str], float] = {}
 
     def publish(self, reports: Sequence[StatusRow]) -> None:
         statuses = [self._status(report) for report in reports]
-        self._publisher.publish(DiagnosticArray(header=header(self._node.now_ns()), status=statuses))
+        message = DiagnosticArray(header=header(self._node.now_ns()), status=statuses)
+        for publisher in self._publishers:
+            publisher.publish(message)
         if time.monotonic() > self._log_from:
             self._log_news(reports)
 

@@ -52,6 +52,7 @@ class Subscriptions:
         self._holds_depth: dict[str, bool] = {}
         self._probes = EffortProbes(node)
         self._subscriptions: dict[Source, Any] = {}
+        self._inboxes: dict[Source, Inbox] = {}
         self.choice: Choice = choose_topics(self._seen, node.get_namespace(), topics)
         node.every(_DISCOVERY_PERIOD, self._discover)
         node.each_tick(lambda: deliver(self._waiting()))
@@ -71,6 +72,7 @@ class Subscriptions:
         wanted = [source for source in self.choice.sources if source.role in self._roles]
         for source in self._subscriptions.keys() - wanted:
             node.destroy_subscription(self._subscriptions.pop(source))
+            self._inboxes.pop(source, None)
         for source in wanted:
             if publishers := node.get_publishers_info_by_topic(source.topic):
                 self._subscribe(source, _matching_qos(source.role, [info.qos_profile for info in publishers]))
@@ -89,21 +91,21 @@ class Subscriptions:
                 kind, source.topic, lambda message: self._on_image(source, message), qos
             )
         else:
-            self._subscriptions[source] = node.inbox(kind, source.topic, qos).subscription
+            self._inboxes[source] = node.inbox(kind, source.topic, qos)
+            self._subscriptions[source] = self._inboxes[source].subscription
 
     def _on_image(self, source: Source, message: Any) -> None:
         if source.topic not in self._holds_depth:
             # A stream that the user named stays chosen, and its images are complained of.
             self._holds_depth[source.topic] = not self._topics.image and _is_depth(source, message)
         if not self._holds_depth[source.topic]:
-            self._deliver([*self._waiting(), Arrival(source, message, self._node.now_ns())])
+            self._deliver([*self._waiting(), Arrival(source, message, self._node.arrival_ns(time.time_ns()))])
 
     def _waiting(self) -> list[Arrival]:
         taken = [
             (system_ns, source, message)
-            for source, subscription in self._subscriptions.items()
-            if source.role is not Role.IMAGE
-            for message, system_ns in Inbox(subscription).take()
+            for source, inbox in self._inboxes.items()
+            for message, system_ns in inbox.take()
         ]
         taken.sort(key=lambda entry: entry[0])
         return [Arrival(source, message, self._node.arrival_ns(system_ns)) for system_ns, source, message in taken]

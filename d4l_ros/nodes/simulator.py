@@ -47,14 +47,13 @@ class SimulatorNode(TickingNode):
         self.each_tick(self._advance)
 
     def _declare_settings(self) -> dict[str, Any]:
-        # As in `RobotNode`: rclpy alone would ignore a misspelt parameter, and refuse `1` for `1.0`.
-        given = self._parameter_overrides
+        given = self.given_parameters(SETTINGS)
         for name in given:
-            if name not in SETTINGS and not self.has_parameter(name):
+            if name not in SETTINGS:
                 raise InputError(f'The simulator has no parameter {name!r}; choose among {", ".join(SETTINGS)}.')
         settings = {}
         for name, definition in SETTINGS.items():
-            settings[name] = definition.checked(name, given[name].value) if name in given else definition.default
+            settings[name] = definition.checked(name, given[name]) if name in given else definition.default
             descriptor = ParameterDescriptor(description=definition.description, read_only=True)
             self.declare_parameter(name, settings[name], descriptor, ignore_override=True)
         return settings

@@ -7,7 +7,6 @@ import time
 
 import pytest
 
-import d4l_ros.nodes  # noqa: F401  (makes the generated messages importable)
 from d4l_ros.offline.replay import Replay
 from d4l_ros.sim.scenario import Scenario
 
@@ -15,16 +14,23 @@ PATIENCE = 300  # s; only a failing test waits this long
 
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'  # Humble always checks a message's fields; Jazzy must be asked
 
-if importlib.util.find_spec('rclpy') and importlib.util.find_spec('d4l_ros.msg'):
+HAS_ROS = importlib.util.find_spec('rclpy') and importlib.util.find_spec('d4l_ros.msg')
+if HAS_ROS:
     from rclpy.node import Node
 
     from d4l_ros.launching.plan import NodePlan
     from d4l_ros.launching.processes import NodeProcess, private_domain
     from d4l_ros.nodes.base import spinning
-else:
-    collect_ignore_glob = ['test_*.py']
-if not importlib.util.find_spec('launch_ros'):  # the ROS wheels have no `ros2 launch`
-    collect_ignore = ['test_launch_files.py']
+
+
+class SkippedModule(pytest.Module):
+    def collect(self):
+        pytest.skip('needs rclpy and the generated messages; see docs/install.md')
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    """Without ROS these files cannot even be imported, so each is reported as skipped."""
+    return None if HAS_ROS else SkippedModule.from_parent(parent, path=module_path)
 
 
 class Ros:

@@ -1,20 +1,32 @@
+import threading
 import time
+from collections import UserDict
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Int32
 
 from d4l_ros.errors import InputError
 from d4l_ros.launching.processes import this_host
+from d4l_ros.nodes import inbox
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import time_message
+from d4l_ros.nodes.diagnostics import Diagnostics, StatusRow
 from d4l_ros.parameters import Parameters
 
 
 class Probe(RobotNode):
     def __init__(self, **options):
         super().__init__('probe', **options)
+
+
+@pytest.fixture(params=['this rclpy', 'other internals'])
+def any_rclpy(request, monkeypatch):
+    if request.param == 'other internals':
+        take_directly = inbox._take_directly
+        monkeypatch.setattr(inbox, '_take_directly', lambda subscription: take_directly(subscription.topic_name))
 
 
 def make_node(ros, parameters):
@@ -39,6 +51,32 @@ def test_a_misspelt_parameter_names_the_nearest(ros):
         make_node(ros, {'labels.gama': 0.1})
 
 
+def test_parameters_are_found_without_rclpys_private_list(ros):
+    class Node(Probe):
+        def given_parameters(self, expected):
+            self._parameter_overrides = UserDict(self._parameter_overrides)
+            return super().given_parameters(expected)
+
+    given = {'labels.gamma': 1, 'model.site': '2024', 'camera.mask': [0.0, 0.8, 1.0, 1.0]}
+    assert ros.add(Node, 'other', given).parameters == make_node(ros, given).parameters != Parameters()
+
+
+def test_the_clock_cannot_be_changed_under_a_running_node(ros):
+    (result,) = make_node(ros, {}).set_parameters([Parameter('use_sim_time', value=True)])
+    assert not result.successful
+    assert 'restart' in result.reason
+
+
+@pytest.mark.parametrize('namespace', ['', 'a200_0001'])
+def test_diagnostics_reach_the_root_and_the_robots_aggregator_once_each(ros, namespace):
+    topics = {'/diagnostics', f'/{namespace}/diagnostics'.replace('//', '/')}
+    heard = [ros.collect(DiagnosticArray, topic) for topic in topics]
+    diagnostics = Diagnostics(ros.add(Probe, namespace))
+    ros.wait_for(lambda: all(heard), lambda: diagnostics.publish([StatusRow('row', 'Fine.')]))
+    assert [ros.node.count_publishers(topic) for topic in topics] == [1] * len(topics)
+
+
+@pytest.mark.usefixtures('any_rclpy')
 def test_a_burst_is_heard_whole_and_in_order(ros):
     heard = []
     make_node(ros, {}).listen(Int32, '/numbers', lambda message: heard.append(message.data), 500)
@@ -50,6 +88,7 @@ def test_a_burst_is_heard_whole_and_in_order(ros):
     assert heard[-400:] == list(range(400))
 
 
+@pytest.mark.usefixtures('any_rclpy')
 def test_simulated_time_is_followed(ros):
     node = make_node(ros, {'use_sim_time': True})
     assert node.now_ns() == 0
@@ -60,6 +99,7 @@ def test_simulated_time_is_followed(ros):
     )
 
 
+@pytest.mark.usefixtures('any_rclpy')
 def test_a_message_that_waited_keeps_the_simulated_time_of_its_arrival(ros):
     node = make_node(ros, {'use_sim_time': True})
     publisher = ros.node.create_publisher(Clock, '/clock', 1)
@@ -71,3 +111,15 @@ def test_a_message_that_waited_keeps_the_simulated_time_of_its_arrival(ros):
     arrival = set_clock(10**9)
     later = set_clock(2 * 10**9)
     assert 10**9 <= node.arrival_ns(arrival) < 2 * 10**9 == node.arrival_ns(later)
+
+
+def test_a_players_first_message_is_not_timed_by_the_clock_of_its_delay(ros, monkeypatch):
+    monkeypatch.setattr(inbox, '_CLOCK_PATIENCE', 5.0)  # for a busy computer
+    node = make_node(ros, {'use_sim_time': True})
+    publisher = ros.node.create_publisher(Clock, '/clock', 1)
+    ros.wait_for(node.now_ns, lambda: publisher.publish(Clock(clock=time_message(108 * 10**9))))
+    setting_back = threading.Timer(0.3, publisher.publish, [Clock(clock=time_message(100 * 10**9))])
+    time.sleep(0.1)  # for the last of those to arrive
+    setting_back.start()
+    assert node.arrival_ns(time.time_ns()) == 100 * 10**9
+    setting_back.join()

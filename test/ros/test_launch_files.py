@@ -1,5 +1,6 @@
-"""Runs under the real `ros2 launch`. Collected only where that is installed."""
+"""Runs under the real `ros2 launch`. The ROS wheels lack it."""
 
+import importlib.util
 import os
 import signal
 import socket
@@ -12,6 +13,8 @@ from d4l_ros.bags.writer import write_bag
 from d4l_ros.files.checkpoint import load_model
 from d4l_ros.files.key_file import create_key
 from d4l_ros.sim.scenario import Scenario
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec('launch_ros'), reason='needs launch_ros')
 
 
 @pytest.fixture
