@@ -24,7 +24,6 @@ from d4l_ros.parameters.launch import (
     SandboxArguments,
     SimArguments,
 )
-from d4l_ros.report.rviz import rviz_config
 from d4l_ros.sim.settings import robot_names
 
 DDS_RADIO = {'radio/tx': '/d4l/radio', 'radio/rx': '/d4l/radio'}
@@ -33,6 +32,7 @@ NAV2_FILTERS = {
     'cost': {'type': 0, 'base': 0.0, 'multiplier': 1.0},
     'speed': {'type': 1, 'base': 100.0, 'multiplier': -1.0},
 }
+LANE = 16  # m between simulated robots in rviz; each drives along x on a field of its own, and maps about as wide
 PLAYER_DELAY = 8  # s, for the nodes to start and find the bag's topics
 
 
@@ -101,7 +101,8 @@ def plan_husky(arguments: HuskyArguments, host: Host) -> Plan:
 
 
 def plan_sim(arguments: SimArguments, host: Host) -> Plan:
-    plan = _sandbox({name: name for name in robot_names(arguments.robots)}, arguments, host)
+    starts = {name: [0, -LANE * lane, 0] for lane, name in enumerate(robot_names(arguments.robots))}
+    plan = _sandbox({name: name for name in starts}, arguments, host, starts)
     parameters = {name: getattr(arguments, name) for name in ('robots', 'seed', 'speed', 'duration', 'textures')}
     simulator = NodePlan('simulator', 'simulator', '', {**parameters, 'wait_for_learners': True}, essential=True)
     # Without Clearpath's message the simulator reports the joints' effort, which does not say whose it is.
@@ -148,10 +149,10 @@ def plan_monitor(arguments: MonitorArguments, host: Host) -> Plan:
     nodes = [NodePlan('monitor', 'monitor', 'monitor', {'robots': namespaces, 'team_file': str(team_file or '')})]
     if not arguments.rviz:
         return Plan(tuple(nodes), host.environment)
-    view = host.scratch / 'monitor.rviz'
+    view = host.scratch / 'monitor.rviz'  # a copy, since rviz offers to save over it
     own_frames = {'/tf': '/monitor/tf', '/tf_static': '/monitor/tf_static'}
     nodes.append(NodePlan('rviz2', 'rviz', 'monitor', {}, own_frames, 'rviz2', ('-d', str(view)), essential=True))
-    return Plan(tuple(nodes), host.environment, {view: rviz_config(read_yaml(host.config / view.name), namespaces)})
+    return Plan(tuple(nodes), host.environment, {view: (host.config / view.name).read_text(encoding='utf-8')})
 
 
 def checked_namespace(text: str) -> str:
@@ -230,7 +231,9 @@ def _filter_info_servers(namespace: str, sim_time: bool) -> list[NodePlan]:
     return [*servers, manager]
 
 
-def _sandbox(robots: Mapping[str, str], arguments: SandboxArguments, host: Host) -> Plan:
+def _sandbox(
+    robots: Mapping[str, str], arguments: SandboxArguments, host: Host, starts: Mapping[str, list[int]] | None = None
+) -> Plan:
     """A team, by name and namespace, that cannot reach a real robot, a real link or a robot's checkpoints."""
     out = _path(arguments.out) or host.scratch
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -243,9 +246,10 @@ def _sandbox(robots: Mapping[str, str], arguments: SandboxArguments, host: Host)
             overrides['node.model_file'] = str(model)
         learner, tracker, _, _ = _robot(namespace, _path(arguments.params_file), overrides, sim_time=True)
         nodes += _on_dds(learner), tracker
-    files = {team_file: yaml.safe_dump({'link': 'dds', 'robots': list(robots)})}
+    members = [{'name': name, 'start_pose': starts[name]} if starts else name for name in robots]
+    files = {team_file: yaml.safe_dump({'link': 'dds', 'robots': members})}
     if arguments.rviz:
-        monitor = plan_monitor(MonitorArguments(namespace=','.join(robots.values())), host)
+        monitor = plan_monitor(MonitorArguments(namespace=','.join(robots.values()), team_file=str(team_file)), host)
         nodes += monitor.nodes
         files.update(monitor.files)
     taken = host.environment.get('ROS_DOMAIN_ID', '').strip().lstrip('0') == str(arguments.domain)

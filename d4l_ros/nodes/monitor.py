@@ -7,133 +7,38 @@ robots' need not agree.
 
 from __future__ import annotations
 
-import functools
-import math
+import dataclasses
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, TransformStamped
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Vector3
 from nav_msgs.msg import OccupancyGrid
+from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.files.team_file import load_team
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, msg, stamp_ns_of, to_grid, transform_message
-from d4l_ros.nodes.diagnostics import SILENCE
-from d4l_ros.nodes.markers import marker
-from d4l_ros.report.atlas import joined, updated
-from d4l_ros.report.rviz import SPACING
-from d4l_ros.sensing.geodesy import is_utm
+from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, transform_message
+from d4l_ros.nodes.team_markers import TRAIL_WIDTH, team_markers
+from d4l_ros.nodes.watched_robot import WatchedRobot
+from d4l_ros.report.atlas import joined
+from d4l_ros.report.mosaic import draw_mosaic, page_of
+from d4l_ros.report.team_frame import FRAME, TeamFrame
+from d4l_ros.report.viewport import Viewport
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import Grid
+from d4l_ros.values import Array, Grid
 
-FRAME = 'team'
-MAP_PERIOD = 2.0  # s
-WHITE, GREY, GREEN, RED = (255, 255, 255), (130, 130, 130), (60, 200, 90), (230, 40, 40)
-
-
-class SharedFrame:
-    """The first site frame that any robot names becomes the team's."""
-
-    def __init__(self) -> None:
-        self._name, self._origin = '', (0.0, 0.0)
-
-    def pose(self, site: TransformStamped) -> Pose | None:
-        x, y, yaw = _pose_of(site)
-        if not math.isfinite(x + y + yaw):
-            return None
-        if not self._name:
-            self._name = site.header.frame_id
-            if is_utm(self._name):  # rviz draws in single precision
-                self._origin = round(x), round(y)
-        return Pose(x - self._origin[0], y - self._origin[1], yaw) if site.header.frame_id == self._name else None
-
-
-class WatchedRobot:
-    """Relays one robot's maps and markers, and remembers where it is and what it last said."""
-
-    def __init__(self, node: TickingNode, namespace: str, start: Pose, shared: SharedFrame) -> None:
-        self.name = namespace or 'robot'
-        self.status: Any = None
-        self.kept: Grid | None = None  # all that it has published, in the team's frame
-        self._odometry = start  # that frame's pose in the team's
-        self._shared = shared
-        self._site_ns: int | None = None  # when it last told where on the site it is
-        self._window: Grid | None = None  # its latest slip map, until that is kept
-        self._pose: TransformStamped | None = None
-        self._heard = -math.inf
-        prefix = f'/{namespace}' if namespace else ''
-        node.listen(TransformStamped, f'{prefix}/debug/pose', self._on_pose, 1)
-        node.listen(TransformStamped, f'{prefix}/debug/site', self._on_site, LATCHED)
-        node.listen(msg.SlipStatus, f'{prefix}/slip/status', self._on_status, 1)
-        relayed = [(OccupancyGrid, topic, LATCHED) for topic in GRID_TOPICS.values()]
-        relayed += [(MarkerArray, topic, 1) for topic in ('debug/labels', 'debug/anomalies')]
-        for message_type, topic, qos in relayed:
-            publisher = node.publisher(message_type, f'/monitor{prefix}/{topic}', qos)
-            node.listen(
-                message_type, f'{prefix}/{topic}', functools.partial(self._relay, topic, publisher.publish), qos
-            )
-
-    @property
-    def silent(self) -> bool:
-        return time.monotonic() - self._heard > SILENCE
-
-    def point(self, ahead: float = 0.0, height: float = 0.3) -> Point:
-        """A point ahead of the robot, in the team's frame."""
-        local = [0.0, 0.0]
-        if self._pose:
-            local = _pose_of(self._pose).to_world(np.array([ahead, 0])).tolist()
-        x, y = self._odometry.to_world(np.array(local)).tolist()
-        return Point(x=x, y=y, z=height)
-
-    def transforms(self, now_ns: int) -> list[TransformStamped]:
-        if not self._pose:
-            return []
-        odometry, base = self._frame(self._pose.header.frame_id), self._frame(self._pose.child_frame_id)
-        moving = transform_message(now_ns, odometry, base, Pose(0, 0, 0))
-        moving.transform = self._pose.transform
-        return [transform_message(now_ns, FRAME, odometry, self._odometry), moving]
-
-    def caption(self) -> str:
-        if self.silent:
-            return f'{self.name}\nnot heard'
-        status = self.status
-        accuracy = 'no score yet' if math.isnan(status.accuracy) else f'accuracy {status.accuracy:.2f}'
-        paused = '\npaused' if status.paused else ''
-        return f'{self.name}\n{accuracy}\n{status.slip_labels} slip, {status.grip_labels} grip{paused}'
-
-    def keep_map(self) -> None:
-        # The odometry's frame turns as the robot skids, so a window needs the pose of its own moment.
-        if (window := self._window) and self._site_ns in (None, window.stamp_ns):
-            self.kept = updated(self.kept, window, self._odometry, FRAME, whole=self._site_ns is not None)
-            self._window = None
-
-    def _on_site(self, site: TransformStamped) -> None:
-        if pose := self._shared.pose(site):
-            self.kept = None if self._site_ns is None else self.kept
-            self._odometry, self._site_ns = pose, stamp_ns_of(site)
-
-    def _on_pose(self, pose: TransformStamped) -> None:
-        self._pose = pose
-
-    def _on_status(self, status: Any) -> None:
-        self.status, self._heard = status, time.monotonic()
-
-    def _relay(self, topic: str, publish: Callable[[Any], None], message: Any) -> None:
-        if topic == GRID_TOPICS['slip']:
-            self._window = to_grid(message)
-        for part in message.markers if isinstance(message, MarkerArray) else [message]:
-            part.header.frame_id = self._frame(part.header.frame_id)
-            part.header.stamp = Time()
-        publish(message)
-
-    def _frame(self, frame: str) -> str:
-        return f'{self.name}/{frame.lstrip("/")}'
+VIEW_FRAME = 'view'  # rviz's camera follows it
+POSE_PERIOD, MOSAIC_PERIOD = 0.1, 0.5  # s, at which the robots send poses and overlays
+MAP_PERIOD = 2.0  # s; joining maps is the monitor's dearest job
+PAGE_PERIOD = 5.0  # s, to read a page of the mosaic
+DEPTH = 100  # of the topics that carry a message from each robot
+# rviz's costmap colours run from blue to red between these. It hides 0, and draws 99 cyan and 100 magenta.
+LOWEST, HIGHEST = 1, 98
 
 
 class MonitorNode(TickingNode):
@@ -142,62 +47,77 @@ class MonitorNode(TickingNode):
         namespaces = self.declare_parameter('robots', ['']).value
         team_file = self.declare_parameter('team_file', '').value
         members = load_team(Path(team_file)).members if team_file else ()
-        starts = {member.name: member.start_pose for member in members if member.start_pose}
-        free_x = max((x + SPACING for x, _, _ in starts.values()), default=0.0)
-        unplaced = [namespace for namespace in namespaces if namespace not in starts]
-        starts.update({namespace: (free_x + SPACING * place, 0.0, 0.0) for place, namespace in enumerate(unplaced)})
-        shared = SharedFrame()
-        self._robots = [WatchedRobot(self, namespace, Pose(*starts[namespace]), shared) for namespace in namespaces]
-        self._tf = self.publisher(TFMessage, '/monitor/tf', 100)
+        self._frame = TeamFrame(namespaces, {each.name: each.start_pose for each in members if each.start_pose})
+        self._robots = [WatchedRobot(self, namespace, self._frame, self._show) for namespace in namespaces]
+        self._view = Viewport.around(self._whereabouts())
+        self._tf = self.publisher(TFMessage, '/monitor/tf', DEPTH)
         self._team = self.publisher(MarkerArray, '/monitor/team', 1)
-        self._map = self.publisher(OccupancyGrid, '/monitor/map', LATCHED)
-        self.every(0.1, self._publish)
-        self.every(MAP_PERIOD, self._publish_map)
+        self._mosaic = self.publisher(Image, '/monitor/mosaic', 1)
+        self._markers = {
+            kind: self.publisher(MarkerArray, f'/monitor/{kind}', DEPTH) for kind in ('labels', 'anomalies')
+        }
+        self._maps = {
+            layer: self.publisher(OccupancyGrid, f'/monitor/{topic.removeprefix("slip/")}', LATCHED)
+            for layer, topic in GRID_TOPICS.items()
+        }
+        self.listen(DiagnosticArray, '/diagnostics', self._on_diagnostics, DEPTH)
+        self.every(POSE_PERIOD, self._publish_poses)
+        self.every(MOSAIC_PERIOD, self._publish_mosaic)
+        self.every(MAP_PERIOD, self._publish_maps)
 
-    def _publish_map(self) -> None:
+    def _whereabouts(self) -> Array:
+        """The points (n, 2) to keep in view."""
+        return np.vstack([points for robot in self._robots for points in (robot.pose[:2], robot.trail)])
+
+    def _publish_poses(self) -> None:
+        now_ns = self.now_ns()
+        view = self._view = self._view.towards(Viewport.around(self._whereabouts()))
+        camera = transform_message(now_ns, FRAME, VIEW_FRAME, Pose(view.x, view.y))
+        camera.transform.translation.z = view.frame_height
+        transforms = [transform for robot in self._robots for transform in robot.transforms(now_ns)]
+        self._tf.publish(TFMessage(transforms=[camera, *transforms]))
+        self._team.publish(MarkerArray(markers=team_markers(self._robots, view)))
+
+    def _publish_mosaic(self) -> None:
+        if self._mosaic.get_subscription_count():
+            count = len(self._robots)
+            page = page_of(count, int(time.monotonic() / PAGE_PERIOD))
+            footnote = f'Robots {page[0] + 1} to {page[-1] + 1} of {count}' if len(page) < count else ''
+            pixels = draw_mosaic([self._robots[index].tile() for index in page], footnote)
+            self._mosaic.publish(image_message(pixels, self.now_ns(), FRAME))
+
+    def _publish_maps(self) -> None:
         for robot in self._robots:
             robot.keep_map()
-        if kept := [(robot.kept, Pose()) for robot in self._robots if robot.kept]:
-            self._map.publish(grid_message(joined(kept, FRAME)))
+        # On a map of a real site, ground at a made-up place would pass for the ground that is there.
+        robots = [robot for robot in self._robots if robot.placed or not self._frame.site]
+        for layer, publisher in self._maps.items():
+            parts = []
+            if layer == 'slip':
+                parts = [(robot.kept, Pose()) for robot in robots if robot.kept]
+            elif publisher.get_subscription_count():
+                parts = [(robot.grids[layer], robot.odometry) for robot in robots if layer in robot.grids]
+            if parts:
+                publisher.publish(grid_message(_drawable(joined(parts, FRAME))))
 
-    def _publish(self) -> None:
-        now_ns = self.now_ns()
-        # The first makes `team` exist before any robot is heard.
-        transforms = [transform_message(now_ns, FRAME, 'origin', Pose(0, 0, 0))]
-        transforms += [transform for robot in self._robots for transform in robot.transforms(now_ns)]
-        self._tf.publish(TFMessage(transforms=transforms))
-        self._team.publish(MarkerArray(markers=[*self._robot_markers(), *self._link_markers()]))
+    def _show(self, kind: str, robot: WatchedRobot, array: MarkerArray) -> None:
+        """All robots' markers of a kind share a topic, so that rviz needs no display for each robot."""
+        for marker in array.markers:
+            marker.ns = f'{robot.name}/{marker.ns}'
+            if kind == 'labels':
+                width = max(marker.scale.x, TRAIL_WIDTH * self._view.line)
+                marker.scale = Vector3(x=width, y=width, z=width)
+        self._markers[kind].publish(array)
 
-    def _robot_markers(self) -> list[Marker]:
-        markers: list[Marker] = []
-        for index, robot in enumerate(self._robots):
-            colour = GREY if robot.silent else WHITE
-            arrow = marker('robots', Marker.ARROW, FRAME, 0.5, colour, id=index)
-            arrow.points = [robot.point(-0.5), robot.point(0.5)]
-            caption = marker('captions', Marker.TEXT_VIEW_FACING, FRAME, 1.0, colour, id=index, text=robot.caption())
-            caption.pose.position = robot.point(height=1.0)
-            caption.pose.position.y += 3.0
-            markers += arrow, caption
-        return markers
-
-    def _link_markers(self) -> list[Marker]:
-        """Each robot draws its half of a link: green while it hears that neighbour."""
-        by_name = {robot.status.robot if robot.status else robot.name: robot for robot in self._robots}
-        markers = []
-        for name, robot in by_name.items():
-            for neighbour in robot.status.neighbours if robot.status else ():
-                if neighbour.name in by_name:
-                    here, there = robot.point(), by_name[neighbour.name].point()
-                    middle = Point(x=(here.x + there.x) / 2, y=(here.y + there.y) / 2, z=here.z)
-                    colour = GREY if robot.silent else GREEN if neighbour.silent_s < SILENCE else RED
-                    link = f'{name} hears {neighbour.name}'
-                    markers.append(marker(link, Marker.LINE_LIST, FRAME, 0.1, colour, points=[here, middle]))
-        return markers
+    def _on_diagnostics(self, array: DiagnosticArray) -> None:
+        for robot in self._robots:
+            if rows := [row for row in array.status if row.name.startswith(f'{robot.own_name}/d4l:')]:
+                worst = max(rows, key=lambda row: row.level)
+                robot.warning = '' if worst.level == DiagnosticStatus.OK else worst.message
 
 
-def _pose_of(message: TransformStamped) -> Pose:
-    position, rotation = message.transform.translation, message.transform.rotation
-    return Pose(position.x, position.y, 2 * math.atan2(rotation.z, rotation.w))
+def _drawable(grid: Grid) -> Grid:
+    return dataclasses.replace(grid, cells=np.where(grid.cells < 0, grid.cells, grid.cells.clip(LOWEST, HIGHEST)))
 
 
 def main() -> int:

@@ -37,7 +37,7 @@ def draw_overlay(prediction: Prediction) -> Array:
         for (u, v), colour in zip((corners[known] - (0, top)).tolist(), colours.tolist(), strict=True):
             cv2.rectangle(paint, (u, v), (u + side - 1, v + side - 1), colour, cv2.FILLED)
         cv2.addWeighted(paint, OPACITY, ground, 1 - OPACITY, 0, ground)
-    stripes, striped = _hatching(*overlay.shape[:2], max(1, side // 12))
+    stripes, striped = hatching(*overlay.shape[:2], max(1, side // 12))
     for u, v in corners[~known].tolist():
         patch = np.s_[v : v + side, u : u + side]
         cv2.copyTo(stripes[patch], striped[patch], overlay[patch])
@@ -45,7 +45,7 @@ def draw_overlay(prediction: Prediction) -> Array:
 
 
 @functools.lru_cache(maxsize=4)
-def _hatching(height: int, width: int, stripe: int) -> tuple[Array, Array]:
+def hatching(height: int, width: int, stripe: int) -> tuple[Array, Array]:
     """Diagonal stripes as RGB, and the mask of the pixels that they cover."""
     # A pattern, since any tint could be taken for a probability; black and white, to show on mud and on snow.
     phase = np.add.outer(np.arange(height), np.arange(width)) // stripe % 6

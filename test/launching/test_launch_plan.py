@@ -150,17 +150,15 @@ def test_a_replay_plays_only_the_chosen_inputs(host, save, bag):
 
 
 @pytest.mark.parametrize(
-    ('arguments', 'overlays'),
+    ('arguments', 'robots'),
     [
         (MonitorArguments(), ['']),
-        (MonitorArguments(namespace='a, /fleet/b'), ['/a', '/fleet/b']),
-        (MonitorArguments(team_file=TEAM), ['/a200_0001', '/a200_0002', '/a200_0003']),
+        (MonitorArguments(namespace='a, /fleet/b'), ['a', 'fleet/b']),
+        (MonitorArguments(team_file=TEAM), ['a200_0001', 'a200_0002', 'a200_0003']),
     ],
 )
-def test_rviz_gets_a_group_for_each_robot(host, arguments, overlays):
-    (text,) = plan_monitor(arguments, host).files.values()
-    groups = [group for group in yaml.safe_load(text)['Visualization Manager']['Displays'] if 'Displays' in group]
-    assert [group['Displays'][0]['Topic']['Value'] for group in groups] == [
-        f'{namespace}/slip/overlay/compressed' for namespace in overlays
-    ]
-    assert 'ROBOT' not in text
+def test_the_monitor_watches_the_robots_and_rviz_opens_one_image_panel(host, arguments, robots):
+    plan = plan_monitor(arguments, host)
+    assert plan.nodes[0].parameters['robots'] == robots
+    (text,) = plan.files.values()
+    assert text.count('rviz_default_plugins/Image') == 1
