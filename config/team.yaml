@@ -8,7 +8,7 @@ link: xbee
 # For the whole team, tags and hellos included. Each robot gets an equal share.
 bytes_per_second: 2000
 
-# The longest packet that the link carries, at least 66. `d4l radio PORT` prints an XBee's limit.
+# The longest packet that the link carries, at least 65. `d4l radio PORT` prints an XBee's limit.
 payload_bytes: 84
 
 # name        the robot's namespace

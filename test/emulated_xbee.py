@@ -1,4 +1,4 @@
-"""Zigbee XBee modules on pseudo-terminals, which enforce payload size, baud rate and loss.
+"""XBee modules on pseudo-terminals, which enforce payload size, baud rate and loss.
 
 The framing is written out here rather than taken from Digi's library, so that each checks the other.
 """
@@ -17,6 +17,10 @@ DELIVERED, NO_ACKNOWLEDGEMENT, NOT_JOINED, NO_BUFFERS, TOO_LARGE = 0x00, 0x21, 0
 GUARD_S = 0.2
 QUEUE_LENGTH = 4
 SEARCH_S = 0.5  # for a module that is not there
+# What an XBee 3 reports under each firmware.
+ZIGBEE = {'HV': 0x4247, 'VR': 0x100D}
+IEEE_802_15_4 = {'HV': 0x4247, 'VR': 0x200D}
+DIGIMESH = {'HV': 0x4247, 'VR': 0x300D, 'AI': None}
 
 
 class Air:
@@ -59,7 +63,7 @@ class EmulatedXBee:
         self.stalled = False  # neither reads nor writes its serial line
         self.status_loss = 0.0
         self.statuses = []  # of every packet that it was asked to send
-        self.registers = {'AP': mode, 'NP': payload_bytes, 'AI': 0, 'EE': 0, 'NT': 1, **registers}
+        self.registers = {'AP': mode, 'NP': payload_bytes, 'AI': 0, 'EE': 0, 'NT': 1, **ZIGBEE, **registers}
         self.registers.update(SH=int(address[:8], 16), SL=int(address[8:], 16))
         self._air, self._address = air, address
         self._baud_rate, self._payload_bytes = baud_rate, payload_bytes

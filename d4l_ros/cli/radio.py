@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team
-from d4l_ros.links.xbee_settings import FAST_BAUD_RATE, NOT_JOINED, Settings, misfits
+from d4l_ros.links.xbee_settings import FAST_BAUD_RATE, Settings, how_to_meet, misfits, unjoined
 from d4l_ros.values import Team
 
 _MODES = {0: 'transparent', 1: 'API', 2: 'API with escapes'}
@@ -37,14 +38,19 @@ def run(arguments: argparse.Namespace) -> int:
     with xbee_module.open_port(arguments.port, settings.baud_rate) as port:
         module = xbee_survey.connect(port)
         if team is None:
-            print('Modules that answer:', ', '.join(xbee_survey.discover(module)) or 'none')
-            return 0
-        for member in team.members:
-            if member.address == settings.address:
+            found = xbee_survey.discover(module)
+            print('Modules that answer:', ', '.join(found) or 'none')
+            reached = bool(found)
+        else:
+            reached = True
+            for member in team.members:
                 verdict = 'is this module'
-            else:
-                verdict = 'answers' if xbee_survey.answers(module, member.address) else 'does not answer'
-            print(f'{member.name} ({member.address}) {verdict}', flush=True)
+                if member.address != settings.address:
+                    answers = xbee_survey.answers(module, member.address)
+                    verdict, reached = 'answers' if answers else 'does not answer', reached and answers
+                print(f'{member.name} ({member.address}) {verdict}', flush=True)
+    if not reached:
+        print(how_to_meet(settings.firmware), file=sys.stderr)
     return 0
 
 
@@ -59,6 +65,7 @@ def _description(settings: Settings) -> str:
     payload = f'{settings.payload_bytes} bytes' if settings.payload_bytes else 'not reported'
     return (
         f'Address        {settings.address}\n'
+        f'Firmware       {settings.firmware.value}\n'
         f'Mode           {_MODES.get(settings.mode, "other")} (AP={settings.mode})\n'
         f'Baud rate      {settings.baud_rate}\n'
         f'Payload limit  {payload}'
@@ -71,8 +78,8 @@ def _changes(settings: Settings, team: Team | None) -> list[str]:
         changes.append("Set AP=1 for API mode, with Digi's XCTU or a terminal, and save it with WR.")
     if settings.baud_rate != FAST_BAUD_RATE:
         changes.append(f'Set BD=7 for {FAST_BAUD_RATE} baud, which is the default of radio.baud_rate.')
-    if not settings.joined:
-        changes.append(NOT_JOINED)
+    if sentence := unjoined(settings.firmware, settings.association):
+        changes.append(sentence)
     if team and all(member.address != settings.address for member in team.members):
         changes.append(f'No robot in the team file has the address {settings.address}; give it to this one.')
     return changes + misfits(settings, team or _TYPICAL_TEAM)

@@ -13,9 +13,9 @@ from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import read_yaml
 from d4l_ros.parameters import Definition
 from d4l_ros.values import MAX_TEAM_SIZE, Member, Team
+from d4l_ros.values.team import MIN_PAYLOAD_BYTES
 
 VERSION = 1
-MIN_PAYLOAD_BYTES = 66
 
 # These only check a value; the defaults are those of `Team`.
 _SETTINGS = {

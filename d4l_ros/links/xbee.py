@@ -9,7 +9,7 @@ from typing import Any
 
 from d4l_ros.errors import InputError
 from d4l_ros.links import xbee_module as api
-from d4l_ros.links.xbee_settings import NOT_JOINED, Settings, misfits
+from d4l_ros.links.xbee_settings import Settings, misfits, unjoined
 from d4l_ros.parameters.radio import RadioParameters
 from d4l_ros.values import Team
 
@@ -27,11 +27,15 @@ _MAX_OUTGOING = 16  # for each neighbour
 _MAX_INCOMING = 512
 
 
+def require_port(parameters: RadioParameters) -> None:
+    if not parameters.port:
+        # No default is safe: on a Husky, the first USB serial port is often the motor controller's.
+        raise InputError("The team talks by XBee but radio.port is empty; set it to the module's serial port.")
+
+
 class XBeeLink:
     def __init__(self, name: str, team: Team, parameters: RadioParameters) -> None:
-        if not parameters.port:
-            # No default is safe: on a Husky, the first USB serial port is often the motor controller's.
-            raise InputError("The team talks by XBee but radio.port is empty; set it to the module's serial port.")
+        require_port(parameters)
         self.problem = f'The XBee at {parameters.port} has not answered yet; give it a moment.'
         self._name = name
         self._team = team
@@ -65,8 +69,9 @@ class XBeeLink:
                 self._closed.wait(_REOPEN_S)
 
     def _serve(self, module: api.Module) -> None:
-        misfit = self._misfit(Settings.read(module.query, self._parameters.baud_rate))
-        self.problem = misfit
+        settings = api.read_settings(module.query, self._parameters.baud_rate)
+        misfit = self._misfit(settings)
+        self.problem = unjoined(settings.firmware, settings.association) or misfit
         for packets in self._outgoing.values():
             packets.clear()  # these grew old while the module was away
         sender = _Sender(module, self._outgoing, self._addresses, self._parameters.baud_rate)
@@ -78,7 +83,7 @@ class XBeeLink:
                 if (packet := api.packet_in(message)) is not None:
                     self._incoming.append(packet)
                 elif api.is_reply(message):
-                    self.problem = NOT_JOINED if api.number_in(message) else misfit
+                    self.problem = unjoined(settings.firmware, api.number_in(message)) or misfit
                 elif api.is_status(message):
                     sender.settle(message)
                     if api.was_too_large(message) and not misfit:

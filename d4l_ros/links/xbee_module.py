@@ -8,23 +8,31 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from d4l_ros.errors import InputError
+from d4l_ros.links.xbee_settings import Firmware, Settings
+
+_INSTALL = "run `pip install 'digi-xbee>=1.4.1'`"
 
 try:
+    from digi.xbee import __version__
     from digi.xbee.exception import CommunicationException, TimeoutException, XBeeException
     from digi.xbee.models.address import XBee16BitAddress, XBee64BitAddress
     from digi.xbee.models.mode import OperatingMode
+    from digi.xbee.models.protocol import XBeeProtocol
     from digi.xbee.models.status import ATCommandStatus, TransmitStatus
     from digi.xbee.packets import common, factory, raw
     from digi.xbee.serial import XBeeSerialPort
 except ImportError:
-    raise InputError('An XBee needs the digi-xbee library; install it with `pip install digi-xbee`.') from None
+    raise InputError(f'An XBee needs the digi-xbee library; {_INSTALL}.') from None
+if [int(number) for number in re.findall(r'\d+', __version__)] < [1, 4, 1]:
+    raise InputError(f'digi-xbee {__version__} is too old to lock a serial port; {_INSTALL}.')
 
 BITS_PER_BYTE = 10  # on the serial line, with its start and stop bits
 FRAMING_BYTES = 18  # around a packet on the serial line
@@ -34,6 +42,11 @@ _WRITE_TIMEOUT_S = 2.0
 _MAX_MESSAGE_BYTES = 600  # the longest message, with every byte escaped
 _PACKETS = (common.ReceivePacket, common.ExplicitRXIndicatorPacket, raw.RX64Packet, raw.RX16Packet)
 _STATUSES = (common.TransmitStatusPacket, raw.TXStatusPacket)
+_FIRMWARES = {
+    XBeeProtocol.ZIGBEE: Firmware.ZIGBEE,
+    XBeeProtocol.DIGI_MESH: Firmware.DIGIMESH,
+    XBeeProtocol.RAW_802_15_4: Firmware.IEEE_802_15_4,
+}
 
 
 class NoAnswer(InputError):
@@ -126,6 +139,15 @@ class Module:
             return factory.build_frame(content, self._mode) if content else None
         except (XBeeException, ValueError, LookupError, AttributeError, TypeError):  # its parsers trust their input
             return None
+
+
+def read_settings(query: Callable[[str], int | None], baud_rate: int) -> Settings:
+    """`query` answers an AT command, with None where the firmware lacks it."""
+    hardware, version, firmware = query('HV'), query('VR'), Firmware.UNKNOWN
+    if hardware and version:  # the model is in the high byte of the first
+        protocol = XBeeProtocol.determine_protocol(hardware >> 8, version.to_bytes(4, 'big').lstrip(b'\0'))
+        firmware = _FIRMWARES.get(protocol, firmware)
+    return Settings.read(query, firmware, baud_rate)
 
 
 def packet_in(message: Any) -> bytes | None:

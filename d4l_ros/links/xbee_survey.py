@@ -25,7 +25,7 @@ def examine(path: str, baud_rates: tuple[int, ...] = BAUD_RATES) -> Settings:
     for baud_rate in baud_rates:
         with api.open_port(path, baud_rate) as port, contextlib.suppress(api.NoAnswer):
             try:
-                return Settings.read(api.Module(port, _PATIENCE_S).query, baud_rate)
+                return api.read_settings(api.Module(port, _PATIENCE_S).query, baud_rate)
             except api.NoAnswer:
                 return _read_in_command_mode(port)
     raise InputError(f'No XBee answers at {path}; check that this is its port, and that it has power and is awake.')
@@ -72,6 +72,6 @@ def _read_in_command_mode(port: Any) -> Settings:
     time.sleep(max(0.0, _GUARD_S - _PATIENCE_S))  # waiting for an API reply has kept the line silent already
     if not exchange('+++', _GUARD_S + _PATIENCE_S).endswith('OK'):
         raise api.NoAnswer
-    settings = Settings.read(query, port.baudrate)
+    settings = api.read_settings(query, port.baudrate)
     exchange('ATCN\r', _PATIENCE_S)
     return settings

@@ -11,6 +11,7 @@ from d4l_ros.values.units import Array
 
 BLOCK_VERSION = 1
 PACKET_OVERHEAD = 20  # bytes that a packet adds to a block's values
+MIN_PAYLOAD_BYTES = 65  # what encrypted DigiMesh carries, the least of the XBees that can serve
 CONTROL_SHARE = 0.04  # of a robot's byte budget, left by the learner for the bridge's own packets
 MAX_STEP = 2**24 - 1
 MAX_WEIGHT = 100.0  # of the regressor, whatever a neighbour says

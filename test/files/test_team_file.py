@@ -63,7 +63,7 @@ def test_an_xbee_address_may_be_copied_from_its_label(load, address):
         ('robots: [a, b]\nneighbours: [a, b]', 'list of pairs'),
         ('robots: [a]\nversion: 2', 'version'),
         ('robots: [a]\nlink: wifi', 'xbee, udp, dds'),
-        ('robots: [a]\npayload_bytes: 65', 'between 66'),
+        ('robots: [a]\npayload_bytes: 64', 'between 65'),
         ('robots: [a]\nbytes_per_second: 2 kB', 'without a unit'),
         ('robots: [a]\nlink: udp', 'a has no UDP address'),
         ('robots: [{name: a, address: "host:70000"}]\nlink: udp', 'no UDP address'),

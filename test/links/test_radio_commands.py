@@ -1,5 +1,5 @@
 import pytest
-from emulated_xbee import Air
+from emulated_xbee import DIGIMESH, IEEE_802_15_4, ZIGBEE, Air
 from radio_helpers import write_team
 
 from d4l_ros.cli.main import main
@@ -44,6 +44,18 @@ def test_without_a_team_file_it_lists_whoever_answers(air, capsys):
     module, *_ = (air.add(address) for address in (A, B, C))
     assert main(['radio', str(module.path)]) == 0
     assert f'Modules that answer: {B}, {C}\n' in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ('registers', 'name', 'advice'),
+    [(ZIGBEE, 'Zigbee', 'CE=1'), (DIGIMESH, 'DigiMesh', 'leave CE at 0'), (IEEE_802_15_4, '802.15.4', 'direct range')],
+)
+def test_a_module_that_reaches_nobody_gets_its_own_firmwares_advice(air, capsys, registers, name, advice):
+    assert main(['radio', str(air.add(A, **registers).path)]) == 0
+    out, err = capsys.readouterr()
+    assert f'Firmware       {name}\n' in out
+    assert advice in err
+    assert ('CE=1' in out + err) == (name == 'Zigbee')
 
 
 @pytest.mark.parametrize('name', ['absent', 'file'])

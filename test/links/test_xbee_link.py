@@ -1,13 +1,16 @@
 import contextlib
 import dataclasses
+import runpy
 
 import pytest
-from emulated_xbee import NO_BUFFERS, TOO_LARGE, Air
+from emulated_xbee import DIGIMESH, IEEE_802_15_4, NO_BUFFERS, TOO_LARGE, Air
 from radio_helpers import addressed_team, wait_for
 
 from d4l_ros.errors import InputError
+from d4l_ros.links import xbee_module
 from d4l_ros.links.xbee import XBeeLink
 from d4l_ros.parameters.radio import RadioParameters
+from d4l_ros.values import PACKET_OVERHEAD
 
 ADDRESSES = {'a': '0013A2007E7D1113', 'b': '0013A20000000002', 'c': '0013A20000000003'}
 TEAM = addressed_team(ADDRESSES, link='xbee')
@@ -98,12 +101,37 @@ def test_line_noise_and_malformed_messages_cost_only_themselves(bench):
         ({'payload_bytes': 66}, 'set payload_bytes to 66'),
         ({'payload_bytes': 66, 'NP': 255, 'EE': 1}, 'set payload_bytes to 66'),
         ({'baud_rate': 9600}, 'too slow'),
-        ({'AI': 0x21}, 'joined no network'),
+        ({**DIGIMESH, 'payload_bytes': 73}, 'set payload_bytes to 73'),
+        ({**DIGIMESH, 'payload_bytes': 65, 'EE': 1}, 'set payload_bytes to 65'),
+        ({**DIGIMESH, 'payload_bytes': 60, 'EE': 1}, 'turn off encryption'),
+        ({'payload_bytes': 57}, 'turn off APS security'),
+        ({'AI': 0x21}, 'CE=1 on exactly one'),
+        ({'AI': 0x23}, 'join window is closed'),
+        ({'AI': 0xAF}, 'key is refused'),
+        ({'AI': 0x21, 'HV': None}, 'CE=1 on exactly one'),
+        ({**IEEE_802_15_4, 'AI': 0xFF}, 'leave CE and A1 at 0'),
     ],
 )
 def test_a_module_that_misfits_is_named(bench, settings, words):
     a = bench.link('a', **settings)
     wait_for(lambda: words in a.problem)
+
+
+def test_encrypted_digimesh_carries_a_teams_longest_packet(bench):
+    team = dataclasses.replace(TEAM, payload_bytes=65)
+    a, b = bench.pair(team=team, payload_bytes=65, EE=1, **DIGIMESH)
+    carry(a, b, 'b', bytes(range(team.block_length + PACKET_OVERHEAD)))
+
+
+def test_digimesh_that_declares_256_bytes_is_not_held_to_zigbees_limit(bench):
+    a, b = bench.pair(payload_bytes=256, EE=1, **DIGIMESH)  # as at 900 MHz
+    carry(a, b, 'b', bytes(84))
+
+
+def test_a_library_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.setattr('digi.xbee.__version__', '1.4.0')
+    with pytest.raises(InputError, match=r'digi-xbee>=1\.4\.1'):
+        runpy.run_path(xbee_module.__file__)
 
 
 def test_a_limit_that_the_module_does_not_declare_is_named_once_it_bites(bench):

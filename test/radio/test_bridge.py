@@ -63,7 +63,7 @@ class Pair:
         return finding
 
 
-@pytest.mark.parametrize('payload_bytes', [66, 84, 1400])
+@pytest.mark.parametrize('payload_bytes', [65, 84, 1400])
 def test_blocks_arrive_unchanged_in_packets_that_fit(payload_bytes):
     pair = Pair(payload_bytes=payload_bytes)
     pair.run(1)
