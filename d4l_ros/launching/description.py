@@ -1,67 +1,100 @@
-"""Turns a plan into the actions of `ros2 launch`."""
+"""Turns a plan into the actions of `ros2 launch`. Whatever needs no `launch` is decided elsewhere."""
 
 from __future__ import annotations
 
-import dataclasses
+import time
 from collections.abc import Callable
 from typing import Any
 
 from launch.actions import (
     DeclareLaunchArgument,
+    EmitEvent,
     ExecuteProcess,
     LogInfo,
     OpaqueFunction,
     RegisterEventHandler,
     Shutdown,
 )
-from launch.event_handlers import OnShutdown
+from launch.event_handlers import OnProcessExit, OnProcessIO, OnProcessStart
+from launch.events import matches_action
+from launch.events.process import ShutdownProcess
+from launch.logging import get_logger
 from launch_ros.actions import Node
 
+from d4l_ros.launching.arguments import definitions, misspellings, read_arguments
 from d4l_ros.launching.plan import Host, Plan
 from d4l_ros.launching.processes import prepare, this_host
+from d4l_ros.launching.supervision import RESTART_DELAY, Process, Step, Supervisor
 from launch import Action, LaunchContext, LaunchDescription
 
-_TRUTH = {'true': True, 'false': False}
+_SAVING_TIME = '30'  # s from Ctrl-C to harsher signals; launch's 5 are too few for a team's checkpoints on one disk
 
 
 def launch_description(make_plan: Callable[[Any, Host], Plan], arguments_type: type) -> LaunchDescription:
     """Declare the fields of `arguments_type` as launch arguments, and carry out the plan made from them."""
-    definitions = {field.name: field.metadata['definition'] for field in dataclasses.fields(arguments_type)}
 
     def start(context: LaunchContext) -> list[Action]:
-        values = {}
-        for name, definition in definitions.items():
-            text = context.launch_configurations[name]
-            value = _TRUTH.get(text.lower(), text) if isinstance(definition.default, bool) else text
-            values[name] = definition.checked(name, value)
-        return _actions(make_plan(arguments_type(**values), this_host()))
+        for sentence in misspellings(arguments_type, context.argv):
+            get_logger('d4l_ros').warning(sentence)
+        plan = make_plan(read_arguments(arguments_type, context.launch_configurations), this_host())
+        prepare(plan)
+        return _Run(plan).actions()
 
     declarations = [
         DeclareLaunchArgument(name, default_value=str(definition.default), description=definition.description)
-        for name, definition in definitions.items()
+        for name, definition in definitions(arguments_type).items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 
-def _actions(plan: Plan) -> list[Action]:
-    def stop_all(_: object, context: LaunchContext) -> list[Action]:
-        return [] if context.is_shutdown else [Shutdown()]
+class _Run:
+    """Tells the supervisor of launch's events, and does as it says."""
 
-    prepare(plan)
-    options = {'env': dict(plan.environment), 'output': 'both'}
-    actions = [LogInfo(msg=plan.greeting)] if plan.greeting else []
-    for node in plan.nodes:
-        actions.append(
-            Node(
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._supervisor = Supervisor(plan)
+        self._options = {'env': dict(plan.environment), 'output': 'both', 'sigterm_timeout': _SAVING_TIME}
+
+    def actions(self) -> list[Action]:
+        actions = [LogInfo(msg=self._plan.greeting)] if self._plan.greeting else []
+        for node, process in zip(self._plan.nodes, self._supervisor.nodes, strict=True):
+            action = Node(
                 package=node.package,
                 executable=node.executable,
                 arguments=node.command_line(),
-                on_exit=stop_all if node.essential else None,
-                **options,
+                respawn=node.respawn,
+                respawn_delay=RESTART_DELAY,
+                **self._options,
             )
-        )
-    if plan.player:
-        actions.append(ExecuteProcess(cmd=list(plan.player), on_exit=stop_all, **options))
-    if plan.farewell:
-        actions.append(RegisterEventHandler(OnShutdown(on_shutdown=[LogInfo(msg=plan.farewell)], handle_once=True)))
-    return actions
+            actions += self._watched(action, process)
+        return actions
+
+    def _watched(self, action: ExecuteProcess, process: Process) -> list[Action]:
+        supervisor = self._supervisor
+
+        def started(*_: object) -> None:
+            supervisor.started(process, time.monotonic())
+
+        def heard(event: Any) -> list[Action]:
+            if not supervisor.heard(process, event.text.decode(errors='replace')):
+                return []
+            return self._watched(ExecuteProcess(cmd=list(self._plan.player), **self._options), supervisor.player)
+
+        def ended(event: Any, context: LaunchContext) -> list[Action]:
+            step, error = supervisor.ended(process, event.returncode, time.monotonic(), stopping=context.is_shutdown)
+            if error:
+                get_logger('d4l_ros').error(error)
+            if step is Step.GIVE_UP:  # this is what calls off a respawn
+                return [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(action)))]
+            actions = [Shutdown()] if step is Step.STOP else []
+            if (actions or context.is_shutdown) and not supervisor.running:
+                # The exception of a failure is the one way to make `ros2 launch` exit with 1.
+                actions += [LogInfo(msg=line) for line in supervisor.verdict()]
+            return actions
+
+        handlers = [
+            OnProcessStart(target_action=action, on_start=started),
+            OnProcessIO(target_action=action, on_stdout=heard, on_stderr=heard),
+            OnProcessExit(target_action=action, on_exit=ended),
+        ]
+        return [*map(RegisterEventHandler, handlers), action]

@@ -33,7 +33,7 @@ NAV2_FILTERS = {
     'speed': {'type': 1, 'base': 100.0, 'multiplier': -1.0},
 }
 LANE = 16  # m between simulated robots in rviz; each drives along x on a field of its own, and maps about as wide
-PLAYER_DELAY = 8  # s, for the nodes to start and find the bag's topics
+PLAYER_DELAY = 5  # s, for the nodes to find the bag's topics; the player starts once the learners are ready
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,12 @@ class NodePlan:
     remappings: Mapping[str, str] = field(default_factory=dict)
     package: str = 'd4l_ros'
     arguments: tuple[str, ...] = ()
-    essential: bool = False  # all the others stop when it ends
+    essential: bool = False  # all the others stop when it ends for good
+    respawn: bool = True  # or else its first end is the launch's
+
+    @property
+    def learns(self) -> bool:
+        return self.executable == 'd4l_node'
 
     def command_line(self) -> list[str]:
         """All that follows the executable."""
@@ -65,9 +70,10 @@ class Plan:
     environment: Mapping[str, str]  # all of it, for every process
     files: Mapping[Path, str] = field(default_factory=dict)  # to write first
     player: tuple[str, ...] = ()  # a command; the nodes stop when it ends
+    storage: str = ''  # the rosbag2 plugin that the player needs
     precompile: bool = False  # because the data will not wait for a node's first start
     greeting: str = ''
-    farewell: str = ''
+    farewell: str = ''  # unless the launch fails
 
 
 @dataclass(frozen=True)
@@ -101,14 +107,16 @@ def plan_husky(arguments: HuskyArguments, host: Host) -> Plan:
 
 
 def plan_sim(arguments: SimArguments, host: Host) -> Plan:
+    if (textures := _path(arguments.textures)) and not textures.is_dir():
+        raise InputError(f'{textures} is not a folder; name one of ground photographs with textures:=.')
     starts = {name: [0, -LANE * lane, 0] for lane, name in enumerate(robot_names(arguments.robots))}
     plan = _sandbox({name: name for name in starts}, arguments, host, starts)
     parameters = {name: getattr(arguments, name) for name in ('robots', 'seed', 'speed', 'duration', 'textures')}
-    simulator = NodePlan('simulator', 'simulator', '', {**parameters, 'wait_for_learners': True}, essential=True)
+    simulator = NodePlan('simulator', 'simulator', '', {**parameters, 'wait_for_learners': True}, respawn=False)
     # Without Clearpath's message the simulator reports the joints' effort, which does not say whose it is.
     nodes = [
         dataclasses.replace(node, parameters={'labels.firm_effort': A200_FIRM_EFFORT, **node.parameters})
-        if node.executable == 'd4l_node'
+        if node.learns
         else node
         for node in plan.nodes
     ]
@@ -116,7 +124,9 @@ def plan_sim(arguments: SimArguments, host: Host) -> Plan:
 
 
 def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
-    from d4l_ros.bags.recording import open_recordings  # here, to keep it out of a robot's start
+    from d4l_ros.bags.bag import open_bags  # here, to keep them out of a robot's start
+    from d4l_ros.bags.recording import open_recordings
+    from d4l_ros.launching.playable import require_playable
     from d4l_ros.messages.topics import Role
 
     bag = _path(arguments.bag)
@@ -124,13 +134,15 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
         raise InputError('There is no bag to play; add bag:=PATH.')
     if bag.suffix in ('.bag', '.active'):
         raise InputError(f'`ros2 bag` cannot play the ROS 1 bag {bag}; use `d4l replay`.')
+    opened = open_bags([bag])[0]  # only a folder of ROS 1 bags gives several
+    storage = require_playable(opened, host.environment.get('ROS_DISTRO', ''))
     recordings = open_recordings([bag], lambda name: load_parameters(_path(arguments.params_file), namespace=name))
     for recording in recordings:
         recording.require(Role.IMAGE, Role.COMMAND)
     robots = {recording.name: checked_namespace(recording.namespace) for recording in recordings}
     topics = sorted({source.topic for recording in recordings for source in recording.choice.sources})
     options = f'--clock 100 --rate {arguments.speed:g} --delay {PLAYER_DELAY} --disable-keyboard-controls'.split()
-    player = ('ros2', 'bag', 'play', str(bag), *options, '--topics', *topics)
+    player = ('ros2', 'bag', 'play', str(opened.path), *options, '--topics', *topics)
     plan = _sandbox(robots, arguments, host)
     efforts = (recording.choice.source(Role.EFFORT) for recording in recordings)
     packages = sorted({source.type.partition('/')[0] for source in efforts if source})
@@ -139,7 +151,8 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
         for package in packages
         if not importlib.util.find_spec(package)
     ]
-    return dataclasses.replace(plan, player=player, greeting=' '.join([plan.greeting, *warnings]))
+    greeting = ' '.join([plan.greeting, *opened.warnings, *warnings])
+    return dataclasses.replace(plan, player=player, storage=storage, greeting=greeting)
 
 
 def plan_monitor(arguments: MonitorArguments, host: Host) -> Plan:
@@ -151,7 +164,7 @@ def plan_monitor(arguments: MonitorArguments, host: Host) -> Plan:
         return Plan(tuple(nodes), host.environment)
     view = host.scratch / 'monitor.rviz'  # a copy, since rviz offers to save over it
     own_frames = {'/tf': '/monitor/tf', '/tf_static': '/monitor/tf_static'}
-    nodes.append(NodePlan('rviz2', 'rviz', 'monitor', {}, own_frames, 'rviz2', ('-d', str(view)), essential=True))
+    nodes.append(NodePlan('rviz2', 'rviz', 'monitor', {}, own_frames, 'rviz2', ('-d', str(view)), respawn=False))
     return Plan(tuple(nodes), host.environment, {view: (host.config / view.name).read_text(encoding='utf-8')})
 
 
@@ -245,7 +258,8 @@ def _sandbox(
         if model := _path(arguments.model):
             overrides['node.model_file'] = str(model)
         learner, tracker, _, _ = _robot(namespace, _path(arguments.params_file), overrides, sim_time=True)
-        nodes += _on_dds(learner), tracker
+        # What was played while a node started again would be missing from the results, unseen.
+        nodes += (dataclasses.replace(node, respawn=False) for node in (_on_dds(learner), tracker))
     members = [{'name': name, 'start_pose': starts[name]} if starts else name for name in robots]
     files = {team_file: yaml.safe_dump({'link': 'dds', 'robots': members})}
     if arguments.rviz:

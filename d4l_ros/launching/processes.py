@@ -12,10 +12,11 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from ament_index_python.packages import get_package_share_directory
 
 from d4l_ros.errors import InputError
 from d4l_ros.launching.plan import Host, NodePlan, Plan, private_environment
+from d4l_ros.launching.preflight import executable_of, require_installation, require_runnable
 
 _DOMAINS = range(80, 102)  # higher ones collide with Linux's ephemeral ports
 
@@ -45,15 +46,22 @@ def _claim_domain(claim: socket.socket, present: str) -> int:
 
 
 def this_host() -> Host:
+    require_installation()
     config = Path(get_package_share_directory('d4l_ros'), 'config')
     return Host(dict(os.environ), config, Path(tempfile.gettempdir(), f'd4l-{uuid.uuid4().hex[:12]}'))
 
 
 def prepare(plan: Plan) -> None:
-    """Do what must precede the plan's processes."""
+    """Do what must precede the plan's processes, or raise `InputError` if they could not finish."""
+    require_runnable(plan)
     for path, text in plan.files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding='utf-8')
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding='utf-8')
+        except OSError as error:
+            raise InputError(
+                f'Cannot write to {path.parent} ({error.strerror}); check the path and the disk.'
+            ) from None
     if plan.precompile:
         from d4l_ros.robot.learner import compile_kernels  # here, to keep numba out of a robot's launch process
 
@@ -66,9 +74,9 @@ class NodeProcess:
     def __init__(self, plan: NodePlan, log_path: Path) -> None:
         self.plan = plan
         self.log_path = log_path
-        executable = Path(get_package_prefix(plan.package), 'lib', plan.package, plan.executable)
+        command = [executable_of(plan), *plan.command_line()]
         with log_path.open('w') as log:
-            self.process = subprocess.Popen([executable, *plan.command_line()], stdout=log, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
 
     def __enter__(self) -> NodeProcess:
         return self

@@ -10,12 +10,14 @@ from typing import Any
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team, require_member
+from d4l_ros.launching.supervision import FINAL, READY
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
 from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, StatusRow, worst_fault
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
+from d4l_ros.radio.pauses import Pauses
 from d4l_ros.robot.learner import Learner, compile_kernels
 from d4l_ros.values import (
     Agreement,
@@ -26,10 +28,11 @@ from d4l_ros.values import (
     Prediction,
     Reading,
     Severity,
+    Team,
     merge_findings,
 )
 
-RADIO_DEPTH = 500
+RADIO_DEPTH = 500  # blocks; twenty seconds of the default budget
 LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many seconds apart
 
 
@@ -43,11 +46,12 @@ class D4lNode(RobotNode):
         compile_kernels(lambda: self.get_logger().info('Compiling the sparse coder, which happens once.'))
         self._learner = Learner(self.robot, self.parameters, team)
         self._persistence = Persistence(self, self._learner)
+        self._pauses = Pauses(self.robot, team or Team.complete([self.robot]))
         self._sim_time = self.get_parameter('use_sim_time').value
 
         self._radio = self.publisher(msg.Block, 'radio/tx', RADIO_DEPTH)
         self._status = self.publisher(msg.SlipStatus, 'slip/status', 10)
-        self._diagnostics = Diagnostics(self)
+        self._diagnostics = Diagnostics(self, takes_inputs=True)
         self._overlays = OverlayOutputs(self)
 
         self._inputs = Inputs(self, self.parameters.topics, self._on_reading)
@@ -58,12 +62,16 @@ class D4lNode(RobotNode):
         self.every(1.0, self._report)
         self.every(settings.log_period, self._log_status)
         company = f'in a team of {len(team.members)}' if team else 'alone'
-        self.get_logger().info(f'Ready to learn as {self.robot}, {company}.')
+        self.get_logger().info(f'{READY} as {self.robot}, {company}.')
 
     def close(self) -> None:
+        if self._sim_time:  # the recording has ended, as in `d4l replay`
+            self._learner.finish()
+        self.get_logger().info(f'{FINAL} {status_line(self._current_status())}')
         self._persistence.close()
 
     def _on_reading(self, reading: Reading) -> None:
+        self._diagnostics.flow()
         if isinstance(reading, Odometry):
             self._debug.follow(reading)
         for output in self._learner.receive(reading):
@@ -76,24 +84,34 @@ class D4lNode(RobotNode):
         if message.recipient != self.robot:  # over plain DDS every robot hears every block
             return
         try:
-            self._learner.receive(to_block(message))
+            if not self._pauses.receive(block := to_block(message), time.monotonic_ns()):
+                self._learner.receive(block)
         except InputError as error:
             self.get_logger().warning(str(error), throttle_duration_sec=60)
 
     def _advance(self) -> None:
         # A robot's system clock steps when it first meets NTP or GPS, and the radio's budget must not.
-        for block in self._learner.advance(self.now_ns() if self._sim_time else time.monotonic_ns()):
+        blocks = self._learner.advance(self.now_ns() if self._sim_time else time.monotonic_ns())
+        if self._learner.paused:
+            blocks = self._pauses.notices(self._learner.trainer.agent.signature, time.monotonic_ns())
+        for block in blocks:
             self._radio.publish(block_message(block))
 
+    def _current_status(self) -> LearnerStatus:
+        """The learner's, with the neighbours that are paused."""
+        status, now_ns = self._learner.status(), time.monotonic_ns()
+        neighbours = {name: self._pauses.amend(name, view, now_ns) for name, view in status.neighbours.items()}
+        return dataclasses.replace(status, neighbours=neighbours)
+
     def _report(self) -> None:
-        status = self._learner.status()
+        status = self._current_status()
         self._status.publish(status_message(status, self.robot, self.now_ns()))
         self._diagnostics.publish(self._reports(status))
 
     def _log_status(self) -> None:
-        status = self._learner.status()
+        status = self._current_status()
         findings = [finding for report in self._reports(status) for finding in report.findings]
-        worst = worst_fault(findings)
+        worst = worst_fault(findings) if self._diagnostics.settled else None
         self.get_logger().info(f'{status_line(status)} {worst.sentence if worst else ""}'.strip())
 
     def _reports(self, status: LearnerStatus) -> list[StatusRow]:
@@ -120,14 +138,17 @@ def status_line(status: LearnerStatus) -> str:
             agreement.silent_s is not None and agreement.silent_s < SILENCE for agreement in status.neighbours.values()
         )
         parts.append(f'hearing {heard} of {len(status.neighbours)} neighbours')
+    parts += [f'{name} paused' for name, agreement in status.neighbours.items() if agreement.paused]
     return ', '.join([*parts, 'paused'] if status.paused else parts) + '.'
 
 
 def _neighbour_report(name: str, agreement: Agreement) -> StatusRow:
     findings = []
+    if agreement.paused:
+        findings.append(Finding('neighbour_paused', Severity.WARNING, agreement.problem))
     # A mismatch is among the learner's own findings.
-    if not agreement.problem and (agreement.silent_s is None or agreement.silent_s > LONG_SILENCE):
-        sentence = f'No block is arriving from {name}; check that its d4l node runs unpaused, and the link to it.'
+    elif not agreement.problem and (agreement.silent_s is None or agreement.silent_s > LONG_SILENCE):
+        sentence = f'No block is arriving from {name}; check that its d4l node runs, and the link to it.'
         findings.append(Finding('no_blocks', Severity.WARNING, sentence))
     summary = agreement.problem or f'The regressors differ by {agreement.disagreement:.0%}.'
     return StatusRow(f'agreement with {name}', summary, findings, dataclasses.asdict(agreement))

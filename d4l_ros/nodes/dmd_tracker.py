@@ -42,7 +42,7 @@ class TrackerNode(RobotNode):
         self._residual = self.publisher(Image, 'scene/residual', 1)
         self._markers = self.publisher(MarkerArray, 'debug/anomalies', 10)
         self._shown_ns = 0
-        self._diagnostics = Diagnostics(self)
+        self._diagnostics = Diagnostics(self, takes_inputs=True)
         self._lately: dict[str, dict[str, str]] = {}  # the latest figures of each job since the last report
         self.listen(OccupancyGrid, 'slip/map', self._take_map, LATCHED)
         roles = set(Role) - {Role.EFFORT, *DEPTH_ROLES} - (set() if self.parameters.scene.enabled else {Role.IMAGE})
@@ -54,6 +54,7 @@ class TrackerNode(RobotNode):
             self._tracker.receive(to_grid(message))
 
     def _receive(self, reading: Reading) -> None:
+        self._diagnostics.flow()
         # Of the samples that one reading completes, only the last is news.
         for output in self._tracker.receive(reading)[-1:]:
             if isinstance(output, Traction):

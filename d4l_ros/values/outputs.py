@@ -98,6 +98,7 @@ class Agreement:
     silent_s: float | None  # None if it was never heard
     disagreement: float  # relative distance between the two regressors; NaN until heard
     problem: str = ''
+    paused: bool = False
 
 
 @dataclass(frozen=True, slots=True)

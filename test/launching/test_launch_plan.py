@@ -1,11 +1,14 @@
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
+from d4l_ros.bags.bag import open_bags
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.errors import InputError
 from d4l_ros.launching.plan import Host, plan_husky, plan_monitor, plan_replay, plan_sim
+from d4l_ros.launching.playable import require_playable
 from d4l_ros.parameters.launch import HuskyArguments, MonitorArguments, ReplayArguments, SimArguments
 from d4l_ros.sim.scenario import Scenario
 
@@ -138,6 +141,52 @@ def test_a_simulation_or_replay_cannot_reach_a_robot_its_link_or_its_checkpoints
         assert learner['node.checkpoint_folder'] == str(host.scratch)
         assert yaml.safe_load(plan.files[Path(learner['node.team_file'])])['link'] == 'dds'
     assert str(host.scratch) in plan.farewell
+
+
+def edit_metadata(**changes):
+    def spoil(folder):
+        document = yaml.safe_load((folder / 'metadata.yaml').read_text())
+        document['rosbag2_bagfile_information'].update(changes)
+        (folder / 'metadata.yaml').write_text(yaml.safe_dump(document))
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ('spoil', 'cause'),
+    [
+        (lambda folder: (folder / 'metadata.yaml').unlink(), 'ros2 bag reindex'),
+        (lambda folder: (folder / 'metadata.yaml').write_text(''), 'ros2 bag reindex'),
+        (lambda folder: next(folder.glob('*.mcap')).rename(folder / 'renamed.mcap'), 'other files'),
+        (lambda folder: shutil.copy(next(folder.glob('*.mcap')), folder / 'unlisted.mcap'), 'other files'),
+        (edit_metadata(relative_file_paths=['one.mcap', 'two.mcap']), 'whole folder'),
+        (edit_metadata(version=9), 'later release than Humble'),
+    ],
+)
+def test_a_bag_that_ros2_bag_cannot_play_is_refused(host, bag, tmp_path, spoil, cause):
+    spoil(shutil.copytree(Path(bag), tmp_path / 'copy'))
+    with pytest.raises(InputError, match=f'{cause}.*d4l replay'):
+        plan_replay(ReplayArguments(bag=str(tmp_path / 'copy')), host)
+
+
+def test_other_recorders_bags_are_told_apart(data, tmp_path):
+    def storage(path):
+        return require_playable(*open_bags([path]), 'jazzy')
+
+    bags = data / 'ros-bags'
+    names = ('split_mcap', 'mcap_zstd', 'split_sqlite3', 'db3_zstd')
+    assert [storage(bags / name) for name in names] == ['mcap', 'mcap', 'sqlite3', 'sqlite3']
+    with pytest.raises(InputError, match='ROS 1'):
+        storage(Path(shutil.copy(bags / 'turtlesim_example.lz4.bag', tmp_path)).parent)
+    with pytest.raises(InputError, match="name the bag's folder"):
+        storage(next(bags.glob('db3_zstd/*.zstd')))
+
+
+def test_a_bag_may_be_named_by_its_metadata_or_its_file(host, bag):
+    file = str(next(Path(bag).glob('*.mcap')))
+    for given, played in ((f'{bag}/metadata.yaml', bag), (file, file)):
+        plan = plan_replay(ReplayArguments(bag=given), host)
+        assert (plan.player[3], plan.storage) == (played, 'mcap')
 
 
 def test_a_replay_plays_only_the_chosen_inputs(host, save, bag):

@@ -1,3 +1,6 @@
+import re
+import subprocess
+import sys
 import threading
 import time
 from collections import UserDict
@@ -10,11 +13,13 @@ from std_msgs.msg import Int32
 
 from d4l_ros.errors import InputError
 from d4l_ros.launching.processes import this_host
-from d4l_ros.nodes import inbox
+from d4l_ros.launching.supervision import REFUSED
+from d4l_ros.nodes import diagnostics, inbox
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import time_message
 from d4l_ros.nodes.diagnostics import Diagnostics, StatusRow
 from d4l_ros.parameters import Parameters
+from d4l_ros.values import Finding, Severity
 
 
 class Probe(RobotNode):
@@ -71,9 +76,39 @@ def test_the_clock_cannot_be_changed_under_a_running_node(ros):
 def test_diagnostics_reach_the_root_and_the_robots_aggregator_once_each(ros, namespace):
     topics = {'/diagnostics', f'/{namespace}/diagnostics'.replace('//', '/')}
     heard = [ros.collect(DiagnosticArray, topic) for topic in topics]
-    diagnostics = Diagnostics(ros.add(Probe, namespace))
-    ros.wait_for(lambda: all(heard), lambda: diagnostics.publish([StatusRow('row', 'Fine.')]))
+    outlet = Diagnostics(ros.add(Probe, namespace))
+    ros.wait_for(lambda: all(heard), lambda: outlet.publish([StatusRow('row', 'Fine.')]))
     assert [ros.node.count_publishers(topic) for topic in topics] == [1] * len(topics)
+
+
+def test_nothing_is_logged_as_missing_until_a_player_has_played_a_while(ros, monkeypatch, capfd):
+    monkeypatch.setattr(diagnostics, '_GRACE', 0.01)
+    node = make_node(ros, {'use_sim_time': True})
+    outlet, clock = Diagnostics(node, takes_inputs=True), ros.node.create_publisher(Clock, '/clock', 1)
+    severities = {'no_image': Severity.ERROR, 'no_imu': Severity.OK, 'one_class': Severity.WARNING}
+    findings = [Finding(name, severity, name) for name, severity in severities.items()]
+
+    def logged_at(sim_ns):
+        ros.wait_for(lambda: node.now_ns() == sim_ns, lambda: clock.publish(Clock(clock=time_message(sim_ns))))
+        time.sleep(0.02)
+        outlet.publish([StatusRow('inputs', '', findings)])
+        return re.findall(r'\[(\w+)\] .*: (\w+)$', capfd.readouterr().err, re.MULTILINE)
+
+    assert logged_at(108 * 10**9) == logged_at(100 * 10**9) == []  # the clock runs during the delay, then goes back
+    outlet.flow()
+    assert logged_at(100 * 10**9 + 1) == []
+    assert logged_at(101 * 10**9) == [('WARN', 'no_image'), ('INFO', 'no_imu')]
+
+
+def test_a_crash_is_told_from_a_refusal(ros):
+    def run_with(error):
+        program = f"""
+from d4l_ros.nodes.base import InputError, run
+def make_node(context): raise {error}('why')
+raise SystemExit(run(make_node))"""
+        return subprocess.run([sys.executable, '-c', program], capture_output=True, check=False).returncode
+
+    assert run_with('InputError') == REFUSED != run_with('KeyError') != 0
 
 
 @pytest.mark.usefixtures('any_rclpy')

@@ -1,3 +1,4 @@
+import re
 import signal
 
 import numpy as np
@@ -5,9 +6,11 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image
+from std_srvs.srv import SetBool
 
 from d4l_ros.files.checkpoint import save_model
 from d4l_ros.launching.plan import DDS_RADIO
+from d4l_ros.launching.supervision import FINAL
 from d4l_ros.nodes.base import LATCHED
 from d4l_ros.nodes.conversions import GRID_TOPICS, msg, stamp_ns_of, to_grid
 from d4l_ros.nodes.d4l import D4lNode
@@ -51,6 +54,7 @@ def test_it_says_what_it_lacks_then_learns_when_the_drivers_start(ros, tmp_path)
         ros.executor.spin_once(timeout_sec=0.01)
     assert node.stop() == 0
     assert 'Traceback' not in node.log()
+    assert re.search(rf'{FINAL} [1-9]\d* images', node.log())
     assert (tmp_path / 'd4l' / 'default' / ROBOT / 'model.npz').is_file()
 
 
@@ -66,6 +70,12 @@ def test_a_robot_without_a_camera_takes_up_its_teammates_model(ros, tmp_path, tr
     statuses = ros.collect(msg.SlipStatus, '/novice/slip/status')
     ros.wait_for(lambda: statuses and statuses[-1].knows_both_classes and statuses[-1].neighbours[0].disagreement < 0.1)
     assert (statuses[-1].images, statuses[-1].neighbours[0].name) == (0, 'veteran')
+
+    ros.call(SetBool, '/veteran/d4l/pause', data=True)
+    ros.wait_for(lambda: 'veteran is paused' in statuses[-1].neighbours[0].problem)
+    ros.wait_for(lambda: 'neighbour_paused' in findings(diagnostics))
+    ros.call(SetBool, '/veteran/d4l/pause', data=False)
+    ros.wait_for(lambda: not statuses[-1].neighbours[0].problem)
 
 
 @pytest.mark.parametrize(

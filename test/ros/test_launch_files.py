@@ -2,9 +2,11 @@
 
 import importlib.util
 import os
+import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from tf2_msgs.msg import TFMessage
@@ -12,6 +14,7 @@ from tf2_msgs.msg import TFMessage
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.files.checkpoint import load_model
 from d4l_ros.files.key_file import create_key
+from d4l_ros.launching.supervision import READY
 from d4l_ros.sim.scenario import Scenario
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec('launch_ros'), reason='needs launch_ros')
@@ -58,6 +61,44 @@ def test_husky(ros, launch, tmp_path):
     assert list(tmp_path.glob('bags/*/metadata.yaml'))
 
 
+def pids(log, executable=r'\w+'):
+    return [int(pid) for pid in re.findall(rf'\[{executable}-\d+\]: process started with pid \[(\d+)', log)]
+
+
+def fails_without_orphans(ros, process, read):
+    ros.wait_for(lambda: process.poll() is not None)
+    return process.returncode == 1 and not any(Path(f'/proc/{pid}').exists() for pid in pids(read()))
+
+
+def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch, tmp_path):
+    (tmp_path / 'mine.yaml').write_text(f'node: {{recording_folder: {tmp_path / "mine.yaml" / "bags"}}}')
+    process, read = launch('husky', params_file=tmp_path / 'mine.yaml', record='true')
+    ros.wait_for(lambda: READY in read() and 'go on without it: Cannot record' in read())
+    os.kill(*pids(read(), 'd4l_node'), signal.SIGKILL)
+    ros.wait_for(lambda: read().count(READY) == 2)
+    assert len(pids(read(), 'recorder')) == 1
+    os.killpg(process.pid, signal.SIGINT)
+    ros.wait_for(lambda: process.poll() is not None)
+    assert process.returncode == 0
+
+
+def test_a_learner_that_refuses_ends_the_launch(ros, launch, tmp_path):
+    (folder := tmp_path / 'd4l' / 'default' / 'robot').mkdir(parents=True)
+    (folder / 'other.npz').touch()  # so that only the node can tell that it needs the seed
+    process, read = launch('husky', model=tmp_path / 'gone.npz')
+    assert fails_without_orphans(ros, process, read)
+    assert len(pids(read(), 'd4l_node')) == 1
+    assert 'gone.npz' in read().splitlines()[-1]
+
+
+def test_a_replay_whose_player_dies_fails_and_names_no_results(ros, launch, tmp_path):
+    write_bag(tmp_path / 'bag', 'a200_0001', Scenario(1).robot('a200_0001').run(2))
+    process, read = launch('replay', bag=tmp_path / 'bag', domain=72)
+    os.kill(*ros.wait_for(lambda: pids(read(), 'ros2')), signal.SIGKILL)
+    assert fails_without_orphans(ros, process, read)
+    assert 'is under' not in read()
+
+
 def test_monitor(ros, launch):
     tf = ros.collect(TFMessage, '/monitor/tf')
     process, read = launch('monitor', namespace='a,b', rviz='false')
@@ -74,6 +115,7 @@ def test_a_simulation_or_replay_learns_and_names_its_results(ros, launch, tmp_pa
     process, read = launch(name, out=tmp_path / 'out', speed=3, domain=domain, **source)
     assert ends_cleanly(ros, process, read)
     assert f'is under {tmp_path / "out"}' in read()
+    assert re.search(r'a200_0001/d4l: [1-9]\d* images', read())
     assert load_model(tmp_path / 'out' / 'default' / 'a200_0001' / 'model.npz').steps > 0
 
 
