@@ -32,7 +32,11 @@ _AHEAD_COUNT, _AHEAD_BYTES = 500, 2**21
 
 def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parameters]) -> list[Recording]:
     """Return one recording for each robot in these bags, sorted by name."""
-    return [Recording(robot, parameters_of(robot.name).topics) for robot in find_team(open_bags(paths))]
+    return recordings_of(find_team(open_bags(paths)), parameters_of)
+
+
+def recordings_of(robots: Sequence[RobotBags], parameters_of: Callable[[str], Parameters]) -> list[Recording]:
+    return [Recording(robot, parameters_of(robot.name).topics) for robot in robots]
 
 
 class Recording:

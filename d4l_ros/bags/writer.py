@@ -25,6 +25,8 @@ from d4l_ros.bags.definitions import RELEASED, standard_types, types_with
 from d4l_ros.messages.compose import Fields, Topic, compose
 from d4l_ros.values import Reading
 
+PARAMETER_FILE = 'parameters.yaml'  # in a recording's folder: what its robot ran with
+
 
 class BagWriter:
     """Streams serialised messages into a new folder, as mcap, with the definitions of their types."""
@@ -36,6 +38,10 @@ class BagWriter:
 
     def __enter__(self) -> BagWriter:
         self._writer.open()
+        # After a power cut there is no metadata.yaml, and `ros2 bag reindex` sees only files named as its own parts.
+        storage = self._writer.storage
+        assert storage
+        storage.path = storage.path.rename(storage.path.with_name(f'{storage.path.stem}_0.mcap'))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.bags.recording import Recording
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
 from d4l_ros.files.parameter_file import dump_parameters
@@ -35,9 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f'--seconds is {arguments.seconds:g}; keep it above 0 and at most {MAX_SECONDS}.')
     of_robot = parameters_of(arguments)
     if arguments.live:
+        of_robot.remark([arguments.namespace])
         reports = _check_live(arguments.namespace, of_robot, arguments.seconds)
     else:
-        reports = {r.name: _check_recording(r, of_robot(r.name)) for r in open_recordings(arguments.bags, of_robot)}
+        reports = {r.name: _check_recording(r, of_robot(r.name)) for r in of_robot.open(arguments.bags)}
 
     for name, report in reports.items():
         print(name, *_describe(report), sep='\n', end='\n\n')

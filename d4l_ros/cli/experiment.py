@@ -9,6 +9,8 @@ import os
 from pathlib import Path
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.draft import drafting
+from d4l_ros.offline.destinations import experiment_results
 
 RESULTS_VERSION = 1
 
@@ -42,8 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f'There is no folder {data}; give --data the folder that holds the data set.')
     experiment = importlib.import_module(f'd4l_ros.experiments.{EXPERIMENTS[arguments.name]}')
     out = arguments.out.expanduser()
-    out.mkdir(parents=True, exist_ok=True)
-    results = {'version': RESULTS_VERSION, 'experiment': arguments.name, **experiment.run(out, data)}
-    (out / 'results.json').write_text(json.dumps(results, indent=2, allow_nan=False) + '\n', encoding='utf-8')
+    with drafting(out, earlier=experiment_results(out)) as draft:
+        results = {'version': RESULTS_VERSION, 'experiment': arguments.name, **experiment.run(draft, data)}
+        results['figures'] = sorted(path.name for path in draft.iterdir())
+        (draft / 'results.json').write_text(json.dumps(results, indent=2, allow_nan=False) + '\n', encoding='utf-8')
     print(f'Wrote the figures and results.json to {out}.')
     return 0

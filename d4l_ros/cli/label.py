@@ -6,9 +6,9 @@ import argparse
 import logging
 from pathlib import Path
 
-from d4l_ros.bags.recording import open_recordings
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.offline.destinations import drafting_table
 from d4l_ros.offline.label import COLUMNS, require_motion, write_labels
 from d4l_ros.values import Cue
 
@@ -29,24 +29,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     table = arguments.out
-    if table.suffix.lower() != '.csv':  # which also keeps it from overwriting a bag, a model or its own picture
+    if table.suffix.lower() != '.csv':  # or it might be its own picture
         raise UsageError(f'--out is {table}; name a file that ends in .csv.')
-    picture = table.with_suffix('.png')
-    for path in (table, picture):
-        if path.is_dir():
-            raise InputError(f'{path} is a folder; give --out another name.')
     parameters = parameters_of(arguments)
-    recordings = open_recordings(arguments.bags, parameters)
+    recordings = parameters.open(arguments.bags)
     for recording in recordings:
         if not parameters(recording.name).labels.enabled:
             raise InputError(f'{recording.name} has labels.enabled off; add --set labels.enabled=true.')
         require_motion(recording)
-    for drive in write_labels(recordings, parameters, table, picture):
+    with drafting_table(table, COLUMNS[:3], beside=['.png']) as draft:
+        drives = write_labels(recordings, parameters, draft, draft.with_suffix('.png'))
+    for drive in drives:
         for warning in drive.warnings:
             _log.warning('Warning for %s: %s', drive.name, warning)
         slips, grips = (sum(drive.counts[cue, slip] for cue in Cue) for slip in (True, False))
         causes = ', '.join(f'{drive.counts[cue, True]} by {cue.value}' for cue in Cue if drive.counts[cue, True])
         print(f'{drive.name}: {slips} slip{f" ({causes})" if causes else ""} and {grips} grip labels')
         print(f'  {drive.thresholds.sentence()}')
-    print(f'Wrote {table} and {picture}')
+    print(f'Wrote {table} and {table.with_suffix(".png")}')
     return 0

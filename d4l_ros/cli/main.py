@@ -8,9 +8,13 @@ import gc
 import importlib
 import logging
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
+from typing import Any
 
 from d4l_ros import __version__
 from d4l_ros.errors import InputError, UsageError
@@ -35,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
     os.environ.setdefault('OPENCV_FOR_THREADS_NUM', '1')
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog='d4l', description='Learn which ground is slippery, as a team.')
+    parser = _Parser(prog='d4l', description='Learn which ground is slippery, as a team.')
     parser.add_argument('--version', action='version', version=__version__)
     subparsers = parser.add_subparsers(title='commands', metavar='COMMAND', required=True)
     for name, summary in COMMANDS.items():
@@ -44,11 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = _load(name)
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
-    arguments = parser.parse_args(argv)
     logging.basicConfig(format='%(message)s')
     logging.getLogger('d4l_ros').setLevel(logging.INFO)
     try:
-        return int(arguments.run(arguments))
+        arguments = parser.parse_args(argv)
+        with _stopping_tidily():
+            return int(arguments.run(arguments))
     except InputError as error:
         print(f'd4l: {error}', file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
@@ -56,8 +61,48 @@ def main(argv: Sequence[str] | None = None) -> int:
         target = error.filename or 'a file'
         print(f'd4l: Cannot use {target} ({error.strerror or error}); check the path and the disk.', file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
+
+
+class _Once(argparse.Action):
+    """Stores an option's value. argparse's own action would silently keep the last of several."""
+
+    given = False
+
+    def __call__(self, _: Any, arguments: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        if self.given:
+            cure = 'list all its values after one' if self.nargs == '+' else 'keep one'
+            raise UsageError(f'{option} is given more than once; {cure}.')
+        self.given = True
+        setattr(arguments, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Subcommands get parsers of this class too."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register('action', None, _Once)
+
+
+@contextmanager
+def _stopping_tidily() -> Iterator[None]:
+    """Take `kill` and a closed terminal as Ctrl-C, so that drafts are removed. `nohup` still holds."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    fatal = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        fatal = []
+    for number in fatal:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import filecmp
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import load_model, save_model
+from d4l_ros.files.draft import drafting
 from d4l_ros.learning.model import Model
 from d4l_ros.offline.merge import merge
 from d4l_ros.values import SECOND
@@ -33,9 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.action == 'show':
         model = load_model(arguments.file)
+    elif arguments.out.is_dir():
+        raise InputError(f'{arguments.out} is a folder; give --out the name of a file.')
     else:
         model = merge([_mergeable(path) for path in arguments.files], arguments.without)
-        save_model(model, arguments.out)
+        _save(model, arguments.out)
         print(f'Wrote {arguments.out}\n')
     for line in (*_overview(model), *_provenance(model), *_teachers(model)):
         print(''.join(each if each.isprintable() else ascii(each)[1:-1] for each in line))
@@ -47,6 +51,13 @@ def _mergeable(path: Path) -> Model:
     if model.guessing:
         raise InputError(f'{path} predicted its labels no better than guessing, so they may be noise; leave it out.')
     return model
+
+
+def _save(model: Model, path: Path) -> None:
+    with drafting(path.parent) as draft:
+        save_model(model, draft / path.name)
+        if path.exists() and not filecmp.cmp(path, draft / path.name, shallow=False):
+            raise InputError(f'{path} exists, and a model is never overwritten; choose another name, or delete it.')
 
 
 def _overview(model: Model) -> Iterator[str]:

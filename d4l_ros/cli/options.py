@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import functools
-from collections.abc import Callable
 from pathlib import Path
 
 from d4l_ros.errors import InputError, UsageError
-from d4l_ros.files.parameter_file import load_parameters
+from d4l_ros.offline.settings import Settings
 from d4l_ros.parameters import Parameters, override, walk
 
 
@@ -21,22 +19,25 @@ def add_parameter_options(parser: argparse.ArgumentParser) -> None:
         metavar='KEY=VALUE',
         help='override one parameter, such as labels.gamma=0.15; may be repeated',
     )
+    parser.add_argument(
+        '--ignore-recorded',
+        action='store_true',
+        help="start from the defaults, not from the parameters.yaml in each bag's folder",
+    )
 
 
-def parameters_of(arguments: argparse.Namespace) -> Callable[[str], Parameters]:
-    """Check the options now, and return the function from a robot's name to its parameters."""
-    overrides = dict(map(_parse_setting, arguments.set))
+def parameters_of(arguments: argparse.Namespace) -> Settings:
+    """Check the options now."""
+    overrides: dict[str, object] = {}
+    for key, value in map(_parse_setting, arguments.set):
+        if key in overrides:
+            raise UsageError(f'--set {key} is given more than once; keep one.')
+        overrides[key] = value
     try:
         override(Parameters(), overrides)
     except InputError as error:
         raise UsageError(str(error)) from None
-    load_parameters(arguments.config)
-
-    @functools.cache
-    def of_robot(name: str) -> Parameters:
-        return load_parameters(arguments.config, namespace=name, node=None, overrides=overrides)
-
-    return of_robot
+    return Settings(arguments.config, overrides, recorded=not arguments.ignore_recorded)
 
 
 def _parse_setting(setting: str) -> tuple[str, object]:

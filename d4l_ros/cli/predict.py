@@ -6,11 +6,12 @@ import argparse
 import logging
 from pathlib import Path
 
-from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.bags.recording import Recording
 from d4l_ros.cli.options import add_parameter_options, parameters_of
-from d4l_ros.errors import InputError, UsageError
+from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import load_model
 from d4l_ros.messages.topics import Role
+from d4l_ros.offline.destinations import drafting_table
 from d4l_ros.offline.predict import COLUMNS, GroundImages, write_predictions
 
 _log = logging.getLogger(__name__)
@@ -25,12 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _check_destination(arguments)
     parameters = parameters_of(arguments)
     model = load_model(arguments.model)
-    recording = _choose(open_recordings([arguments.bag], parameters), arguments.robot)
+    recording = _choose(parameters.open([arguments.bag]), arguments.robot)
     images = GroundImages(recording, parameters(recording.name))
-    n_images = write_predictions(model, images, arguments.out)
+    with drafting_table(arguments.out, COLUMNS[:5]) as table:  # later columns vary by release
+        n_images = write_predictions(model, images, table)
     if model.guessing:
         _log.warning(
             "Warning: All ground is unknown, as this model predicted its robot's labels no better than guessing."
@@ -40,15 +41,6 @@ def run(arguments: argparse.Namespace) -> int:
     camera = next(source.topic for source in recording.choice.sources if source.role is Role.IMAGE)
     _log.info('Predicted %d images of %s into %s', n_images, camera, arguments.out)
     return 0
-
-
-def _check_destination(arguments: argparse.Namespace) -> None:
-    out = arguments.out
-    if out.is_dir():
-        raise InputError(f'{out} is a folder; give --out the name of a CSV file.')
-    inputs = [arguments.model, arguments.config, arguments.bag, *arguments.bag.glob('*')]
-    if out.suffix != '.csv' and out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise UsageError(f'--out would overwrite the input {out}; name a CSV file.')
 
 
 def _choose(recordings: list[Recording], name: str | None) -> Recording:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.bags.recording import Recording
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
 from d4l_ros.files.checkpoint import load_model
@@ -20,7 +20,8 @@ from d4l_ros.offline.label import require_motion
 from d4l_ros.offline.methods import METHODS
 from d4l_ros.offline.replay import RADIOS, Replay
 from d4l_ros.offline.results import HeldOut, write_results
-from d4l_ros.parameters import Parameters
+from d4l_ros.offline.settings import Settings
+from d4l_ros.parameters.radio import SimulatedLinkParameters
 from d4l_ros.report.report import robots_warnings
 from d4l_ros.robot.learner import compile_kernels
 
@@ -71,10 +72,14 @@ def run(arguments: argparse.Namespace) -> int:
     parameters = parameters_of(arguments)
     team = load_team(arguments.team) if arguments.team else None
     model = load_model(arguments.model) if arguments.model else None
-    recordings = _open(arguments.bags, parameters)
+    # The test bag may be of the same robot on another day, with other parameters.
+    test_parameters = parameters_of(arguments)
+    tested = _open([arguments.test], test_parameters, None) if arguments.test else []
+    others = [*(team.names if team else ()), *(name for each in tested for name in (each.name, each.namespace))]
+    recordings = _open(arguments.bags, parameters, others)
+    _check_link(arguments, recordings, parameters)
     for recording in recordings:
         recording.trim(arguments.start, arguments.end)
-    tested = _open([arguments.test], parameters) if arguments.test else []
     compile_kernels(lambda: _log.info('Compiling the sparse coder; this happens only once.'))
     replay = Replay(
         recordings,
@@ -92,26 +97,32 @@ def run(arguments: argparse.Namespace) -> int:
                 learner.start_from(model)
             except InputError as error:
                 raise InputError(f'{arguments.model}: {error}') from error
-    test = _held_out(arguments, tested, parameters) if tested else None
-    summary = write_results(replay, recordings, arguments.out, test)
-    _print(summary, arguments.out)
+    test = _held_out(arguments, tested, test_parameters) if tested else None
+    summary = write_results(replay, recordings, arguments.out, parameters, test)
+    _print(summary, arguments.out, [*parameters.warnings, *parameters.notes.values()])
     return 0
 
 
-def _open(paths: Sequence[Path], parameters: Callable[[str], Parameters]) -> list[Recording]:
-    recordings = open_recordings(paths, parameters)
+def _open(paths: Sequence[Path], parameters: Settings, others: Collection[str] | None) -> list[Recording]:
+    recordings = parameters.open(paths, others=others)
     for recording in recordings:
+        recording.require(Role.IMAGE)
         if parameters(recording.name).labels.enabled:
-            recording.require(Role.IMAGE, Role.COMMAND)
             require_motion(recording)
-        else:
-            recording.require(Role.IMAGE)
     return recordings
 
 
-def _held_out(
-    arguments: argparse.Namespace, recordings: Sequence[Recording], parameters: Callable[[str], Parameters]
-) -> HeldOut:
+def _check_link(arguments: argparse.Namespace, recordings: Sequence[Recording], parameters: Settings) -> None:
+    links = {parameters(recording.name).simulated_link for recording in recordings}
+    if len(links) > 1:
+        parameters.warn(
+            f'The robots share one simulated_link, so that of {recordings[0].name} is used; move it to /**.'
+        )
+    if links != {SimulatedLinkParameters()} and (arguments.radio, arguments.method) != ('zigbee', 'd4l'):
+        parameters.warn('The simulated_link parameters describe only --radio zigbee with --method d4l; remove them.')
+
+
+def _held_out(arguments: argparse.Namespace, recordings: Sequence[Recording], parameters: Settings) -> HeldOut:
     survey = felt_survey(recordings, parameters)
     warnings = [warning for recording in recordings for warning in recording.warnings]
     if any(arguments.test.samefile(bag) for bag in arguments.bags):
@@ -121,13 +132,15 @@ def _held_out(
     return HeldOut(str(arguments.test), survey, warnings)
 
 
-def _print(summary: Mapping[str, Any], out: Path) -> None:
+def _print(summary: Mapping[str, Any], out: Path, said: Collection[str]) -> None:
     for warning in summary['warnings']:
-        _log.warning('Warning: %s', warning)
+        if warning not in said:
+            _log.warning('Warning: %s', warning)
     for name, robot in summary['robots'].items():
         _log.info('%s read %s', name, ', '.join(topic for topics in robot['topics'].values() for topic in topics))
     for names, warning in robots_warnings(summary):
-        _log.warning('Warning for %s: %s', names, warning)
+        if warning not in said:
+            _log.warning('Warning for %s: %s', names, warning)
     for name, robot in summary['robots'].items():
         line = f'{name}: {robot["labels"]["slip"]} slip and {robot["labels"]["grip"]} grip labels'
         if robot['accuracy'] is not None:

@@ -6,11 +6,12 @@ import argparse
 import logging
 from pathlib import Path
 
-from d4l_ros.bags.recording import Recording, open_recordings
+from d4l_ros.bags.recording import Recording
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
+from d4l_ros.offline.destinations import TRACK_FILES
 from d4l_ros.offline.track import bag, series, video
-from d4l_ros.offline.track.results import FILES, Results
+from d4l_ros.offline.track.results import Results
 from d4l_ros.offline.track.table import read_table
 
 TABLES = ('.csv', '.tsv', '.txt', '.dat')
@@ -40,9 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
             results.warnings += table.warnings
             series.track(table, results)
         elif suffix in VIDEOS:
+            parameters.remark([''])
             video.track(path, parameters('').scene, results, seed=arguments.seed)
         else:
-            recording = _choose(open_recordings([path], parameters), arguments.robot)
+            recording = _choose(parameters.open([path]), arguments.robot)
             bag.track(recording, parameters(recording.name), results, seed=arguments.seed)
     for warning in results.warnings:
         _log.warning('Warning: %s', warning)
@@ -59,7 +61,7 @@ def _check(path: Path, out: Path, seed: int) -> None:
         raise InputError(f'{path} is a spreadsheet; save it as "CSV UTF-8".')
     if out.exists() and not out.is_dir():
         raise InputError(f'{out} is a file; give --out a folder.')
-    if any((out / name).exists() and (out / name).samefile(path) for name in FILES):
+    if any((out / name).exists() and (out / name).samefile(path) for name in TRACK_FILES):
         raise UsageError(f'The results would overwrite {path}; give --out another folder.')
 
 

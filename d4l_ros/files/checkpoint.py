@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import fcntl
 import itertools
+import os
 import re
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from d4l_ros.errors import InputError
-from d4l_ros.files.storage import PARTIAL_PREFIX, ArchiveFormat
+from d4l_ros.files.storage import PARTIAL_PREFIX, ArchiveFormat, UnreadableError, replace_files
 from d4l_ros.learning.model import Model
 from d4l_ros.learning.versions import checkpoint_from_v1, model_from_v1
+from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import Array
+from d4l_ros.values.arrays import under
 
 MODEL = ArchiveFormat(
     'model', 2, max_megabytes=16, cure='use a model.npz written by `d4l replay` or a robot', migrations=(model_from_v1,)
@@ -22,6 +28,11 @@ CHECKPOINT = ArchiveFormat(
     'checkpoint', 2, max_megabytes=512, cure='restore it from a copy if you have one', migrations=(checkpoint_from_v1,)
 )
 MAX_NAME_BYTES = 255  # of a folder, on every Linux file system
+CLAIM_PATIENCE = 5.0  # s, in which a node that was just stopped finishes its last save
+
+_CHECKPOINT_FILE, _MODEL_FILE = _FILES = 'checkpoint.npz', 'model.npz'
+
+Restore = Callable[[dict[str, Array]], None]
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -37,80 +48,190 @@ def load_model(path: Path) -> Model:
 
 
 class CheckpointFolder:
-    """The saved state of one robot at one site. Any thread may call any method."""
+    """The saved state of one robot at one site. Any thread may call any method.
 
-    def __init__(self, root: Path, site: str, robot: str) -> None:
+    A save replaces only what this object wrote, or resumed in full. Any other file is first moved out of the way.
+    """
+
+    def __init__(self, root: Path, site: str, robot: str, shape: ModelParameters | None = None) -> None:
         self.path = root.expanduser() / _folder_name(site) / _folder_name(robot)
-        self._checkpoint = self.path / 'checkpoint.npz'
-        self._model = self.path / 'model.npz'
+        self.caution = ''  # why something that was learned here is not in use
         self._lock = threading.Lock()
-        self._holds_unusable = False  # files that could be neither resumed nor moved out of the way
+        self._claim = ExitStack()
+        self._replaceable: set[int] = set()  # checksums
+        self._shape = _shape_name(shape or ModelParameters())
+
+    def claim(self) -> None:
+        """Keep other nodes out until `release`, or until this process ends in any way."""
+        deadline = time.monotonic() + CLAIM_PATIENCE
+        with suppress(OSError):  # a folder that cannot be written is reported by each save
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path / '.lock', os.O_RDWR | os.O_CREAT, 0o666)
+            self._claim.callback(os.close, descriptor)
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                time.sleep(0.1)
+            self.release()
+            raise InputError(
+                f'Another d4l node keeps its checkpoints in {self.path}; stop it, or give this one another namespace, '
+                'site or node.checkpoint_folder.'
+            )
+
+    def release(self) -> None:
+        self._claim.close()
 
     def save(self, snapshot: dict[str, Array], model: Model) -> None:
         """Replace the checkpoint and `model.npz`, or raise InputError and leave the last good ones."""
         with self._lock:
-            if self._holds_unusable:
-                self._put_away('set-aside')
-            CHECKPOINT.write(snapshot, self._checkpoint)
-            save_model(model, self._model)
+            checkpoint_path, model_path = (self.path / name for name in _FILES)
+            contents = {
+                checkpoint_path: CHECKPOINT.pack(snapshot, checkpoint_path),
+                model_path: MODEL.pack(model.to_arrays(), model_path),
+            }
+            replace_files(contents, self._make_way)
+            self._replaceable = set(map(zlib.crc32, contents.values()))
 
-    def resume(
-        self, restore: Callable[[dict[str, Array]], None], start_from: Callable[[Model], None] | None = None
-    ) -> str:
-        """Hand the checkpoint to `restore`, and say what happened.
-
-        One that is damaged, too new or refused by `restore` is set aside. The model saved with it then goes to
-        `start_from`, so that only the robot's private state is lost.
-        """
+    def resume(self, restore: Restore, start_from: Callable[[Model], None] | None = None) -> str:
+        """Hand the checkpoint to `restore`, or failing that `model.npz` to `start_from`, and say what happened."""
         with self._lock:
-            with suppress(OSError):
-                for leftover in self.path.glob(f'{PARTIAL_PREFIX}*'):  # of a save that was killed
-                    leftover.unlink()
-            if not self._checkpoint.exists():
-                return f'There is no checkpoint in {self.path} yet.'
+            source = self.path
             try:
-                snapshot = CHECKPOINT.read(self._checkpoint)
-            except InputError as error:
-                return self._salvage(str(error), start_from)
-            try:
-                restore(snapshot)
-            except InputError as error:
-                problem = f'{self._checkpoint} does not fit this robot: {str(error).removesuffix(".")}.'
-                return self._salvage(problem, start_from)
-            return f'Resumed from {self._checkpoint}.'
+                stored = _stored_shape(source / _CHECKPOINT_FILE) or _stored_shape(source / _MODEL_FILE)
+            except UnreadableError as error:
+                self.path = source / 'meanwhile'  # so the file stays in place for the start that can read it
+                self.caution = f'{error} Until then, checkpoints go to {self.path}.'
+                if _has_checkpoint(self.path):
+                    source = self.path
+            else:
+                if stored not in (None, self._shape) and any(os.path.lexists(source / self._shape / n) for n in _FILES):
+                    source /= self._shape
+            return self._resume_in(source, restore, start_from)
+
+    def load(self, restore: Restore) -> str:
+        """Go back to the checkpoint, or raise InputError."""
+        with self._lock:
+            return self._restore(self.path, restore)
+
+    def keep_present(self) -> None:
+        """Have the next save set the present files aside."""
+        with self._lock:
+            self._replaceable = set()
 
     def keep_previous(self) -> None:
         """Before a reset: move the present files to names that no save, and no later reset, overwrites."""
         with self._lock:
-            self._put_away('before-reset')
+            _number(self.path, _FILES, 'before-reset')
 
-    def _salvage(self, problem: str, start_from: Callable[[Model], None] | None) -> str:
-        outcome = 'nothing was resumed'
-        if start_from is not None:
-            with suppress(InputError):
-                start_from(load_model(self._model))
-                outcome = 'resumed from the model saved with it'
-        self._holds_unusable = True
+    def _resume_in(self, source: Path, restore: Restore, start_from: Callable[[Model], None] | None) -> str:
+        interrupted = False
+        with suppress(OSError):
+            for leftover in self.path.glob(f'{PARTIAL_PREFIX}*'):  # of a save that was killed
+                interrupted = True
+                leftover.unlink()
+        problems = []
+        if _has_checkpoint(source):
+            try:
+                return self._restore(source, restore, interrupted=interrupted)
+            except InputError as error:
+                problems.append(str(error))
+        outcome = 'Nothing was resumed.' if problems else f'There is no checkpoint in {self.path} yet.'
+        if start_from and os.path.lexists(path := source / _MODEL_FILE):
+            try:
+                start_from(load_model(path))
+                outcome = f'Resumed from {path} alone, without remembered patches or a map.'
+            except InputError as error:
+                problems.append(f'{path} cannot be resumed: {error}')
+        if problems and not self.caution:
+            self.caution = f'{problems[0]} The file is kept.'
+        return outcome
+
+    def _restore(self, source: Path, restore: Restore, *, interrupted: bool = False) -> str:
+        path, model_path = (source / name for name in _FILES)
+        if not _has_checkpoint(source):
+            raise InputError(f'There is no checkpoint in {source} yet.')
+        snapshot = CHECKPOINT.read(path)
         try:
-            kept = self._put_away('set-aside')
+            restore(snapshot)
         except InputError as error:
-            return f'The checkpoint is unusable, and {outcome}: {problem} {error}'
-        return f'The checkpoint is set aside as {kept}, and {outcome}: {problem}'
+            raise InputError(f'{path} does not fit this robot: {str(error).removesuffix(".")}.') from error
+        paired = interrupted or not os.path.lexists(model_path) or _is_part_of(snapshot, model_path)
+        if _shape_of(under('model', snapshot)) in (None, self._shape):  # or else it was converted, which loses some
+            self._replaceable = set(filter(None, map(_checksum, [path, model_path] if paired else [path])))
+        if paired:
+            return f'Resumed from {path}.'
+        return (
+            f'Resumed from {path}. The {_MODEL_FILE} beside it is another, and will be set aside; '
+            'to start from that, name a new site and give it as the model.'
+        )
 
-    def _put_away(self, reason: str) -> Path:
-        """Rename both files, which needs no free space, and return the checkpoint's new path."""
-        for number in itertools.count(1):
-            moves = {file: file.with_suffix(f'.{reason}-{number}.npz') for file in (self._model, self._checkpoint)}
-            if not any(target.exists() for target in moves.values()):
-                break
-        try:
-            for file, target in moves.items():
-                if file.exists():
-                    file.rename(target)
-        except OSError as error:
-            raise InputError(f'Cannot rename files in {self.path} ({error.strerror}); make it writable.') from error
-        self._holds_unusable = False
-        return moves[self._checkpoint]
+    def _make_way(self) -> None:
+        """Files of other `model.*` parameters go to a folder named after those, where a start with them looks."""
+        by_shape: dict[str, list[str]] = {}
+        for name in _FILES:
+            if os.path.lexists(path := self.path / name) and _checksum(path) not in self._replaceable:
+                shape = None
+                with suppress(UnreadableError):
+                    shape = _stored_shape(path)
+                by_shape.setdefault(shape or self._shape, []).append(name)
+        _number(self.path, by_shape.pop(self._shape, []), 'set-aside')
+        for shape, names in by_shape.items():
+            (self.path / shape).mkdir(exist_ok=True)
+            _number(self.path / shape, _FILES, 'set-aside')
+            for name in names:
+                (self.path / name).rename(self.path / shape / name)
+
+
+def _has_checkpoint(folder: Path) -> bool:
+    return os.path.lexists(folder / _CHECKPOINT_FILE)  # `Path.exists` raises without permission to look
+
+
+def _checksum(path: Path) -> int | None:
+    try:
+        return zlib.crc32(path.read_bytes())
+    except OSError:
+        return None
+
+
+def _is_part_of(snapshot: dict[str, Array], model_path: Path) -> bool:
+    with suppress(InputError, KeyError):
+        return MODEL.read(model_path)['regressor'].tobytes() == snapshot['model.regressor'].tobytes()
+    return False
+
+
+def _shape_name(shape: ModelParameters) -> str:
+    return f'{shape.features}-{shape.atoms}-{shape.pooling}'
+
+
+def _shape_of(model: dict[str, Array]) -> str | None:
+    try:
+        return _shape_name(Model.from_arrays(model).parameters)
+    except InputError:
+        return None
+
+
+def _stored_shape(path: Path) -> str | None:
+    """None if the file is missing or damaged."""
+    try:
+        return _shape_of(MODEL.read(path) if path.name == _MODEL_FILE else under('model', CHECKPOINT.read(path)))
+    except UnreadableError:
+        raise
+    except (InputError, OSError):
+        return None
+
+
+def _number(folder: Path, names: Iterable[str], reason: str) -> None:
+    """Rename those of these files that exist, which needs no free space."""
+    for number in itertools.count(1):
+        targets = {name: (folder / name).with_suffix(f'.{reason}-{number}.npz') for name in _FILES}
+        if not any(map(os.path.lexists, targets.values())):
+            break
+    try:
+        for name in names:
+            if os.path.lexists(folder / name):
+                (folder / name).rename(targets[name])
+    except OSError as error:
+        raise InputError(f'Cannot rename files in {folder} ({error.strerror}); make it writable.') from error
 
 
 def _folder_name(name: str) -> str:

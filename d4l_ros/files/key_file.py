@@ -8,6 +8,7 @@ import secrets
 from pathlib import Path
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.draft import drafting
 from d4l_ros.parameters.radio import RadioParameters
 
 KEY_BYTES = 32
@@ -16,12 +17,11 @@ _MAX_CHARACTERS = 1024
 
 
 def create_key(path: Path) -> None:
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        raise InputError(f'{path} exists and may be a key in use; delete it first, or choose another name.') from None
-    with os.fdopen(descriptor, 'w', encoding='ascii') as file:
-        print(secrets.token_hex(KEY_BYTES), file=file)
+    if os.path.lexists(path):
+        raise InputError(f'{path} exists and may be a key in use; delete it first, or choose another name.')
+    with drafting(path.parent) as draft:
+        (draft / path.name).touch(0o600)
+        (draft / path.name).write_text(f'{secrets.token_hex(KEY_BYTES)}\n', encoding='ascii')
 
 
 def load_key(path: Path) -> bytes:

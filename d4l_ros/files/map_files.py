@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 import yaml
 
-from d4l_ros.errors import InputError
-from d4l_ros.files.storage import replacing
 from d4l_ros.mapping.export import Export
 from d4l_ros.sensing.geodesy import is_utm, to_degrees
 from d4l_ros.values import Array, Grid
 
 SLIPPERY = 50  # percent
+MAP_FILES = ('map.pgm', 'map.yaml', 'map.geojson', 'site_map.pgm', 'site_map.yaml')
 
 
 def save_map(export: Export, folder: Path, name: str = 'map') -> list[str]:
-    """Returns the names of the files."""
+    """Write into a draft, and return the names of the files."""
     grid = export.slip
     rows, columns = grid.cells.shape
     description = {
@@ -43,13 +42,7 @@ def save_map(export: Export, folder: Path, name: str = 'map') -> list[str]:
         collection = {'type': 'FeatureCollection', 'features': list(_features(export))}
         contents['map.geojson'] = json.dumps(collection, separators=(',', ':')).encode()
     for file, content in contents.items():
-        try:
-            with replacing(folder / file) as stream:
-                stream.write(content)
-        except OSError as error:
-            raise InputError(
-                f'Cannot write {folder / file} ({error.strerror}); free some space or check the path.'
-            ) from error
+        (folder / file).write_bytes(content)
     return list(contents)
 
 

@@ -2,53 +2,61 @@
 
 from __future__ import annotations
 
-import logging
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.parameter_sections import MARKER, NODES, our_sections
 from d4l_ros.parameters import Parameters, override, walk
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_ENTRIES = 200_000  # with aliases expanded
-NODES = ('radio_bridge', 'dmd_tracker', 'd4l')
 
-_MARKER = 'ros__parameters'
-_GROUPS = {group.name for group in fields(Parameters)}
-_ROS_OWN = ('use_sim_time', 'qos_overrides', 'start_type_description_service')
 
-_log = logging.getLogger(__name__)
+class ParameterFile:
+    """A file that has been checked for every robot in it. No file is as good as an empty one."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        document = read_yaml(path) if path else None
+        try:
+            self._sections = our_sections(document)
+        except InputError as error:
+            raise InputError(f'{path}: {error}') from None
+
+    def values(self, namespace: str, nodes: Collection[str] = NODES, *, alias: str = '') -> dict[str, object]:
+        """What it tells these nodes. Offline, a robot also answers to the `alias` that names its results."""
+        values: dict[str, object] = {}
+        for section in self._sections:
+            by_alias = alias and (alias in section.parts or not namespace) and section.matches(alias, nodes)
+            if by_alias or section.matches(namespace, nodes):
+                values |= section.values
+        return values
+
+    def uses_sim_time(self, namespace: str) -> bool:
+        """Whether it sets that for any of our nodes there, which share one clock."""
+        by_node = {
+            node: section.use_sim_time
+            for section in self._sections
+            for node in NODES
+            if section.use_sim_time is not None and section.matches(namespace, [node])
+        }
+        return any(by_node.values())
+
+    def remarks(self, namespaces: Collection[str]) -> list[str]:
+        """A sentence for each part that has no effect on the robots in these namespaces."""
+        return [f'{self._path}: {remark}' for section in self._sections for remark in section.remarks(namespaces)]
 
 
 def load_parameters(
     path: Path | None, *, namespace: str = '', node: str | None = 'd4l', overrides: Mapping[str, object] | None = None
 ) -> Parameters:
-    """Return the defaults, changed by what the file tells this node and then by `overrides`.
-
-    With `node=None` the sections of all our nodes apply, as a replay stands for all of them.
-    """
-    parameters = Parameters()
-    if path is not None:
-        document = read_yaml(path)
-        try:
-            sections = _our_sections(document)
-            names = [f'/{namespace}/{name}' for name in (NODES if node is None else [node])]
-            applying = [pattern for pattern in sections if any(_matches(pattern, name) for name in names)]
-            # A mistake is reported on every robot, not only on the one whose section has it.
-            for values in sections.values():
-                override(parameters, values)
-        except InputError as error:
-            raise InputError(f'{path}: {error}') from None
-        if sections and not applying and node is None:
-            _log.warning('%s has no section for %s, which keeps the defaults.', path, namespace)
-        for pattern in sorted(applying, key=_specificity):
-            parameters = override(parameters, sections[pattern])
-    return override(parameters, overrides or {})
+    """Return the defaults, changed by what the file tells this node, or with None any of ours, then by `overrides`."""
+    values = ParameterFile(path).values(namespace, [node] if node else NODES)
+    return override(Parameters(), {**values, **(overrides or {})})
 
 
 def dump_parameters(parameters: Parameters, *, changed_only: bool = False, namespace: str = '') -> str:
@@ -60,7 +68,7 @@ def dump_parameters(parameters: Parameters, *, changed_only: bool = False, names
             group, key = name.split('.')
             groups.setdefault(group, {})[key] = _Text(value) if isinstance(value, str) else value
     nodes = f'/{namespace}/**' if namespace else '/**'
-    return yaml.dump({nodes: {_MARKER: groups}}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump({nodes: {MARKER: groups}}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def read_yaml(path: Path) -> object:
@@ -77,10 +85,11 @@ def read_yaml(path: Path) -> object:
     text = text.replace('\N{NO-BREAK SPACE}', ' ')  # as pasted from a web page
     try:
         _check_entries(path, yaml.compose(text, yaml.SafeLoader))
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f', line {error.problem_mark.line + 1},' if error.problem_mark else ''
         cure = 'use spaces, not tabs' if r"'\t'" in str(error.problem) else 'check the indentation, colons and quotes'
+        cure = 'correct the value' if isinstance(error, yaml.constructor.ConstructorError) else cure
         raise InputError(f'{path}{line} is not valid YAML ({error.problem}); {cure}.') from None
     except (yaml.YAMLError, ValueError, RecursionError):
         raise InputError(f'{path} holds characters or values that YAML cannot read; check the file.') from None
@@ -106,67 +115,15 @@ def _check_entries(path: Path, root: yaml.Node | None) -> None:
                 pending += key, value
 
 
-def _our_sections(document: object) -> dict[str, dict[str, object]]:
-    """Return the values, by dotted name, under each node name or pattern that can mean one of our nodes."""
-    if document is not None and not isinstance(document, dict):
-        raise InputError(f'This is no parameter file; begin with "/**:", and "{_MARKER}:" indented below it.')
-    sections: dict[str, dict[str, object]] = {}
-    foreign = []
-    for keys, value in _leaves(document or {}):
-        pattern, name = _split(keys)
-        group = name.split('.')[0]
-        if pattern.split('/')[-1] not in (*NODES, '*', '**'):
-            if group in _GROUPS and name in {known for known, _, _ in walk(Parameters())}:
-                raise InputError(f'There is no node {pattern}; write /** or one of {", ".join(NODES)}.')
-            foreign.append(pattern)
-            continue
-        values = sections.setdefault(pattern, {})
-        if name in values:
-            raise InputError(f'Parameter {name} is set twice under {pattern}; keep one.')
-        # A heading is left empty when all below it is commented out.
-        if group in _ROS_OWN or (value is None and name in ('', *_GROUPS)):
-            continue
-        if value is None:
-            raise InputError(f'{name} has no value; give it one, or remove the line.')
-        values[name] = value
-    if foreign and not sections:
-        raise InputError(f'There is no section for our nodes, only for {foreign[0]}; name the node /** or d4l.')
-    return sections
+class _Loader(yaml.SafeLoader):
+    """Names the line of a value that does not fit its tag, such as `!!bool maybe`."""
 
-
-def _leaves(mapping: dict[Any, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
-    for key, value in mapping.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, (*above, str(key)))
-        else:
-            yield (*above, str(key)), value
-
-
-def _split(keys: tuple[str, ...]) -> tuple[str, str]:
-    """Split a value's keys into its node's name and its own."""
-    if _MARKER in keys:
-        at = keys.index(_MARKER)
-        # People also name the learner's node after its executable.
-        return re.sub(r'\bd4l_node$', 'd4l', '/'.join(keys[:at])) or '/**', '.'.join(keys[at + 1 :])
-    if len(keys) > 1 and (keys[0].startswith('/') or keys[0] in NODES or any('param' in key for key in keys[:-1])):
-        raise InputError(f'{".".join(keys)} is not under "{_MARKER}:"; put that, with two underscores, below the node.')
-    return '/**', '.'.join(keys)  # a plain file of parameters, with no node
-
-
-def _matches(pattern: str, name: str) -> bool:
-    """Match as ROS does, except that a relative name, such as a bare `d4l`, holds in any namespace."""
-    parts = [part for part in pattern.split('/') if part]
-    if not pattern.startswith('/'):
-        parts.insert(0, '**')
-    # Offline, the robot in /fleet/one goes by the name fleet_one.
-    expression = ''.join({'**': '(/.*)?', '*': '/[^/]+'}.get(part, f'[/_]{re.escape(part)}') for part in parts)
-    return re.fullmatch(expression, re.sub('/+', '/', name)) is not None
-
-
-def _specificity(pattern: str) -> tuple[int, int]:
-    """A section for one robot beats one for a node on every robot, which beats one for everything."""
-    *namespace, node = pattern.split('/')
-    return sum(part not in ('', '*', '**') for part in namespace), node in NODES
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError):
+            problem = f'{str(node.value)[:40]!r} is no {node.tag.rpartition(":")[2]}'
+            raise yaml.constructor.ConstructorError(problem=problem, problem_mark=node.start_mark) from None
 
 
 class _Text(str):

@@ -6,11 +6,11 @@ import io
 import os
 import secrets
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,31 +20,40 @@ from d4l_ros.values import Array
 PARTIAL_PREFIX = '.d4l-partial-'
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a new file that takes the place of `path` only once it is complete and on the disk."""
-    if path.exists() and not path.is_file():
-        # A pipe or /dev/stdout has no content to protect, and must not be replaced.
-        with path.open('wb') as stream:
-            yield stream
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL_PREFIX + secrets.token_hex(8))
+class UnreadableError(InputError):
+    """A file that may well be sound, and that another user or a newer release could read."""
+
+
+def replace_files(contents: Mapping[Path, bytes], make_way: Callable[[], object] = lambda: None) -> None:
+    """Write one folder's files beside the old ones. Once all are on the disk, `make_way` and rename each."""
+    partials = {path: path.with_name(PARTIAL_PREFIX + secrets.token_hex(8)) for path in contents}
+    path = next(iter(contents))
     try:
-        with partial.open('xb') as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for path, partial in partials.items():
+            partial.write_bytes(contents[path])
+            flush(partial)
+        make_way()
+        for path, partial in partials.items():
+            partial.replace(path)
+        flush(path.parent)
+    except OSError as error:
+        raise InputError(
+            f'Cannot write {path} ({error.strerror}), so it stays as it was; free some space or check the path.'
+        ) from error
     finally:
-        partial.unlink(missing_ok=True)
-    # The new name survives a power cut only once its folder is on the disk too.
-    folder = os.open(path.parent, os.O_RDONLY)
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
+
+
+def flush(path: Path) -> None:
+    """Make a file's content, or the names in a folder, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,9 @@ class ArchiveFormat:
     migrations: tuple[Callable[[dict[str, Array]], dict[str, Array]], ...] = ()  # from version 1 to 2, and so on
 
     def write(self, arrays: Mapping[str, Array], path: Path) -> None:
+        replace_files({path: self.pack(arrays, path)})
+
+    def pack(self, arrays: Mapping[str, Array], path: Path) -> bytes:
         content = {**arrays, 'format': np.array(f'd4l_ros {self.kind}'), 'version': np.array(self.version)}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, 'w') as archive:
@@ -67,13 +79,7 @@ class ArchiveFormat:
                 with archive.open(zipfile.ZipInfo(f'{name}.npy'), 'w') as entry:
                     np.save(entry, array, allow_pickle=False)
         self._check_size(packed.tell(), path)  # or it could never be read back
-        try:
-            with replacing(path) as stream:
-                stream.write(packed.getbuffer())
-        except OSError as error:
-            raise InputError(
-                f'Cannot write {path} ({error.strerror}), so it stays as it was; free some space or check the path.'
-            ) from error
+        return packed.getvalue()
 
     def read(self, path: Path) -> dict[str, Array]:
         """The arrays as the newest version has them."""
@@ -81,18 +87,21 @@ class ArchiveFormat:
             raise InputError(f'There is no {self.kind} file at {path}; {self.cure}.')
         self._check_size(path.stat().st_size, path)
         try:
-            arrays = self._unpack(path.read_bytes(), path)
+            packed = path.read_bytes()
+        except OSError as error:
+            raise UnreadableError(f'Cannot read {path} ({error.strerror}); check its owner and the disk.') from error
+        try:
+            arrays = self._unpack(packed, path)
             label: Any = arrays.pop('format').item()
             version: Any = arrays.pop('version').item()
         except InputError:
             raise
         except Exception as error:  # zipfile, its decompressors and NumPy's header parser each raise their own
-            cause = 'cannot be read' if isinstance(error, PermissionError) else f'is damaged or is not a {self.kind}'
-            raise InputError(f'{path} {cause}; {self.cure}.') from error
+            raise InputError(f'{path} is damaged or is not a {self.kind}; {self.cure}.') from error
         if label != f'd4l_ros {self.kind}' or not isinstance(version, int) or version < 1:
             raise InputError(f'{path} is not a {self.kind}; {self.cure}.')
         if version > self.version:
-            raise InputError(
+            raise UnreadableError(
                 f'{path} has {self.kind} format version {version}, and this release reads up to version '
                 f'{self.version}; upgrade d4l_ros.'
             )

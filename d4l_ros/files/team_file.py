@@ -12,6 +12,7 @@ from typing import Any
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import read_yaml
 from d4l_ros.parameters import Definition
+from d4l_ros.parameters.radio import MIN_BYTES_PER_SECOND
 from d4l_ros.values import MAX_TEAM_SIZE, Member, Team
 from d4l_ros.values.team import MIN_PAYLOAD_BYTES
 
@@ -20,7 +21,7 @@ VERSION = 1
 # These only check a value; the defaults are those of `Team`.
 _SETTINGS = {
     'link': Definition('', 'What carries the blocks.', choices=('xbee', 'udp', 'dds')),
-    'bytes_per_second': Definition(0.0, "The whole team's budget.", limits=(10, 1e7)),
+    'bytes_per_second': Definition(0.0, "The whole team's budget.", limits=(MIN_BYTES_PER_SECOND, 1e7)),
     'payload_bytes': Definition(0, 'The longest packet.', limits=(MIN_PAYLOAD_BYTES, 65507)),
 }
 _COORDINATE = Definition(0.0, 'One number of a start pose.')

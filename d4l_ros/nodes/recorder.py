@@ -4,28 +4,37 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
+import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import ParameterEvent, ParameterValue
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from rclpy.serialization import serialize_message
 
 from d4l_ros.bags.definitions import RELEASED, joined
-from d4l_ros.bags.writer import BagWriter
+from d4l_ros.bags.writer import PARAMETER_FILE, BagWriter
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import dump_parameters
+from d4l_ros.files.storage import replace_files
 from d4l_ros.messages.compose import Topic
 from d4l_ros.messages.topics import Role
 from d4l_ros.nodes.base import RobotNode, run
 from d4l_ros.nodes.conversions import installed_definitions, msg
 from d4l_ros.nodes.inputs import Arrival, Subscriptions
+from d4l_ros.parameters import Parameters, override, walk
 from d4l_ros.values import SECOND
 
 STATUS = 'd4l_ros/msg/SlipStatus'
 DIAGNOSTICS = Topic('/diagnostics', 'diagnostic_msgs/msg/DiagnosticArray')
+LIVE = [name for name, definition, _ in walk(Parameters()) if definition.live]
+MAX_CHANGES = 1000  # that are listed, so that the parameter file stays within its limit
 RESERVE = 10**9  # bytes left free, so that checkpoints can still be written
 
 
@@ -34,7 +43,10 @@ class RecorderNode(RobotNode):
         super().__init__('d4l_recorder', **options)
         settings = self.parameters.node
         name = f'{self.robot.replace("/", "_")}_{time.strftime("%Y-%m-%d_%H-%M-%S")}'
-        self._path = Path(settings.recording_folder).expanduser() / name
+        # A computer without a clock battery can start twice at the same time.
+        names = itertools.chain([name], (f'{name}-{number}' for number in itertools.count(2)))
+        folder = Path(settings.recording_folder).expanduser()
+        self._path = next(folder / name for name in names if not os.path.lexists(folder / name))
         self._image_period_ns = round(SECOND / settings.recorded_image_rate)
         self._slots: dict[Role, int] = {}  # the period in which each kind of image was last written
         self._open_files = contextlib.ExitStack()
@@ -42,8 +54,14 @@ class RecorderNode(RobotNode):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._require_space()
             self._bag = self._open_files.enter_context(BagWriter(self._path))
-            parameters = dump_parameters(self.parameters, changed_only=True)
-            (self._path / 'parameters.yaml').write_text(parameters, encoding='utf-8')
+        self._in_effect = self.parameters
+        self._changes: list[str] = []
+        self._write_parameters()
+        self._learner = f'{self.get_namespace().rstrip("/")}/d4l'
+        self._asking: Any = self.create_client(GetParameters, f'{self._learner}/get_parameters')
+        self.every(1.0, self._ask_once)
+        # A starting node announces each of its parameters on its own.
+        self.listen(ParameterEvent, '/parameter_events', self._on_parameter_event, 1000)
         Subscriptions(self, self.parameters.topics, self._write)
         status = Topic(f'{self.get_namespace().rstrip("/")}/slip/status', STATUS)
         self.listen(msg.SlipStatus, status.name, functools.partial(self._write_own, status), 10)
@@ -54,6 +72,29 @@ class RecorderNode(RobotNode):
     def close(self) -> None:
         with self._disk_errors():
             self._open_files.close()
+
+    def _ask_once(self) -> None:
+        """The learner may have been tuned before this node started."""
+        if self._asking and self._asking.service_is_ready():
+            answer, self._asking = self._asking.call_async(GetParameters.Request(names=LIVE)), None
+            answer.add_done_callback(lambda done: self._follow(zip(LIVE, done.result().values, strict=False)))
+
+    def _on_parameter_event(self, event: ParameterEvent) -> None:
+        if event.node == self._learner:
+            self._follow((each.name, each.value) for each in (*event.new_parameters, *event.changed_parameters))
+
+    def _follow(self, values: Iterable[tuple[str, ParameterValue]]) -> None:
+        before = {name: value for name, _, value in walk(self._in_effect)}
+        given = {name: parameter_value_to_python(value) for name, value in values if name in LIVE}
+        if changed := {name: value for name, value in given.items() if value not in (None, before[name])}:
+            self._in_effect = override(self._in_effect, changed)
+            now = time.strftime('%Y-%m-%d %H:%M:%S')
+            self._changes += [f'# {name} was {before[name]} until {now}.\n' for name in changed]
+            self._write_parameters()
+
+    def _write_parameters(self) -> None:
+        text = dump_parameters(self._in_effect, changed_only=True) + ''.join(self._changes[-MAX_CHANGES:])
+        replace_files({self._path / PARAMETER_FILE: text.encode()})
 
     def _write(self, arrivals: list[Arrival]) -> None:
         for source, message, received_ns in arrivals:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,6 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
-from d4l_ros.files.storage import replacing
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
 from d4l_ros.report.labels import MAX_JUDGEMENTS, Thresholds, draw_labels
@@ -54,9 +52,8 @@ def write_labels(
     if len(recordings) > MAX_ROBOTS:
         raise InputError(f'These are {len(recordings)} robots, past the limit of {MAX_ROBOTS}; label fewer at a time.')
     drives, panels = [], []
-    with replacing(table) as file, replacing(picture) as png:
-        text = io.TextIOWrapper(file, encoding='utf-8', newline='')
-        rows = csv.writer(text, lineterminator='\n')
+    with table.open('w', encoding='utf-8', newline='') as file:
+        rows = csv.writer(file, lineterminator='\n')
         rows.writerow(COLUMNS)
         for recording in recordings:
             parameters = parameters_of(recording.name)
@@ -78,8 +75,7 @@ def write_labels(
             canvas = FigureCanvasAgg(figure)
             canvas.draw()
             panels.append(np.array(canvas.buffer_rgba())[..., :3])
-        text.detach()
-        Picture.fromarray(np.vstack(panels)).save(png, 'png')
+    Picture.fromarray(np.vstack(panels)).save(picture, 'png')
     return drives
 
 

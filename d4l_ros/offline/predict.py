@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
-from d4l_ros.files.storage import replacing
 from d4l_ros.learning.model import Model
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
@@ -81,10 +80,10 @@ class GroundImages:
 
 
 def write_predictions(model: Model, images: GroundImages, path: Path) -> int:
-    """Write a CSV file with a row for each patch of each image, or nothing at all. Return the number of images."""
+    """Write a CSV file with a row for each patch of each image. Return the number of images."""
     recording, n_images = images.recording, 0
     seconds = (recording.end_ns - recording.start_ns) // SECOND
-    with replacing(path) as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
+    with path.open('wb') as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
         file.write(f'{",".join(COLUMNS)}\n'.encode())
         for image, placement in images:
             grid = placement.grid

@@ -5,9 +5,8 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,13 @@ from d4l_ros import __version__
 from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import save_model
+from d4l_ros.files.draft import drafting
 from d4l_ros.files.map_files import coarseness, save_map
 from d4l_ros.files.parameter_file import dump_parameters
-from d4l_ros.files.storage import PARTIAL_PREFIX
+from d4l_ros.offline.destinations import replay_results, track_results
 from d4l_ros.offline.journal import Journal
 from d4l_ros.offline.replay import Replay
+from d4l_ros.offline.settings import Settings
 from d4l_ros.offline.survey import Survey
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Reliability, RobotLog
@@ -46,10 +47,15 @@ class HeldOut:
 
 
 def write_results(
-    replay: Replay, recordings: Sequence[Recording], out: Path, test: HeldOut | None = None
+    replay: Replay, recordings: Sequence[Recording], out: Path, settings: Settings, test: HeldOut | None = None
 ) -> dict[str, Any]:
     """Play `replay`, which was made from `recordings`, into the folder `out`. Return the summary."""
-    with _drafting(out) as draft:
+    for name in replay.robots:
+        if any(path.parent.resolve() == (out / name).resolve() for path in settings.recorded_files):
+            raise InputError(
+                f'The results would displace the parameters recorded in {out / name}; choose another --out.'
+            )
+    with drafting(out, earlier=[*replay_results(out), *track_results(out)]) as draft:
         with ExitStack() as files:
             journals = {}
             for name in replay.robots:
@@ -71,31 +77,13 @@ def write_results(
             if member.name in journals:
                 journals[member.name].log.start_pose = member.start_pose
         summary: dict[str, Any] = _strict(_summarise(replay, recordings, journals, test))
+        summary['warnings'] += settings.warnings
+        for name, note in settings.notes.items():
+            summary['robots'][name]['notes'].append(note)
         (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
         page = render_report(summary, [journal.log for journal in journals.values()])
         (draft / 'report.html').write_text(page, encoding='utf-8', errors='replace')
     return summary
-
-
-@contextmanager
-def _drafting(out: Path) -> Iterator[Path]:
-    """A folder whose files move into `out` once all are written. Other files in `out` are left alone."""
-    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not nearest.is_dir():
-        raise InputError(f'{nearest} is a file; give --out a folder.')
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=nearest) as temporary:
-        draft = Path(temporary)
-        yield draft
-        moves = {path: out / path.relative_to(draft) for path in sorted(draft.rglob('*'))}
-        for path, target in moves.items():
-            if target.exists() and target.is_dir() != path.is_dir():
-                raise InputError(f'{target} is in the way of the results; move it, or choose another --out.')
-        out.mkdir(parents=True, exist_ok=True)
-        for path, target in moves.items():
-            if path.is_dir():
-                target.mkdir(exist_ok=True)
-            else:
-                path.replace(target)
 
 
 def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None) -> None:

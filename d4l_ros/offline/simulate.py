@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.errors import InputError
+from d4l_ros.files.draft import drafting
 from d4l_ros.sim.robot import SimulatedRobot
 from d4l_ros.sim.scenario import SCORED_RANGE, Scenario
 from d4l_ros.values import Image, Reading
@@ -25,20 +25,15 @@ FIRM, UNSCORED, SLIPPERY = 0, 128, 255
 
 def record(scenario: Scenario, seconds: float, out: Path) -> None:
     """Write everything or, if interrupted, nothing."""
-    folders = [*scenario.names, SURVEY, TRUTH]
-    for folder in folders:
+    for folder in (*scenario.names, SURVEY, TRUTH):
         if (out / folder).exists():
             raise InputError(f'{out / folder} exists already; move it away, or choose another folder.')
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix='.unfinished-', dir=out) as temporary:
-        draft = Path(temporary)
+    with drafting(out) as draft:
         for name in tqdm(scenario.names, 'Driving', unit='robot', leave=False, disable=None):
             write_bag(draft / name, name, scenario.robot(name).run(seconds))
         surveyor = scenario.surveyor()
         duration = survey_seconds(len(scenario.grounds))
         write_bag(draft / SURVEY, surveyor.name, _survey(surveyor, duration, draft / TRUTH))
-        for folder in folders:
-            (draft / folder).rename(out / folder)
 
 
 def survey_seconds(n_grounds: int) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from d4l_ros.errors import InputError
 from d4l_ros.parameters.definition import Definition, override, walk
 from d4l_ros.parameters.inputs import TopicParameters
 from d4l_ros.parameters.labels import LabelParameters
@@ -30,3 +31,22 @@ class Parameters:
     radio: RadioParameters = RadioParameters()
     simulated_link: SimulatedLinkParameters = SimulatedLinkParameters()
     node: NodeParameters = NodeParameters()
+
+    def __post_init__(self) -> None:
+        if self.learning.exchange == 'evidence' and self.model.features == 'codes':
+            raise InputError(
+                'Evidence cannot teach a model whose model.features is codes; set learning.exchange to both or weights.'
+            )
+
+    def cautions(self) -> list[str]:
+        """A sentence for each combination that turns something off, which may or may not be meant."""
+        labels, costs, sentences = self.labels, self.map, []
+        if labels.min_yaw_rate > self.drive.max_yaw_rate:
+            sentences.append('labels.min_yaw_rate is above drive.max_yaw_rate, so no turn gives a label; lower it.')
+        if labels.gamma >= self.drive.max_yaw_rate * self.drive.turning_gain:
+            sentences.append('labels.gamma is above the fastest turn, so a robot that cannot turn grips; lower it.')
+        if costs.slip_cost < costs.unfamiliar_cost:
+            sentences.append('map.slip_cost is below map.unfamiliar_cost, so slippery ground is preferred; raise it.')
+        if costs.slip_speed > costs.unfamiliar_speed:
+            sentences.append('map.slip_speed is above map.unfamiliar_speed, so slip is driven faster; lower it.')
+        return sentences

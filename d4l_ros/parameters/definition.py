@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import difflib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -25,9 +25,16 @@ class Definition:
     group_of: int = 1  # a list's length is a multiple of this
     max_length: int = 64
     live: bool = False  # it can be changed while the learner runs
+    flaw: Callable[[Any], str] = lambda value: ''  # the cure for a value that is within the limits, yet impossible
 
     def checked(self, name: str, value: object) -> Any:
         """Return `value` as this parameter's type, or say what is wrong with it."""
+        typed = self._typed(name, value)
+        if cure := self.flaw(typed):
+            raise InputError(f'Parameter {name} is {list(typed) if isinstance(typed, tuple) else typed!r}; {cure}.')
+        return typed
+
+    def _typed(self, name: str, value: object) -> Any:
         if isinstance(self.default, bool):
             if not isinstance(value, bool):
                 raise InputError(f'Parameter {name} is {value!r}; write true or false.')
@@ -35,6 +42,8 @@ class Definition:
         if isinstance(self.default, str):
             if not isinstance(value, str):
                 raise InputError(f'Parameter {name} is {value!r}; write it as text, in quotes.')
+            if not value.isprintable():
+                raise InputError(f'Parameter {name} is {value!r}; remove the line break or invisible character.')
             if self.choices and value not in self.choices:
                 raise InputError(f'Parameter {name} is {value!r}; choose one of {", ".join(self.choices)}.')
             return value
@@ -82,13 +91,15 @@ def walk(parameters: Any) -> Iterator[tuple[str, Definition, Any]]:
 def override(parameters: Groups, overrides: Mapping[str, object]) -> Groups:
     """Return a copy with checked values under these dotted names."""
     definitions = {name: definition for name, definition, _ in walk(parameters)}
-    result: Any = parameters
+    changes: dict[str, dict[str, object]] = {}
     for name, value in overrides.items():
         if name not in definitions:
             raise InputError(f'There is no parameter {name!r}; the nearest is {_nearest(name, list(definitions))}.')
         group, field = name.split('.')
-        changed = dataclasses.replace(getattr(result, group), **{field: definitions[name].checked(name, value)})
-        result = dataclasses.replace(result, **{group: changed})
+        changes.setdefault(group, {})[field] = definitions[name].checked(name, value)
+    present: Any = parameters
+    groups = {group: dataclasses.replace(getattr(present, group), **values) for group, values in changes.items()}
+    result: Groups = dataclasses.replace(present, **groups)
     return result
 
 

@@ -4,6 +4,15 @@ from dataclasses import dataclass
 
 from d4l_ros.parameters.definition import parameter
 
+MIN_BYTES_PER_SECOND = 10
+
+
+def _outage_flaw(numbers: tuple[float, ...]) -> str:
+    outages = zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True)
+    if any(not robot.is_integer() or end <= start for robot, start, end in outages):
+        return "write a robot's number, a start and a later end for each outage"
+    return ''
+
 
 @dataclass(frozen=True)
 class RadioParameters:
@@ -25,6 +34,7 @@ class SimulatedLinkParameters:
         '0 carries the whole budget, by default 2,000.',
         unit='B/s',
         limits=(0, 1e7),
+        flaw=lambda rate: f'write 0, or at least {MIN_BYTES_PER_SECOND}' if 0 < rate < MIN_BYTES_PER_SECOND else '',
     )
     loss: float = parameter(0.2, 'Share of packets that are lost.', limits=(0, 1))
     burst: float = parameter(
@@ -43,4 +53,5 @@ class SimulatedLinkParameters:
         limits=(0, 1e7),
         group_of=3,
         max_length=96,
+        flaw=_outage_flaw,
     )

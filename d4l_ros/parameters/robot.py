@@ -4,6 +4,25 @@ from dataclasses import dataclass
 
 from d4l_ros.parameters.definition import parameter
 
+MAX_MOUNT_OFFSET = 10.0  # m from the base frame; more is centimetres or millimetres
+MIN_FIELD_OF_VIEW = 5.0  # degrees; less is radians
+
+
+def _mask_flaw(mask: tuple[float, ...]) -> str:
+    for left, top, right, bottom in zip(*(mask[side::4] for side in range(4)), strict=True):
+        # Zeros stand for no mask, since ROS cannot read an empty list.
+        if (left >= right or top >= bottom) and any((left, top, right, bottom)):
+            return 'write left, top, right, bottom from the top left corner, so left < right and top < bottom'
+        if right - left == bottom - top == 1:
+            return 'that hides the whole image, so list only the parts to ignore'
+    return ''
+
+
+def _mount_flaw(mount: tuple[float, ...]) -> str:
+    if mount and (mount[2] <= 0 or max(map(abs, mount[:3])) > MAX_MOUNT_OFFSET):
+        return f'begin with x, y and a height above 0, in metres and within {MAX_MOUNT_OFFSET:g}'
+    return ''
+
 
 @dataclass(frozen=True)
 class DriveParameters:
@@ -28,9 +47,14 @@ class CameraParameters:
         'Rectangles to ignore, such as the bumper: left, top, right, bottom, as fractions of the image.',
         limits=(0, 1),
         group_of=4,
+        flaw=_mask_flaw,
     )
     field_of_view: float = parameter(
-        0.0, 'Horizontal field of view; replaces `camera_info` unless 0.', unit='degrees', limits=(0, 170)
+        0.0,
+        'Horizontal field of view; replaces `camera_info` unless 0.',
+        unit='degrees',
+        limits=(0, 170),
+        flaw=lambda angle: 'write it in degrees, not radians' if 0 < angle < MIN_FIELD_OF_VIEW else '',
     )
     mount: tuple[float, ...] = parameter(
         (),
@@ -40,6 +64,7 @@ class CameraParameters:
         limits=(-360, 360),
         group_of=6,
         max_length=6,
+        flaw=_mount_flaw,
     )
     base_height: float = parameter(
         0.132,

@@ -15,8 +15,10 @@ import pytest
 from d4l_ros.errors import InputError
 from d4l_ros.files import checkpoint, storage
 from d4l_ros.files.checkpoint import CHECKPOINT, MODEL, CheckpointFolder, load_model, save_model
+from d4l_ros.learning.conversion import converted
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
+from d4l_ros.values.arrays import nested, under
 
 
 def model_after(steps, **shape):
@@ -25,8 +27,23 @@ def model_after(steps, **shape):
     return dataclasses.replace(blank, regressor=weights, steps=steps)
 
 
-def save(folder, steps):
-    folder.save({'steps': np.array(steps), 'memory': np.full(50_000, steps, np.uint8)}, model_after(steps))
+def save(folder, steps, **shape):
+    model = model_after(steps, **shape)
+    own = {'steps': np.array(steps), 'memory': np.full(50_000, steps, np.uint8)}
+    folder.save(own | nested('model', model.to_arrays()), model)
+
+
+def run(folder, steps=None, **shape):
+    """Start on this folder as a node does, maybe save, and return the steps that were resumed."""
+    fresh, found = CheckpointFolder(folder.path.parents[1], 'quarry', 'a200_0001', ModelParameters(**shape)), []
+
+    def take_up(model):
+        found.append(converted(model, ModelParameters(**shape)).steps)
+
+    fresh.resume(lambda snapshot: take_up(Model.from_arrays(under('model', snapshot))), take_up)
+    if steps is not None:
+        save(fresh, steps, **shape)
+    return found[0] if found else None
 
 
 def resumed_steps(folder):
@@ -37,7 +54,7 @@ def resumed_steps(folder):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.path.iterdir()}
+    return {str(path.relative_to(folder.path)): path.read_bytes() for path in folder.path.rglob('*') if path.is_file()}
 
 
 def same(ours, theirs):
@@ -131,7 +148,7 @@ def killed_while_saving(folder, n_lines):
     def trace(frame, event, _):
         if frame.f_code.co_filename not in (checkpoint.__file__, storage.__file__):
             return None
-        if event == 'line' and frame.f_code.co_name != 'write' and next(lines) == n_lines:
+        if event == 'line' and frame.f_code.co_name not in ('pack', '<genexpr>') and next(lines) == n_lines:
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
 
@@ -179,31 +196,79 @@ def test_damaged_checkpoints_are_each_set_aside_and_the_model_is_salvaged(folder
     for number, garbage in enumerate((b'first', b''), start=1):
         (folder.path / 'checkpoint.npz').write_bytes(garbage)
         models = []
-        sentence = folder.resume(pytest.fail, models.append)
-        assert 'damaged' in sentence
-        assert f'checkpoint.set-aside-{number}.npz' in sentence
+        assert 'model.npz alone' in folder.resume(pytest.fail, models.append)
+        assert 'damaged' in folder.caution
         assert [model.steps for model in models] == [number]
         save(folder, number + 1)
     assert contents(folder)['checkpoint.set-aside-1.npz'] == b'first'
-    assert load_model(folder.path / 'model.set-aside-1.npz').steps == 1
     assert resumed_steps(folder) == 3
 
 
-def test_a_newer_checkpoint_is_refused_by_its_version_and_kept(folder):
-    dataclasses.replace(CHECKPOINT, version=7).write({}, folder.path / 'checkpoint.npz')
-    newer = contents(folder)['checkpoint.npz']
-    assert 'format version 7' in folder.resume(pytest.fail)
+def test_a_model_without_a_checkpoint_is_resumed_and_kept(folder):
+    (folder.path / 'checkpoint.npz').unlink()
+    model = contents(folder)['model.npz']
+    assert run(folder, 2) == 1
+    assert contents(folder)['model.set-aside-1.npz'] == model
+    assert run(folder, 3) == 2
+    assert len(contents(folder)) == 3
+
+
+def test_a_model_that_is_copied_in_is_kept_whether_or_not_the_node_runs(folder):
+    save_model(model_after(7), folder.path / 'model.npz')
     save(folder, 2)
-    assert newer in contents(folder).values()
+    save_model(model_after(8), folder.path / 'model.npz')
+    assert run(folder, 3) == 2
+    assert [load_model(folder.path / f'model.set-aside-{number}.npz').steps for number in (1, 2)] == [7, 8]
+
+
+@pytest.mark.parametrize('lost', [None, 'checkpoint.npz'])
+@pytest.mark.parametrize('wrong', [{'atoms': 16}, {'features': 'all'}, {'features': 'codes', 'pooling': 'signed'}])
+def test_each_shape_resumes_its_own_however_they_alternate(folder, wrong, lost):
+    if lost:
+        (folder.path / lost).unlink()
+    assert run(folder, **wrong) is None  # killed before its first save
+    assert [run(folder, 10, **wrong), run(folder, 11, **wrong)] == [None, 10]
+    assert [run(folder), run(folder, 2), run(folder, 3)] == [1, 1, 2]
+    assert [run(folder, 12, **wrong), run(folder)] == [11, 3]
+
+
+def test_a_converted_checkpoint_is_still_there_for_its_own_parameters(tmp_path):
+    folder = CheckpointFolder(tmp_path, 'quarry', 'a200_0001')
+    run(folder, 5, features='all')
+    assert run(folder, 6) == 5
+    assert run(folder, features='all') == 5
+
+
+@pytest.mark.parametrize('cause', ['format version 7', 'Permission denied'])
+def test_a_checkpoint_that_only_this_start_cannot_read_stays_in_place(folder, cause, monkeypatch):
+    path, read_bytes = folder.path / 'checkpoint.npz', Path.read_bytes
+
+    def forbidden(file):
+        if file == path:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        return read_bytes(file)
+
+    if 'version' in cause:
+        dataclasses.replace(CHECKPOINT, version=7).write({}, path)
+    before = contents(folder)
+    with monkeypatch.context() as patch:
+        if 'Permission' in cause:
+            patch.setattr(Path, 'read_bytes', forbidden)
+        assert [run(folder, 2), run(folder, 3)] == [1, 2]
+        fresh = CheckpointFolder(folder.path.parents[1], 'quarry', 'a200_0001')
+        fresh.resume(lambda _: None)
+        assert cause in fresh.caution
+    assert before.items() < contents(folder).items()
 
 
 def test_a_checkpoint_that_the_learner_refuses_is_kept(folder):
     def refuse(_):
-        raise InputError('it has 32 atoms')
+        raise InputError('its map is damaged')
 
-    before = contents(folder)
-    assert 'it has 32 atoms' in folder.resume(refuse, refuse)
-    save(folder, 2)
+    before, fresh = contents(folder), CheckpointFolder(folder.path.parents[1], 'quarry', 'a200_0001')
+    fresh.resume(refuse, refuse)
+    assert 'its map is damaged' in fresh.caution
+    save(fresh, 2)
     assert set(before.values()) < set(contents(folder).values())
 
 
@@ -214,11 +279,21 @@ def test_a_damaged_checkpoint_that_cannot_be_moved_is_not_overwritten(folder, mo
     (folder.path / 'checkpoint.npz').write_bytes(b'damaged')
     with monkeypatch.context() as patch:
         patch.setattr(Path, 'rename', read_only)
-        assert 'Read-only' in folder.resume(pytest.fail)
         with pytest.raises(InputError, match='Read-only'):
             save(folder, 2)
     save(folder, 3)
     assert contents(folder)['checkpoint.set-aside-1.npz'] == b'damaged'
+
+
+def test_only_one_node_at_a_time_has_a_folder(folder, monkeypatch):
+    monkeypatch.setattr(checkpoint, 'CLAIM_PATIENCE', 0.05)
+    other = CheckpointFolder(folder.path.parents[1], 'quarry', 'a200_0001')
+    folder.claim()
+    with pytest.raises(InputError, match='Another d4l node'):
+        other.claim()
+    folder.release()
+    other.claim()
+    other.release()
 
 
 def test_a_second_reset_does_not_lose_what_the_first_kept(folder):

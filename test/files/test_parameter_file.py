@@ -4,8 +4,8 @@ import pytest
 
 from d4l_ros.cli.options import add_parameter_options, parameters_of
 from d4l_ros.errors import InputError, UsageError
-from d4l_ros.files.parameter_file import MAX_FILE_BYTES, dump_parameters, load_parameters
-from d4l_ros.parameters import Parameters, override
+from d4l_ros.files.parameter_file import MAX_FILE_BYTES, ParameterFile, dump_parameters, load_parameters
+from d4l_ros.parameters import Parameters, override, walk
 
 EXPECTED = override(Parameters(), {'drive.lag': 1.0, 'labels.gamma': 0.02})
 VALUES = '{drive: {lag: 1}, labels: {gamma: 2e-2}}'
@@ -53,7 +53,6 @@ def test_the_more_specific_section_wins_wherever_it_stands(load):
     nodes = {'/fleet/one/**': 0.1, 'dmd_tracker': 0.3, '/**': 0.4}
     text = '\n'.join(f'{node}: {{ros__parameters: {{drive.lag: {lag}}}}}' for node, lag in nodes.items())
     assert load(text, '/fleet/one', node='dmd_tracker').drive.lag == 0.1
-    assert load(text, 'fleet_one').drive.lag == 0.1
     assert load(text, '/fleet/only', node='dmd_tracker').drive.lag == load(text, 'two', node=None).drive.lag == 0.3
     assert load(text, '').drive.lag == 0.4
     assert load(text, '/fleet/one', overrides={'drive.lag': 0.5}).drive.lag == 0.5
@@ -73,6 +72,22 @@ def test_the_more_specific_section_wins_wherever_it_stands(load):
         ('amcl: {ros__parameters: {alpha1: 1}}', 'only for amcl'),
         ('drive:\n\tlag: 1', 'line 2.*not tabs'),
         ('drive:\n  lag:', 'drive.lag has no value'),
+        ('scene.enabled: !!bool maybe', "line 1.*'maybe' is no bool"),
+        ('drive.lag: !!float ""', 'is no float'),
+        ('drive.lag: !!timestamp soon', 'is no timestamp'),
+        ('model.site: 2024-13-45', 'is no timestamp'),
+        ('scene.enabled: maybe', 'true or false'),
+        ('use_sim_time: 1', 'true or false'),
+        ('camera.mask: [0, 1, 1, 0.85]', 'top < bottom'),
+        ('camera.mask: [0, 0.9, 1, 1, 0.5, 0, 0.5, 1]', 'left < right'),
+        ('camera.mask: [0, 0, 1, 1]', 'whole image'),
+        ('camera.mount: [0.3, 0, -0.8, 0, 30, 0]', 'height above 0'),
+        ('camera.mount: [30, 0, 80, 0, 30, 0]', 'in metres'),
+        ('camera.field_of_view: 1.2', 'not radians'),
+        ('simulated_link.outages: [1, 60, 30]', 'later end'),
+        ('simulated_link.bytes_per_second: 2', 'at least 10'),
+        ('node.team_file: "a\\0b"', 'invisible'),
+        ('{learning.exchange: evidence, model.features: codes}', 'cannot teach'),
         ('- drive', 'no parameter file'),
         ('a: !!python/object/apply:os.getcwd []', 'not valid YAML'),
         ('a: &a {b: *a}', 'fewer aliases'),
@@ -112,7 +127,74 @@ def test_a_wrong_setting_is_wrong_usage(setting, cause):
         options('--set', setting)
 
 
-def test_a_file_for_other_robots_is_remarked_on(tmp_path, caplog):
-    (tmp_path / 'p.yaml').write_text(f'/a200_001/d4l: {{ros__parameters: {VALUES}}}')
-    assert options('--config', str(tmp_path / 'p.yaml'))('a200_0001') == Parameters()
-    assert 'no section for a200_0001' in caplog.text
+def test_a_setting_is_given_once():
+    with pytest.raises(UsageError, match='more than once'):
+        options('--set', 'drive.lag=1', '--set', 'drive.lag:=0.5')
+
+
+def test_no_parameter_takes_what_is_not_a_value_of_its_kind():
+    for name, definition, _ in walk(Parameters()):
+        wrong = [float('nan'), float('inf'), -1e300, 1e300, None, {}, [True], [float('nan')] * definition.group_of]
+        wrong += [] if isinstance(definition.default, str) else ['nan', 'maybe', '']
+        wrong += [1] if isinstance(definition.default, bool) else [True]
+        for value in wrong:
+            with pytest.raises(InputError, match=name):
+                override(Parameters(), {name: value})
+
+
+def test_zeros_stand_for_no_mask(load):
+    assert load('camera.mask: [0, 0, 0, 0]').camera.mask == (0, 0, 0, 0)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def file(sections):
+        text = '\n'.join(f'"{pattern}": {{ros__parameters: {{{values}}}}}' for pattern, values in sections.items())
+        (tmp_path / 'p.yaml').write_text(text)
+        return ParameterFile(tmp_path / 'p.yaml')
+
+    return file
+
+
+def test_a_robot_answers_to_the_name_of_its_results_only_where_that_is_spelt_out(file):
+    sections = file({'/fleet_one/**': 'drive.lag: 1', '/*/d4l': 'labels.gamma: 1', 'one/**': 'map.size: 9'})
+    assert sections.values('fleet/one', alias='fleet_one') == {'drive.lag': 1}
+    assert sections.values('fleet/one') == sections.values('big_one', ['dmd_tracker']) == {}
+    assert sections.values('', alias='one') == {'labels.gamma': 1, 'map.size': 9}
+
+
+@pytest.mark.parametrize(
+    ('sections', 'expected'),
+    [
+        ({'/**': 'use_sim_time: true'}, True),
+        ({'d4l': 'use_sim_time: true'}, True),
+        ({'amcl': 'use_sim_time: true', '/**': 'drive.lag: 1'}, False),
+        ({'/big_husky/**': 'use_sim_time: true'}, False),
+        ({'/husky/**': 'use_sim_time: false', '/**': 'use_sim_time: true'}, False),
+    ],
+)
+def test_only_our_own_use_sim_time_counts(file, sections, expected):
+    assert file(sections).uses_sim_time('husky') is expected
+
+
+@pytest.mark.parametrize(
+    ('pattern', 'values', 'cause'),
+    [
+        ('/a200_002/**', 'drive.lag: 1', 'nearest is a200_0002'),
+        ('/A200_0001/d4l', 'drive.lag: 1', 'nearest is a200_0001'),
+        ('/a200_*/**', 'drive.lag: 1', 'only for a whole name'),
+        ('/d4l', 'drive.lag: 1', 'matches no robot'),
+        ('d4l', 'scene.enabled: false, scene.fraction: 1', 'scene.enabled has no effect'),
+    ],
+)
+def test_what_has_no_effect_is_remarked_on(file, pattern, values, cause):
+    sections = file({'/**': 'labels.gamma: 0.1', '/a200_0001/**': 'drive.lag: 0.3', pattern: values})
+    (remark,) = sections.remarks(['a200_0001', 'a200_0002'])
+    assert cause in remark
+
+
+def test_combinations_that_turn_something_off_get_a_caution():
+    assert Parameters().cautions() == []
+    for name, value in {'labels.min_yaw_rate': 2, 'labels.gamma': 2, 'map.slip_cost': 9, 'map.slip_speed': 90}.items():
+        (caution,) = override(Parameters(), {name: value}).cautions()
+        assert caution.startswith(name)

@@ -131,13 +131,28 @@ def test_a_gap_of_years_is_skipped_and_warnings_are_printed(replayed, drives, tm
     assert all(warning in run.printed for warning in warnings)
 
 
-def test_a_second_run_replaces_the_results_and_nothing_else(d4l, plain, short_bags, tmp_path):
+def test_a_second_run_keeps_the_first_apart_and_touches_nothing_else(d4l, plain, short_bags, tmp_path):
     out = shutil.copytree(plain.out, tmp_path / 'out')
-    (out / 'notes.txt').write_text('mine')
-    before = tree(out)
-    assert d4l('replay', short_bags[0], '--out', out)[0] == 0
-    changed = {path.parts[0] for path, content in tree(out).items() if content != before[path]}
-    assert changed == {FIRST, 'report.html', 'summary.json'}
+    (out / FIRST / 'notes.txt').write_text('mine')
+    command = 'replay', short_bags[0], '--model', out / SECOND_ROBOT / 'model.npz', '--out', out
+    code, printed = d4l(*command)
+    assert (code, f'kept in {out / "earlier.1"}' in printed) == (0, True)
+    assert tree(out / 'earlier.1') == tree(plain.out)
+    assert {path.name for path in out.iterdir()} == {FIRST, 'report.html', 'summary.json', 'earlier.1'}
+    assert (out / FIRST / 'notes.txt').read_text() == 'mine'
+
+
+def test_recorded_parameters_are_used_and_named_and_so_is_a_misspelt_robot(d4l, replayed, short_bags, tmp_path):
+    bag = shutil.copytree(short_bags[0], tmp_path / FIRST)
+    (bag / 'parameters.yaml').write_text('drive.turning_gain: 0.7')
+    (tmp_path / 'p.yaml').write_text('/a200_001/**: {ros__parameters: {drive.lag: 1}}')
+    run = replayed(bag, '--config', tmp_path / 'p.yaml')
+    assert load_parameters(run.out / FIRST / 'parameters.yaml').drive.turning_gain == 0.7
+    for words in ('drive.turning_gain = 0.7', f'the nearest is {FIRST}'):
+        assert run.printed.count(words) == 1
+        assert words in str(run.summary)
+        assert words in (run.out / 'report.html').read_text()
+    assert 'would displace the parameters' in d4l('replay', bag, '--out', tmp_path)[1]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +169,7 @@ def test_a_second_run_replaces_the_results_and_nothing_else(d4l, plain, short_ba
         ((), ['--model', f'out/{FIRST}/model.npz', '--set', 'model.atoms=8'], 1, 'atoms'),
         ((), ['--team', 'others.yaml'], 1, 'not in the team file'),
         ((), ['--test', 'bag'], 1, 'labels no patch'),
+        ((), ['--model', 'a.npz', '--model', 'b.npz'], 2, '--model is given more than once'),
         ((), ['--seed', '-1'], 2, '--seed'),
         ((), ['--centralized', '--radio', 'none'], 2, 'choose one'),
     ],

@@ -6,6 +6,7 @@ from black_ice import Field
 from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import SetBool, Trigger
 
+from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
 from d4l_ros.files.storage import PARTIAL_PREFIX
 from d4l_ros.nodes.conversions import msg
@@ -57,10 +58,29 @@ def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
     field.run(11)
     folder = CheckpointFolder(tmp_path / 'd4l', 'default', 'husky')
     folder.save(learner.snapshot(), learner.model)
+    (folder.path / 'map.pgm').write_text('of yesterday')
     ros.add(D4lNode, 'husky')
+    assert trigger(ros, 'save').success
     assert 'map.pgm, map.yaml and map.geojson' in trigger(ros, 'save').message
     assert 'frame: utm_17N' in (folder.path / 'map.yaml').read_text()
     assert '"kind":"felt"' in (folder.path / 'map.geojson').read_text()
+    assert [path.read_text() for path in folder.path.glob('earlier.*/*')] == ['of yesterday']
+
+
+def test_a_start_with_wrong_settings_loses_nothing(ros, folder, trained):
+    for settings in {'model.atoms': 16}, {}, {'learning.memory': 16}:
+        node = ros.add(D4lNode, 'husky', settings)
+        node.close()
+        ros.executor.remove_node(node)
+    assert load_model(folder / 'model.npz').steps == trained.model.steps
+    assert len(CHECKPOINT.read(folder / 'checkpoint.set-aside-1.npz')['memory.patches']) > 32
+
+
+def test_a_second_node_on_one_folder_is_refused(ros, folder, monkeypatch):
+    monkeypatch.setattr('d4l_ros.files.checkpoint.CLAIM_PATIENCE', 0.05)
+    ros.add(D4lNode, 'husky')
+    with pytest.raises(InputError, match='Another d4l node'):
+        ros.add(D4lNode, 'other', {'node.robot': 'husky'})
 
 
 def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):

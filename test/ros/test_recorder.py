@@ -3,12 +3,14 @@ import shutil
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.parameter import Parameter
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import NavSatFix
 
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import load_parameters
+from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import msg
 from d4l_ros.nodes.recorder import RecorderNode
 from d4l_ros.offline.replay import Replay
@@ -26,6 +28,7 @@ def test_a_replay_learns_from_the_recording(ros, tmp_path, ending):
     assert recorder.stop() == (0 if ending == 'ctrl_c' else -9)
 
     (bag,) = (tmp_path / 'bags').iterdir()
+    assert [path.name for path in bag.glob('*.mcap')] == [f'{bag.name}_0.mcap']  # or `ros2 bag reindex` finds none
     parameters = load_parameters(bag / 'parameters.yaml')
     assert parameters.node.recorded_image_rate == 2
     (recording,) = open_recordings([bag], lambda _: parameters)
@@ -60,6 +63,28 @@ def test_it_keeps_the_position_and_what_this_robot_said_of_itself(ros, tmp_path)
     assert kept['/husky/sensors/gps_0/fix'].latitude == 43.5
     assert kept['/husky/slip/status'].slip_labels == 21
     assert [row.message for row in kept['/diagnostics'].status] == ['I am husky']
+
+
+def test_parameters_set_before_and_while_it_records_reach_the_file(ros, tmp_path):
+    def learner(namespace):
+        node = RobotNode('d4l', tune=lambda _: None, namespace=namespace, context=ros.node.context)
+        ros.executor.add_node(node)
+        return node
+
+    ours, theirs = learner('husky'), learner('other')
+    ours.set_parameters([Parameter('map.slip_cost', value=70)])
+    ros.add(RecorderNode, 'husky', {'node.recording_folder': str(tmp_path / 'bags')})
+    (path,) = tmp_path.glob('bags/*/parameters.yaml')
+    ros.wait_for(lambda: load_parameters(path).map.slip_cost == 70)
+    changes = (theirs, 'labels.min_effort', 0.3), (ours, 'labels.gamma', 0.2)
+    ros.wait_for(
+        lambda: load_parameters(path).labels.gamma == 0.2,
+        meanwhile=lambda: [node.set_parameters([Parameter(name, value=value)]) for node, name, value in changes],
+    )
+    assert 'labels.gamma was 0.12 until' in path.read_text()
+    assert 'min_effort' not in path.read_text()
+    for node in (ours, theirs):
+        node.destroy_node()
 
 
 def test_it_leaves_room_for_checkpoints(ros, tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import math
 import re
@@ -16,10 +15,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from d4l_ros.files.storage import replacing
+from d4l_ros.files.draft import drafting
+from d4l_ros.offline.destinations import replay_results, track_results
 
 VERSION = 1
-FILES = ('losses.csv', 'anomalies.csv', 'traction.csv', 'plot.png', 'summary.json')
 _FORMULA = re.compile(r'[=@]|[+-](?![\d.,]+$)')
 
 
@@ -32,10 +31,18 @@ class Results(ExitStack):
         self.written: list[str] = []
         self.warnings: list[str] = []
 
+    def __enter__(self) -> Results:
+        own = [path for path in track_results(self.folder) if path.is_file()]
+        # The summary is written last, so a later file has been edited.
+        untouched = [path for path in own if path.stat().st_mtime <= (self.folder / 'summary.json').stat().st_mtime]
+        earlier = [*own, *replay_results(self.folder)]
+        self._draft = self.enter_context(drafting(self.folder, earlier=earlier, expendable=untouched))
+        self._tables = self.enter_context(ExitStack())
+        return self
+
     def table(self, name: str, columns: Sequence[str]) -> Callable[..., None]:
         """Start a CSV file, and return the function that takes a row's cells."""
-        stream = io.TextIOWrapper(self._open(name), encoding='utf-8', newline='')
-        self.callback(stream.detach)
+        stream = self._tables.enter_context(self._place(name).open('w', encoding='utf-8', newline=''))
         writer = csv.writer(stream, lineterminator='\n')
 
         def write(*cells: object) -> None:
@@ -52,15 +59,16 @@ class Results(ExitStack):
             canvas = FigureCanvasAgg(figure)
             canvas.draw()
             pictures.append(np.asarray(canvas.buffer_rgba()))
-        imsave(self._open('plot.png'), np.vstack(pictures), format='png')
+        imsave(self._place('plot.png'), np.vstack(pictures), format='png')
 
     def summarise(self, summary: Mapping[str, object]) -> None:
         text = json.dumps({'version': VERSION, **summary, 'warnings': self.warnings}, indent=2, allow_nan=False)
-        self._open('summary.json').write(f'{text}\n'.encode())
+        self._tables.close()
+        self._place('summary.json').write_text(f'{text}\n', encoding='utf-8')
 
-    def _open(self, name: str) -> io.BufferedWriter:
+    def _place(self, name: str) -> Path:
         self.written.append(name)
-        return self.enter_context(replacing(self.folder / name))  # type: ignore[arg-type]
+        return self._draft / name
 
 
 def _cell(value: object) -> object:
