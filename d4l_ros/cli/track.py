@@ -12,9 +12,10 @@ from d4l_ros.errors import InputError, UsageError
 from d4l_ros.offline.destinations import TRACK_FILES
 from d4l_ros.offline.track import bag, series, video
 from d4l_ros.offline.track.results import Results
-from d4l_ros.offline.track.table import read_table
+from d4l_ros.offline.track.table import ORDERS, read_table, some
 
 TABLES = ('.csv', '.tsv', '.txt', '.dat')
+DELIMITERS = {',': ',', ';': ';', '|': '|', 'tab': '\t', 'space': ' '}
 SPREADSHEETS = ('.xlsx', '.xls', '.ods')
 VIDEOS = ('.avi', '.gif', '.m4v', '.mkv', '.mov', '.mp4', '.mpeg', '.mpg', '.mts', '.ogv', '.webm', '.wmv')
 
@@ -25,10 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('input', type=Path, metavar='INPUT', help='a bag, a video, or a CSV file of numbers')
     parser.add_argument('--out', type=Path, required=True, metavar='DIR', help='gets losses, anomalies and a plot')
     parser.add_argument('--robot', metavar='NAME', help='which one, if a bag holds several robots')
-    parser.add_argument('--columns', nargs='+', default=(), metavar='NAME', help='which of a CSV file to track')
-    parser.add_argument('--decimal', choices=('.', ','), metavar='MARK', help='of a CSV file, if that is in doubt')
     parser.add_argument('--seed', type=int, default=0, metavar='N', help='for the cells that scene.fraction draws')
     add_parameter_options(parser)
+    table = parser.add_argument_group('for a CSV file, where that is in doubt')
+    table.add_argument('--columns', nargs='+', default=(), metavar='NAME', help='which to track')
+    table.add_argument('--decimal', choices=('.', ','), metavar='MARK', help='the decimal mark: . or ,')
+    table.add_argument('--delimiter', choices=DELIMITERS, metavar='MARK', help='between cells: , ; | tab or space')
+    table.add_argument('--heading', type=int, metavar='LINE', help='the line that names the columns, or 0 for none')
+    table.add_argument('--order', choices=ORDERS, help='of the rows in the file')
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -36,10 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
     _check(path, out, arguments.seed)
     suffix = '' if path.is_dir() else path.suffix.lower()
     with Results(out) as results:
+        results.warnings += _idle_flags(arguments, suffix)
         if suffix in TABLES:
-            table = read_table(path, columns=arguments.columns, decimal=arguments.decimal)
-            results.warnings += table.warnings
-            series.track(table, results)
+            _track_table(arguments, results)
         elif suffix in VIDEOS:
             parameters.remark([''])
             video.track(path, parameters('').scene, results, seed=arguments.seed)
@@ -50,6 +54,30 @@ def run(arguments: argparse.Namespace) -> int:
         _log.warning('Warning: %s', warning)
     _log.info('Wrote %s to %s', ', '.join(results.written), out)
     return 0
+
+
+def _idle_flags(arguments: argparse.Namespace, suffix: str) -> list[str]:
+    for_tables = ['columns', 'decimal', 'delimiter', 'heading', 'order']
+    if suffix in TABLES:
+        kind, idle = 'a table', ['robot', 'config', 'set']
+    else:
+        kind, idle = ('a video', [*for_tables, 'robot']) if suffix in VIDEOS else ('a bag', for_tables)
+    return [f'--{flag} has no effect on {kind}.' for flag in idle if getattr(arguments, flag) not in (None, (), [])]
+
+
+def _track_table(arguments: argparse.Namespace, results: Results) -> None:
+    table = read_table(
+        arguments.input,
+        columns=arguments.columns,
+        delimiter=DELIMITERS.get(arguments.delimiter),
+        heading=arguments.heading,
+        decimal=arguments.decimal,
+        order=arguments.order,
+    )
+    results.warnings += table.warnings
+    series.track(table, results)
+    labelled = f', labelled by {table.label_name}' if table.label_name else ''
+    _log.info('Tracked %s over %d rows%s.', some(table.names), len(table.values), labelled)
 
 
 def _check(path: Path, out: Path, seed: int) -> None:

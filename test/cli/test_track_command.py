@@ -112,6 +112,16 @@ def test_a_spike_in_a_table_is_found_whatever_the_units_and_names_stay_text(tmp_
     assert len(results['losses']) == 299
 
 
+def test_flags_settle_how_a_table_is_read_and_the_summary_names_what_was_left_out(tmp_path):
+    (tmp_path / 'in.csv').write_text('Pump 3\nrun\t450\nc\t1.020\nb\t1.005\na\t980\n')
+    flags = '--delimiter', 'tab', '--heading', '2', '--decimal', ',', '--order', 'newest-first'
+    results = track(tmp_path / 'in.csv', tmp_path / 'out', *flags, '--robot', 'husky')
+    assert ([row['label'] for row in results['losses']], results['label_column']) == (['b', 'c'], 'run')
+    assert 15 < results['prediction_errors']['450'] < 40
+    idle, left_out = results['warnings']
+    assert idle == '--robot has no effect on a table.' and "1 ('Pump 3')" in left_out
+
+
 def test_a_tables_predictions_are_causal_and_beat_repeating_the_last_row():
     values = signals()
     predicted = np.array([row for row, _ in predictions(values)])

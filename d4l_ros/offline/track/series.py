@@ -17,12 +17,14 @@ from d4l_ros.report.curves import finish, rounded
 from d4l_ros.tracking import DynamicFixedShare, DynamicMirrorDescent
 from d4l_ros.values import Array
 
-EXPERTS = ((0.03, 0.0), (0.3, 0.0), (1.0, 0.0), (0.3, 0.95), (0.9, 0.95))  # a step, and how much of a trend goes on
-SURPRISE = 5.0  # times a column's usual, RMS error
+# A step, and how much of a trend goes on: for a noisy level, a drifting one, a random walk, and two smooth curves.
+EXPERTS = ((0.03, 0.0), (0.3, 0.0), (1.0, 0.0), (0.3, 0.95), (0.9, 0.95))
+SURPRISE = 5.0  # times a column's usual, RMS error; Gaussian noise passes it once in 1.7 million values
 WILD = 20.0  # a greater surprise counts as only this towards what is usual, or it would hide those that follow
 SETTLING = 10  # errors that show what is usual
-MEMORY = 200  # rows
+MEMORY = 200  # rows, which give the usual error to within 5 %
 MAX_PLOTTED = 4  # columns
+MAX_DRAWN = 20_000  # rows beside the anomalies: over ten to a pixel, while a million take 200 MB
 
 
 def track(table: Table, results: Results) -> None:
@@ -37,7 +39,7 @@ def track(table: Table, results: Results) -> None:
     anomalous[1:] &= ~anomalous[:-1]  # the rows after a jump are the same event
 
     losses = results.table('losses.csv', ('row', 'label', 'loss'))
-    for row in np.flatnonzero(scored).tolist():
+    for row in map(int, np.flatnonzero(scored)):
         losses(row, table.labels[row], loss[row])
     anomalies = results.table('anomalies.csv', ('row', 'label', 'column', 'value', 'predicted', 'surprise'))
     for row, column in np.argwhere(anomalous).tolist():
@@ -52,6 +54,7 @@ def track(table: Table, results: Results) -> None:
         {
             'input': 'table',
             'rows': len(table.values),
+            'label_column': table.label_name,
             'prediction_errors': dict(zip(table.names, map(rounded, errors), strict=True)),
             'anomalies': int(anomalous.sum()),
         }
@@ -96,16 +99,17 @@ def _loss(row: Array, scored: Array, unit: Array, theta: Array) -> tuple[float, 
 
 def _figure(table: Table, predicted: Array, loss: Array, anomalous: Array) -> Figure:
     shown = np.sort(np.argsort(-anomalous.sum(axis=0), kind='stable')[:MAX_PLOTTED])
+    rows = np.flatnonzero((np.arange(len(loss)) % math.ceil(len(loss) / MAX_DRAWN) == 0) | anomalous.any(axis=1))
     figure = Figure(figsize=(9, 2 + 1.6 * len(shown)), layout='constrained')
     *upper, lower = figure.subplots(len(shown) + 1, sharex=True, squeeze=False)[:, 0]
     for axes, column in zip(upper, shown, strict=True):
         values, odd = table.values[:, column], np.flatnonzero(anomalous[:, column])
-        axes.plot(values, '.', color='black', markersize=2, label='value')
-        axes.plot(predicted[:, column], linewidth=0.8, label='prediction')
+        axes.plot(rows, values[rows], '.', color='black', markersize=2, label='value')
+        axes.plot(rows, predicted[rows, column], linewidth=0.8, label='prediction')
         axes.plot(odd, values[odd], 'o', color='C3', fillstyle='none', label='anomaly')
         finish(axes, '', table.names[column][:22].replace('$', r'\$'))
         axes.get_legend().set_visible(axes is upper[0])
-    lower.plot(loss, linewidth=0.8)
+    lower.plot(rows, loss[rows], linewidth=0.8)
     lower.set_yscale('symlog')
     finish(lower, 'row', 'loss')
     return figure
