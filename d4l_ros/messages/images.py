@@ -112,8 +112,10 @@ def decode_compressed_depth(message: Any) -> Array:
 def _thinned(pixels: Array) -> Array:
     """Pixels are picked, since a mean across an edge would lie in mid-air."""
     stride = -(-max(pixels.shape) // DEPTH_SIDE)
-    size = [max(1, side // stride) for side in pixels.shape[::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    for axis, side in enumerate(pixels.shape):  # which pixel cv2.resize takes for the middle depends on its version
+        size = max(1, side // stride)
+        pixels = pixels.take((2 * np.arange(size) + 1) * side // (2 * size), axis)
+    return pixels
 
 
 def _metres(pixels: Array) -> Array:
