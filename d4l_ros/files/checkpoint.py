@@ -91,6 +91,7 @@ class CheckpointFolder:
             }
             replace_files(contents, self._make_way)
             self._replaceable = set(map(zlib.crc32, contents.values()))
+            _number(self.path / self._shape, _FILES, 'set-aside')  # superseded, so no start may go back to them
 
     def resume(self, restore: Restore, start_from: Callable[[Model], None] | None = None) -> str:
         """Hand the checkpoint to `restore`, or failing that `model.npz` to `start_from`, and say what happened."""
@@ -104,7 +105,7 @@ class CheckpointFolder:
                 if _has_checkpoint(self.path):
                     source = self.path
             else:
-                if stored not in (None, self._shape) and any(os.path.lexists(source / self._shape / n) for n in _FILES):
+                if stored != self._shape and any(os.path.lexists(source / self._shape / n) for n in _FILES):
                     source /= self._shape
             return self._resume_in(source, restore, start_from)
 

@@ -232,6 +232,18 @@ def test_each_shape_resumes_its_own_however_they_alternate(folder, wrong, lost):
     assert [run(folder, 12, **wrong), run(folder)] == [11, 3]
 
 
+def test_files_put_by_for_other_parameters_are_resumed_once(folder):
+    def delete():
+        for name in ('checkpoint.npz', 'model.npz'):
+            (folder.path / name).unlink()
+
+    run(folder, 10, atoms=16)
+    delete()
+    assert run(folder, 2) == 1
+    delete()
+    assert run(folder) is None
+
+
 def test_a_converted_checkpoint_is_still_there_for_its_own_parameters(tmp_path):
     folder = CheckpointFolder(tmp_path, 'quarry', 'a200_0001')
     run(folder, 5, features='all')
