@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import Vector3
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.files.team_file import load_team
+from d4l_ros.mapping.masks import UNKNOWN
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
 from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, transform_message
-from d4l_ros.nodes.team_markers import TRAIL_WIDTH, team_markers
+from d4l_ros.nodes.team_markers import restyled_trail, team_markers
 from d4l_ros.nodes.watched_robot import WatchedRobot
 from d4l_ros.report.atlas import joined
 from d4l_ros.report.mosaic import draw_mosaic, page_of
@@ -39,6 +39,7 @@ PAGE_PERIOD = 5.0  # s, to read a page of the mosaic
 DEPTH = 100  # of the topics that carry a message from each robot
 # rviz's costmap colours run from blue to red between these. It hides 0, and draws 99 cyan and 100 magenta.
 LOWEST, HIGHEST = 1, 98
+GROWTH = 128  # cells; rviz rebuilds a map, and logs that, whenever its size changes
 
 
 class MonitorNode(TickingNode):
@@ -102,12 +103,10 @@ class MonitorNode(TickingNode):
 
     def _show(self, kind: str, robot: WatchedRobot, array: MarkerArray) -> None:
         """All robots' markers of a kind share a topic, so that rviz needs no display for each robot."""
-        for marker in array.markers:
+        markers = [restyled_trail(each, self._view) for each in array.markers] if kind == 'labels' else array.markers
+        for marker in markers:
             marker.ns = f'{robot.name}/{marker.ns}'
-            if kind == 'labels':
-                width = max(marker.scale.x, TRAIL_WIDTH * self._view.line)
-                marker.scale = Vector3(x=width, y=width, z=width)
-        self._markers[kind].publish(array)
+        self._markers[kind].publish(MarkerArray(markers=markers))
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
         for robot in self._robots:
@@ -117,7 +116,11 @@ class MonitorNode(TickingNode):
 
 
 def _drawable(grid: Grid) -> Grid:
-    return dataclasses.replace(grid, cells=np.where(grid.cells < 0, grid.cells, grid.cells.clip(LOWEST, HIGHEST)))
+    cells = np.where(grid.cells < 0, grid.cells, grid.cells.clip(LOWEST, HIGHEST))
+    # With an unknown border, as rviz lets each edge of a map bleed into the opposite one.
+    cells = np.pad(cells, [(1, 1 + -(size + 2) % GROWTH) for size in cells.shape], constant_values=UNKNOWN)
+    x, y = grid.origin
+    return dataclasses.replace(grid, origin=(x - grid.resolution, y - grid.resolution), cells=cells)
 
 
 def main() -> int:

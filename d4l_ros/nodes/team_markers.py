@@ -12,19 +12,25 @@ from visualization_msgs.msg import Marker
 from d4l_ros.nodes.diagnostics import SILENCE
 from d4l_ros.nodes.markers import marker
 from d4l_ros.nodes.watched_robot import WatchedRobot
-from d4l_ros.report.mosaic import HEARD_COLOUR, LOST_COLOUR, WHITE, Colour
+from d4l_ros.report.mosaic import HEARD_COLOUR, LOST_COLOUR, TRAIL_COLOURS, WHITE, Colour
 from d4l_ros.report.team_frame import FRAME
 from d4l_ros.report.viewport import Viewport
 
-BLACK, GREY = (0, 0, 0), (64, 64, 64)
+GREY = (64, 64, 64)
 HUSKY_LENGTH = 1.0  # m
 # In lines of text. The heights only say what covers what.
-TRAIL_WIDTH, ARROW_LENGTH = 0.35, 1.4
+TRAIL_WIDTH, ARROW_LENGTH = 0.45, 1.6
 LINE_HEIGHT, ARROW_HEIGHT, TEXT_HEIGHT = 0.05, 0.3, 0.6
 
 
 def team_markers(robots: Sequence[WatchedRobot], view: Viewport) -> list[Marker]:
     return [*_arrows(robots, view), *_captions(robots, view), *_links(robots, view), *_scale(view), _note(robots, view)]
+
+
+def restyled_trail(trail: Marker, view: Viewport) -> Marker:
+    """One of a robot's `debug/labels`, made to stand out."""
+    width, colour = max(trail.scale.x, TRAIL_WIDTH * view.line), TRAIL_COLOURS.get(trail.ns, WHITE)
+    return marker(trail.ns, trail.type, trail.header.frame_id, width, colour, points=trail.points, action=trail.action)
 
 
 def _arrows(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker]:
@@ -44,7 +50,7 @@ def _captions(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker
         yield _text('captions', text if place else '', place or spot, view, id=index)
         if place:
             leaders += spot, (place[0], place[1] - np.sign(place[1] - spot[1]) * view.line / 2)
-    yield _lines('leaders', leaders, 0.06, BLACK, view)
+    yield _lines('leaders', leaders, 0.06, WHITE, view)
 
 
 def _links(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker]:
@@ -67,7 +73,7 @@ def _links(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker]:
 def _scale(view: Viewport) -> Iterator[Marker]:
     left, bottom = np.array([view.x, view.y]) - view.side / 2 + view.line
     length = view.scale_length
-    yield _lines('scale', [(left, bottom), (left + length, bottom)], 0.15, BLACK, view)
+    yield _lines('scale', [(left, bottom), (left + length, bottom)], 0.15, WHITE, view)
     yield _text('scale', f'{length:g} m', (left + length / 2, bottom + 0.8 * view.line), view, id=1)
 
 
@@ -79,7 +85,7 @@ def _note(robots: Sequence[WatchedRobot], view: Viewport) -> Marker:
 
 def _text(name: str, text: str, middle: Any, view: Viewport, **fields: Any) -> Marker:
     action = Marker.ADD if text else Marker.DELETE
-    label = marker(name, Marker.TEXT_VIEW_FACING, FRAME, view.line, BLACK, text=text, action=action, **fields)
+    label = marker(name, Marker.TEXT_VIEW_FACING, FRAME, view.line, WHITE, text=text, action=action, **fields)
     label.scale.x = 0.3 * view.line  # which rviz takes for the width of a space
     (label.pose.position,) = _points([middle], TEXT_HEIGHT * view.line)
     return label

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,11 +43,11 @@ class WatchedRobot:
         self.status: Any = None
         self.warning = ''  # its learner's worst finding
         self.kept: Grid | None = None  # all the slip that it has published, in the team's frame
+        self.grids: dict[str, Grid] = {}  # the latest, by field of `Maps`, in its odometry frame
         self.odometry = team.starts[namespace]  # that frame's pose in the team's
         self._has_start = namespace not in team.guessed
         self._team, self._show = team, show
         self._site_ns: int | None = None  # when it last told where on the site it is
-        self._grids: dict[str, Grid] = {}
         self._kept_window: Grid | None = None
         self._trail = np.empty((0, 2))
         self._pose: TransformStamped | None = None
@@ -84,18 +84,9 @@ class WatchedRobot:
         return self.odometry.then(_pose_of(self._pose)) if self._pose else self.odometry
 
     @property
-    def has_pose(self) -> bool:
-        return self._pose is not None
-
-    @property
     def trail(self) -> Array:
         """Its recent labels (n, 2), in the team's frame."""
         return self.odometry.to_world(self._trail)
-
-    @property
-    def grids(self) -> Mapping[str, Grid]:
-        """The latest of each, by field of `Maps`, in its odometry frame."""
-        return self._grids
 
     def caption(self) -> str:
         return self.name + (' (not heard)' if self.silent else ' (paused)' if self.status.paused else '')
@@ -122,7 +113,7 @@ class WatchedRobot:
         return [transform_message(now_ns, FRAME, odometry, self.odometry), moving]
 
     def keep_map(self) -> None:
-        window = self._grids.get('slip')
+        window = self.grids.get('slip')
         # The odometry's frame turns as the robot skids, so a window needs the pose of its own moment.
         if window and window is not self._kept_window and self._site_ns in (None, window.stamp_ns):
             self.kept = updated(self.kept, window, self.odometry, FRAME, whole=self._site_ns is not None)
@@ -145,7 +136,7 @@ class WatchedRobot:
         self._overlay, self._seen = overlay, time.monotonic()
 
     def _on_grid(self, layer: str, relay: Any, grid: OccupancyGrid) -> None:
-        self._grids[layer] = to_grid(grid)
+        self.grids[layer] = to_grid(grid)
         self._adopt(grid)
         relay.publish(grid)
 

@@ -109,6 +109,7 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
 
 def _save_maps(mapper: Mapper, log: RobotLog, folder: Path) -> None:
     log.run, log.site = mapper.export_run(), mapper.export_site()
+    log.odometry_on_site = mapper.odometry_on_site()
     save_map(log.run, folder)
     if log.site:
         save_map(log.site, folder, 'site_map')

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_hex
@@ -16,6 +18,8 @@ from d4l_ros.report.robot_log import N_BINS, Reliability, RobotLog
 from d4l_ros.values import Array, Grid, Label
 
 UNFAMILIAR_COLOUR = (70, 70, 70)
+SEEN_OPACITY = 0.43
+TEAM_MAP_PIXELS = 1000  # about as wide as a browser shows it
 _FEW_COLOURS = ('#009e73', '#7b4fb3', '#e69f00', '#3aa5dc', '#cc79a7', '#444444', '#8c5a2b', '#9aa80f')
 
 
@@ -79,24 +83,33 @@ def slip_map(atlas: Atlas, trail: Sequence[Label]) -> Figure:
     return figure
 
 
-def team_map(grid: Grid, felt: Grid) -> Figure:
-    """What was felt is drawn strongly, and what was only seen is pale."""
+def team_map(seen: Grid, felt: Grid, ends: Mapping[str, Array], axes_names: str) -> Figure:
+    """What was felt is drawn strongly, and what was only seen is pale. `ends` are x and y by the robots' colours."""
     # A UTM zone's numbers are too long for ticks.
-    offset = np.where(np.abs(grid.origin) > 1e4, np.round(grid.origin, -2), 0)
+    offset = np.where(np.abs(seen.origin) > 1e4, np.round(seen.origin, -2), 0)
     start = f', from {offset[0]:.0f}, {offset[1]:.0f}' if offset.any() else ''
-    figure, axes = _chart(f"x and y in the team's frame, m{start}")
+    figure, axes = _chart(f'{axes_names}, m{start}')
     figure.set_size_inches(11.7, 6)
     axes.set_position((0.05, 0.08, 0.94, 0.9))
-    for layer, opacity in ((grid, 110), (felt, 255)):
-        picture = np.zeros((*layer.cells.shape, 4), np.uint8)
-        known = layer.cells >= 0
-        picture[known, :3], picture[known, 3] = slip_colours(layer.cells[known] / 100), opacity
-        low = layer.origin - offset
-        high = low + np.array(layer.cells.shape[::-1]) * layer.resolution
-        axes.imshow(picture, origin='lower', extent=(low[0], high[0], low[1], high[1]), interpolation='nearest')
-        if layer is grid:
-            _frame(figure, axes, low - 1, high + 1)
+    corners = np.vstack([_corners(seen), *ends.values()]) - offset
+    margin = 1 + 0.02 * np.ptp(corners, axis=0).max()
+    _frame(figure, axes, corners.min(axis=0) - margin, corners.max(axis=0) + margin)
+    pixel = np.ptp(axes.get_xlim()) / TEAM_MAP_PIXELS
+    for layer, opacity in ((seen, SEEN_OPACITY), (felt, 1)):
+        # Where a pixel spans several cells it shows the worst, or a small slip could fall between two pixels.
+        reach = math.ceil(pixel / layer.resolution)
+        cells = cv2.dilate(layer.cells.astype(np.int16), np.ones((reach, reach), np.uint8))
+        picture = np.dstack([slip_colours(cells / 100), (cells >= 0) * round(255 * opacity)]).astype(np.uint8)
+        extent = tuple((_corners(layer) - offset).T.flat)
+        axes.imshow(picture, origin='lower', extent=extent, interpolation='nearest', zorder=1)  # above the grid lines
+    for colour, end in ends.items():
+        axes.plot(*(end - offset), 'D', color=colour, markeredgecolor='white', markersize=9)
     return figure
+
+
+def _corners(grid: Grid) -> Array:
+    """The lowest x and y, and the highest."""
+    return np.array(grid.origin) + np.outer((0, grid.resolution), grid.cells.shape[::-1])
 
 
 def _frame(figure: Figure, axes: Axes, low: Array, high: Array) -> None:

@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, hatching, slip_colours
+from d4l_ros.report.overlay import hatching, slip_colours
 from d4l_ros.values import Array
 
 Colour = tuple[int, int, int]
@@ -22,7 +22,9 @@ WIDTH, HEIGHT = 560, 800
 MAX_TILES = 10  # more would be too small to read, so a larger team takes turns
 LEGEND_HEIGHT, HEADING_HEIGHT, LINE_HEIGHT, GAP = 72, 40, 17, 4
 BACKGROUND, PANEL, WHITE, AMBER = (24, 24, 24), (48, 48, 48), (255, 255, 255), (255, 200, 60)
-HEARD_COLOUR, LOST_COLOUR = (120, 255, 140), (255, 220, 0)  # of a radio link; red would pass for slip
+HEARD_COLOUR, LOST_COLOUR = (120, 255, 140), WHITE  # of a radio link; red would pass for slip
+TRAIL_COLOURS = {'grip': (170, 235, 255), 'slip': (255, 190, 0)}  # bright, to show on the map's blue and red
+ANOMALY_COLOUR = (255, 0, 255)  # as the tracker draws them
 UNKNOWN_COLOUR = (112, 137, 134)  # rviz's, for a cell of -1
 MAP_ALPHA = 0.55  # as in config/monitor.rviz
 STALE_BRIGHTNESS = 0.25
@@ -88,12 +90,16 @@ def _legend() -> Image.Image:
         return np.asarray(swatch)
 
     rows = {
-        'Camera': {'grip to slip': slip_colours(ramp), 'unknown': np.where(striped[..., None], stripes, 128)},
+        'Camera': {
+            'grip to slip': slip_colours(ramp),
+            'unknown': np.where(striped[..., None], stripes, 128),
+            'anomaly, on the map': dot(ANOMALY_COLOUR),
+        },
         'Map': {
             'grip to slip': seen,
             'unknown': np.full(shape, UNKNOWN_COLOUR),
-            'gripped': dot(GRIP_COLOUR),
-            'slipped': dot(SLIP_COLOUR),
+            'gripped': dot(TRAIL_COLOURS['grip']),
+            'slipped': dot(TRAIL_COLOURS['slip']),
         },
         'Radio': {'heard': np.full((3, 28, 3), HEARD_COLOUR), 'lost': np.full((5, 28, 3), LOST_COLOUR)},
     }

@@ -7,12 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from d4l_ros.report import charts
 from d4l_ros.report.atlas import joined
 from d4l_ros.report.labels import Thresholds, draw_labels
 from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay
 from d4l_ros.report.page import chart, document, key, picture, table, tag
 from d4l_ros.report.robot_log import Reliability, RobotLog
+from d4l_ros.sensing.geodesy import is_utm
 from d4l_ros.sensing.pose import Pose
 
 Summary = Mapping[str, Any]  # the content of summary.json, or one robot's part of it
@@ -25,7 +28,7 @@ def render_report(summary: Summary, logs: Sequence[RobotLog]) -> str:
     return document(
         'Slip learning report',
         *_overview(summary, colours),
-        *_team_map(logs),
+        *_team_map(logs, colours),
         *_learning(summary, logs),
         *_radio(summary, logs, colours),
         *(_robot(log, summary['robots'][log.name], colours, is_open=len(logs) <= MAX_OPEN) for log in logs),
@@ -67,25 +70,41 @@ def _overview(summary: Summary, colours: Mapping[str, str]) -> Iterator[Element]
     yield tag('ul', *warnings, css='warnings') if warnings else tag('p', 'No warnings.')
 
 
-def _team_map(logs: Sequence[RobotLog]) -> Iterator[Element]:
+def _team_map(logs: Sequence[RobotLog], colours: Mapping[str, str]) -> Iterator[Element]:
     """Of the robots in the commonest shared frame, or else of those that have start poses."""
     frames = Counter(log.site.slip.frame for log in logs if log.site)
     if frames:
         frame = max(frames, key=frames.__getitem__)
         placed = {log.name: (log.site, Pose()) for log in logs if log.site and log.site.slip.frame == frame}
-        how = f'their positions in {frame}'
+        odometry = {log.name: log.odometry_on_site for log in logs if log.name in placed}
+        how, axes = f'their positions in {frame}', 'east and north' if is_utm(frame) else 'x and y on the site'
     else:
         placed = {log.name: (log.run, Pose(*log.start_pose)) for log in logs if log.run and log.start_pose}
-        how = 'their start poses and their odometry, which drifts'
+        odometry = {name: pose for name, (_, pose) in placed.items()}
+        how, axes = 'their start poses and their odometry, which drifts', 'x and y of the start poses'
     if not placed:
         return
     seen = joined([(export.slip, pose) for export, pose in placed.values()], '')
     felt = joined([(export.felt, pose) for export, pose in placed.values()], '')
+    ends = {
+        colours[log.name]: pose.to_world(np.array([label.x, label.y]))
+        for log in logs
+        for label in log.trail.items()[-1:]
+        if (pose := odometry.get(log.name))
+    }
+    tints = {
+        'felt grip': f'rgb{GRIP_COLOUR}',
+        'felt slip': f'rgb{SLIP_COLOUR}',
+        'looked firm': f'rgba{(*GRIP_COLOUR, charts.SEEN_OPACITY)}',
+        'even odds': f'rgba{(*EVEN_COLOUR, charts.SEEN_OPACITY)}',
+        'looked slippery': f'rgba{(*SLIP_COLOUR, charts.SEEN_OPACITY)}',
+    }
     left_out = ', '.join(log.name for log in logs if log.name not in placed)
-    caption = f'The robots are placed by {how}. Strong colours were felt, pale ones only seen; blank is unknown.'
+    caption = f'The robots are placed by {how}. A diamond in its colour marks the last label of each.'
     caption += f' Left out for want of a place: {left_out}.' if left_out else ''
     yield tag('h2', "The team's map")
-    yield tag('div', chart(charts.team_map(seen, felt), 'The site.', caption), css='row wide')
+    yield tag('p', *(key(colour, text) for text, colour in tints.items()), 'Blank ground is unknown.')
+    yield tag('div', chart(charts.team_map(seen, felt, ends, axes), 'The site.', caption), css='row wide')
 
 
 def _learning(summary: Summary, logs: Sequence[RobotLog]) -> Iterator[Element]:

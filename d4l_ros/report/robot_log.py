@@ -12,6 +12,7 @@ from d4l_ros.report.gallery import Gallery
 from d4l_ros.report.labels import MAX_JUDGEMENTS
 from d4l_ros.report.tracking import TrackerLog
 from d4l_ros.sensing.clocks import SteadyClock
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import SECOND, Array, Judgement, Label, LabelledPatches, Maps, Prediction
 
 Item = TypeVar('Item')
@@ -101,6 +102,7 @@ class RobotLog:
         self.atlas: Atlas | None = None
         self.run: Export | None = None  # the map in the odometry's frame, at the end
         self.site: Export | None = None
+        self.odometry_on_site: Pose | None = None
         self.start_pose: tuple[float, float, float] | None = None  # by the team file
         self.trail = Thinned[Label](MAX_TRAIL)
         self.judgements = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)  # after their seconds into the replay

@@ -18,7 +18,7 @@ ORBIT_DISTANCE = 30.0  # m from the camera down to the frame that it follows, as
 SIGHT = 6.0  # m shown round each point, so that what a robot's camera has mapped is in view
 FILL = 0.8  # of the side; the rest is for the captions and the scale
 EASING = 0.15  # of the way in each step, so that a trail that expires does not make the view jump
-LINE = 1 / 42  # of the side: a line of text, which is then 20 pixels high in the default window
+LINE = 1 / 39  # of the side: a line of text, which is then 22 pixels high in the default window
 LETTER = 0.55  # of a line: the width of a digit in rviz's font
 ROWS = (2, -2, 3, -3, 4, -4, 5, -5)  # lines above its robot where a caption may go, best first
 

@@ -131,7 +131,9 @@ def test_the_teams_grids_keep_to_rvizs_ramp_and_the_relayed_ones_are_untouched(r
         heard.append([ros.collect(OccupancyGrid, f'/monitor/{way}{layer}', LATCHED) for way in ('', 'a/slip/')])
     ros.wait_for(lambda: all(map(all, heard)))
     for drawn, relayed in heard:
-        assert list(drawn[-1].data) == [1, 1, -1, 50, 98, 98, 98]
+        team = to_grid(drawn[-1])
+        assert team.cells[1, :9].tolist() == [-1, 1, 1, -1, 50, 98, 98, 98, -1]
+        assert ((team.cells >= 0).sum(), team.origin) == (6, pytest.approx((-0.2, -0.2)))
         assert (relayed[-1].header.frame_id, list(relayed[-1].data)) == ('a/odom', grid.cells[0].tolist())
 
 
