@@ -17,14 +17,16 @@ from d4l_ros.offline.check import Check, CheckResult
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import SECOND, Severity
 
-MAX_SECONDS = 3600
+SECONDS, MAX_SECONDS = 30, 3600
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('bags', nargs='*', type=Path, metavar='BAG', help='a bag folder, or a .mcap, .db3 or .bag file')
     parser.add_argument('--live', action='store_true', help='listen to a running robot instead')
     parser.add_argument('--namespace', default='', help="with --live: the robot's namespace, if there are several")
-    parser.add_argument('--seconds', type=float, default=30, help='with --live: how long to listen (default: 30)')
+    parser.add_argument(
+        '--seconds', type=float, default=SECONDS, help='with --live: how long to listen (default: %(default)s)'
+    )
     add_parameter_options(parser)
 
 
@@ -34,15 +36,20 @@ def run(arguments: argparse.Namespace) -> int:
     if not 0 < arguments.seconds <= MAX_SECONDS:
         raise UsageError(f'--seconds is {arguments.seconds:g}; keep it above 0 and at most {MAX_SECONDS}.')
     of_robot = parameters_of(arguments)
+    namespaces = {}
     if arguments.live:
         of_robot.remark([arguments.namespace])
         reports = _check_live(arguments.namespace, of_robot, arguments.seconds)
     else:
-        reports = {r.name: _check_recording(r, of_robot(r.name)) for r in of_robot.open(arguments.bags)}
+        if arguments.namespace or arguments.seconds != SECONDS:
+            of_robot.warn('--namespace and --seconds have no effect on a bag.')
+        recordings = of_robot.open(arguments.bags)
+        namespaces = {each.name: each.namespace for each in recordings}
+        reports = {each.name: _check_recording(each, of_robot(each.name)) for each in recordings}
 
     for name, report in reports.items():
         print(name, *_describe(report), sep='\n', end='\n\n')
-    print(_parameter_file(reports), end='', flush=True)
+    print(_parameter_file(reports, namespaces), end='', flush=True)
     for name, report in reports.items():
         if report.errors:
             raise InputError(f'{name} cannot learn: {report.errors[0].sentence}')
@@ -72,9 +79,11 @@ def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: 
     return {namespace or 'This robot': check.report(choice)}
 
 
-def _parameter_file(reports: dict[str, CheckResult]) -> str:
+def _parameter_file(reports: dict[str, CheckResult], namespaces: dict[str, str]) -> str:
     sections = [
-        dump_parameters(report.parameters, changed_only=True, namespace=name if len(reports) > 1 else '')
+        dump_parameters(
+            report.parameters, changed_only=True, namespace=(namespaces[name] or name) if len(reports) > 1 else ''
+        )
         for name, report in reports.items()
         if report.parameters != Parameters()
     ]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import logging
 from pathlib import Path
 
 from d4l_ros.errors import InputError, UsageError
 from d4l_ros.offline.settings import Settings
 from d4l_ros.parameters import Parameters, override, walk
+
+_log = logging.getLogger(__name__)
 
 
 def add_parameter_options(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +40,7 @@ def parameters_of(arguments: argparse.Namespace) -> Settings:
         override(Parameters(), overrides)
     except InputError as error:
         raise UsageError(str(error)) from None
-    return Settings(arguments.config, overrides, recorded=not arguments.ignore_recorded)
+    return Settings(arguments.config, overrides, recorded=not arguments.ignore_recorded, say=_log.warning)
 
 
 def _parse_setting(setting: str) -> tuple[str, object]:

@@ -61,7 +61,7 @@ class Section:
             else:
                 meant = '/'.join(part for part in namespace if part not in _WILDCARDS)
                 nearest = max(namespaces, key=lambda name: difflib.SequenceMatcher(None, meant, name).ratio())
-                cure = f'the nearest is {nearest}' if nearest else 'this one has no namespace'
+                cure = f'the nearest is {nearest}' if nearest else 'this one is taken to have no namespace'
             yield f'The section {self.pattern} matches no robot here, so it is not used; {cure}.'
         elif node in NODES:
             for name, _, value in walk(override(Parameters(), self.values)):

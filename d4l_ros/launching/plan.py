@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 from d4l_ros.errors import InputError
-from d4l_ros.files.parameter_file import load_parameters, read_yaml
+from d4l_ros.files.parameter_file import ParameterFile, load_parameters
 from d4l_ros.files.team_file import load_team, require_member
 from d4l_ros.labelling.effort import A200_FIRM_EFFORT
 from d4l_ros.parameters import walk
@@ -90,20 +90,22 @@ def plan_husky(arguments: HuskyArguments, host: Host) -> Plan:
     params_file = _path(arguments.params_file)
     given = {'node.team_file': _path(arguments.team_file), 'node.model_file': _path(arguments.model)}
     overrides = {name: str(value) for name, value in {**given, 'model.site': arguments.site}.items() if value}
-    sim_time = arguments.use_sim_time or bool(params_file and _sets_sim_time(read_yaml(params_file)))
+    file = ParameterFile(params_file)
+    sim_time = arguments.use_sim_time or file.uses_sim_time(namespace)
     learner, tracker, bridge, recorder = _robot(namespace, params_file, overrides, sim_time=sim_time)
 
-    nodes = [learner, tracker]
+    nodes, namespaces = [learner, tracker], [namespace]
     settings = load_parameters(params_file, namespace=namespace, overrides=overrides).node
     if team_file := _path(settings.team_file):
         team = load_team(team_file)
         require_member(team, settings.robot_name(namespace))
+        namespaces += [name for name in team.names if name != settings.robot_name(namespace)]
         nodes = [_on_dds(learner), tracker] if team.link == 'dds' else [learner, tracker, bridge]
     if arguments.record:
         nodes.append(recorder)
     if arguments.nav2:
         nodes += _filter_info_servers(namespace, sim_time)
-    return Plan(tuple(nodes), host.environment)
+    return Plan(tuple(nodes), host.environment, greeting=' '.join(_warnings(file.remarks(namespaces))))
 
 
 def plan_sim(arguments: SimArguments, host: Host) -> Plan:
@@ -125,9 +127,9 @@ def plan_sim(arguments: SimArguments, host: Host) -> Plan:
 
 def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
     from d4l_ros.bags.bag import open_bags  # here, to keep them out of a robot's start
-    from d4l_ros.bags.recording import open_recordings
     from d4l_ros.launching.playable import require_playable
     from d4l_ros.messages.topics import Role
+    from d4l_ros.offline.settings import Settings
 
     bag = _path(arguments.bag)
     if not bag:
@@ -136,14 +138,16 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
         raise InputError(f'`ros2 bag` cannot play the ROS 1 bag {bag}; use `d4l replay`.')
     opened = open_bags([bag])[0]  # only a folder of ROS 1 bags gives several
     storage = require_playable(opened, host.environment.get('ROS_DISTRO', ''))
-    recordings = open_recordings([bag], lambda name: load_parameters(_path(arguments.params_file), namespace=name))
+    said: list[str] = []
+    settings = Settings(_path(arguments.params_file), {}, say=said.append)
+    recordings = settings.open([bag], others=None)
     for recording in recordings:
         recording.require(Role.IMAGE, Role.COMMAND)
     robots = {recording.name: checked_namespace(recording.namespace) for recording in recordings}
     topics = sorted({source.topic for recording in recordings for source in recording.choice.sources})
     options = f'--clock 100 --rate {arguments.speed:g} --delay {PLAYER_DELAY} --disable-keyboard-controls'.split()
     player = ('ros2', 'bag', 'play', str(opened.path), *options, '--topics', *topics)
-    plan = _sandbox(robots, arguments, host)
+    plan = _sandbox(robots, arguments, host, recorded=settings.recorded)
     efforts = (recording.choice.source(Role.EFFORT) for recording in recordings)
     packages = sorted({source.type.partition('/')[0] for source in efforts if source})
     warnings = [
@@ -151,7 +155,7 @@ def plan_replay(arguments: ReplayArguments, host: Host) -> Plan:
         for package in packages
         if not importlib.util.find_spec(package)
     ]
-    greeting = ' '.join([plan.greeting, *opened.warnings, *warnings])
+    greeting = ' '.join([plan.greeting, *said, *opened.warnings, *warnings])
     return dataclasses.replace(plan, player=player, storage=storage, greeting=greeting)
 
 
@@ -245,7 +249,11 @@ def _filter_info_servers(namespace: str, sim_time: bool) -> list[NodePlan]:
 
 
 def _sandbox(
-    robots: Mapping[str, str], arguments: SandboxArguments, host: Host, starts: Mapping[str, list[int]] | None = None
+    robots: Mapping[str, str],
+    arguments: SandboxArguments,
+    host: Host,
+    starts: Mapping[str, list[int]] | None = None,
+    recorded: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Plan:
     """A team, by name and namespace, that cannot reach a real robot, a real link or a robot's checkpoints."""
     out = _path(arguments.out) or host.scratch
@@ -254,7 +262,8 @@ def _sandbox(
     team_file = out / 'team.yaml'
     nodes: list[NodePlan] = []
     for name, namespace in robots.items():
-        overrides = {'node.robot': name, 'node.team_file': str(team_file), 'node.checkpoint_folder': str(out)}
+        overrides = dict((recorded or {}).get(name, {}))
+        overrides |= {'node.robot': name, 'node.team_file': str(team_file), 'node.checkpoint_folder': str(out)}
         if model := _path(arguments.model):
             overrides['node.model_file'] = str(model)
         learner, tracker, _, _ = _robot(namespace, _path(arguments.params_file), overrides, sim_time=True)
@@ -268,20 +277,19 @@ def _sandbox(
         files.update(monitor.files)
     taken = host.environment.get('ROS_DOMAIN_ID', '').strip().lstrip('0') == str(arguments.domain)
     domain = arguments.domain + 1 if taken else arguments.domain
+    remarks = ParameterFile(_path(arguments.params_file)).remarks(robots.values())
     return Plan(
         tuple(nodes),
         private_environment(host.environment, domain),
         files,
         precompile=True,
-        greeting=f'Running on this machine only, with ROS_DOMAIN_ID={domain}.',
+        greeting=' '.join([f'Running on this machine only, with ROS_DOMAIN_ID={domain}.', *_warnings(remarks)]),
         farewell=f"Each robot's model.npz is under {out}.",
     )
 
 
-def _sets_sim_time(document: object) -> bool:
-    if not isinstance(document, dict):
-        return False
-    return document.get('use_sim_time') is True or any(map(_sets_sim_time, document.values()))
+def _warnings(sentences: list[str]) -> list[str]:
+    return [f'Warning: {sentence}' for sentence in sentences]
 
 
 def _path(text: str) -> Path | None:

@@ -120,9 +120,10 @@ class D4lNode(RobotNode):
         if self._sim_time and not self.now_ns():
             sentence = 'use_sim_time is set but nothing publishes /clock; play the bag with --clock, or unset it.'
             inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
+        cautions = [Finding('doubtful_parameters', Severity.WARNING, each) for each in self.parameters.cautions()]
         return [
             StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
-            StatusRow('learning', status_line(status), self._learner.findings()),
+            StatusRow('learning', status_line(status), [*cautions, *self._learner.findings()]),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
         ]

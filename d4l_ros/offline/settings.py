@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from d4l_ros.bags.bag import Bag, open_bags
@@ -16,17 +15,25 @@ from d4l_ros.parameters import Parameters, override, walk
 
 _LIVE_ONLY = ('node.', 'radio.', 'simulated_link.')  # they had no bearing on what was learned
 
-_log = logging.getLogger(__name__)
-
 
 class Settings:
     """Call it with a robot's name."""
 
-    def __init__(self, config: Path | None, overrides: Mapping[str, object], *, recorded: bool = True) -> None:
-        self.notes: dict[str, str] = {}  # by robot: what it takes from its recording
+    def __init__(
+        self,
+        config: Path | None,
+        overrides: Mapping[str, object],
+        *,
+        recorded: bool = True,
+        say: Callable[[str], None] = lambda sentence: None,
+    ) -> None:
+        """Notes and warnings are kept, and also handed to `say` at once."""
+        self.recorded: dict[str, dict[str, object]] = {}  # by robot: the values in effect of those that were recorded
+        self.notes: dict[str, str] = {}  # the same in a sentence
         self.warnings: list[str] = []
         self.recorded_files: list[Path] = []
         self._file, self._overrides, self._uses_recorded = ParameterFile(config), overrides, recorded
+        self._say = say
         self._of_robot: dict[str, Parameters] = {}
 
     def __call__(self, name: str) -> Parameters:
@@ -35,7 +42,7 @@ class Settings:
         return self._of_robot[name]
 
     def open(self, paths: Sequence[Path], *, others: Collection[str] | None = ()) -> list[Recording]:
-        """Open the bags, and log where their parameters come from.
+        """Open the bags, and note where their parameters come from.
 
         A section for neither these robots nor the `others` gets a warning; with None, it may be for anyone.
         """
@@ -64,7 +71,7 @@ class Settings:
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
-            _log.warning('Warning: %s', sentence)
+            self._say(f'Warning: {sentence}')
 
     def _recorded(self, robot: RobotBags) -> dict[str, object]:
         """What differs from the defaults. One learner plays all of a robot's bags, so the latest counts."""
@@ -95,13 +102,13 @@ class Settings:
     def _note(self, name: str, recorded: Mapping[str, object]) -> None:
         if not recorded:
             return
-        now = {key: value for key, _, value in walk(self(name))}
+        self.recorded[name] = now = {key: value for key, _, value in walk(self(name)) if key in recorded}
         listed = ', '.join(
             f'{key} = {_shown(now[key])}' + (f' as given, not {_shown(value)}' if now[key] != value else '')
             for key, value in recorded.items()
         )
         self.notes[name] = f'It uses the parameters recorded in its {PARAMETER_FILE}: {listed}.'
-        _log.info('%s: %s', name, self.notes[name])
+        self._say(f'{name}: {self.notes[name]}')
 
 
 def _recorded_file(bag: Bag) -> Path | None:

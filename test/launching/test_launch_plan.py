@@ -211,3 +211,25 @@ def test_the_monitor_watches_the_robots_and_rviz_opens_one_image_panel(host, arg
     assert plan.nodes[0].parameters['robots'] == robots
     (text,) = plan.files.values()
     assert text.count('rviz_default_plugins/Image') == 1
+
+
+def test_sections_for_others_change_nothing_and_one_for_nobody_is_named(host, save):
+    params_file = save("""
+        amcl: {ros__parameters: {use_sim_time: true}}
+        husky/**: {ros__parameters: {use_sim_time: true, drive.lag: 1}}
+        /big_huksy/**: {ros__parameters: {labels.gamma: 0.2}}
+        """)
+    team_file = save('robots: [husky, big_husky]', 'team.yaml')
+    plan = plan_husky(HuskyArguments(namespace='big_husky', params_file=params_file, team_file=team_file), host)
+    assert plan.nodes[0].parameters == {'node.team_file': team_file, 'use_sim_time': False}
+    assert plan.greeting.count('matches no robot') == plan.greeting.count('the nearest is big_husky') == 1
+    assert 'matches no robot' in plan_sim(SimArguments(params_file=params_file), host).greeting
+
+
+def test_a_replay_takes_the_recorded_parameters_under_the_files(host, save, bag, tmp_path):
+    shutil.copytree(bag, tmp_path / 'drive')
+    save('{drive.lag: 1, labels.gamma: 0.2, node.checkpoint_folder: /robot}', 'drive/parameters.yaml')
+    plan = plan_replay(ReplayArguments(bag=str(tmp_path / 'drive'), params_file=save('labels.gamma: 0.3')), host)
+    given = by_name(plan)['d4l'].parameters
+    assert (given['drive.lag'], given['labels.gamma'], given['node.checkpoint_folder']) == (1, 0.3, str(host.scratch))
+    assert 'drive.lag = 1.0' in plan.greeting

@@ -1,5 +1,3 @@
-import logging
-
 import pytest
 
 from d4l_ros.bags.writer import write_bag
@@ -26,8 +24,7 @@ def opened(paths, config=None, overrides=None, **options):
     return settings
 
 
-def test_each_robot_has_its_own_recorded_parameters_under_those_that_are_given(bag, tmp_path, caplog):
-    caplog.set_level(logging.INFO, 'd4l_ros')
+def test_each_robot_has_its_own_recorded_parameters_under_those_that_are_given(bag, tmp_path):
     paths = [
         bag('a', 'fleet/one', 'drive.turning_gain: 0.7, drive.lag: 1, labels.gamma: 0.2, node.team_file: /gone'),
         bag('b', 'two', 'drive.turning_gain: 1.2'),
@@ -39,7 +36,7 @@ def test_each_robot_has_its_own_recorded_parameters_under_those_that_are_given(b
     assert settings('fleet_one') == override(common, {'drive.turning_gain': 0.7, 'drive.lag': 0.5})
     assert settings('two') == override(common, {'drive.turning_gain': 1.2})
     assert settings('three') == common
-    assert 'drive.turning_gain = 0.7, drive.lag = 0.5 as given, not 1.0' in caplog.text
+    assert 'drive.turning_gain = 0.7, drive.lag = 0.5 as given, not 1.0' in settings.notes['fleet_one']
     assert (list(settings.notes), settings.warnings) == (['fleet_one', 'two'], [])
     assert opened(paths, recorded=False)('two') == Parameters()
 
