@@ -28,6 +28,8 @@ from d4l_ros.launching.supervision import RESTART_DELAY, Process, Step, Supervis
 from launch import Action, LaunchContext, LaunchDescription
 
 _SAVING_TIME = '30'  # s from Ctrl-C to harsher signals; launch's 5 are too few for a team's checkpoints on one disk
+# On SIGTERM or SIGKILL, `ros2 launch` leaves its processes running. With this from util-linux, Linux stops them.
+_NO_ORPHANS = 'setpriv --pdeathsig TERM'
 
 
 def launch_description(make_plan: Callable[[Any, Host], Plan], arguments_type: type) -> LaunchDescription:
@@ -38,7 +40,8 @@ def launch_description(make_plan: Callable[[Any, Host], Plan], arguments_type: t
             get_logger('d4l_ros').warning(sentence)
         plan = make_plan(read_arguments(arguments_type, context.launch_configurations), this_host())
         prepare(plan)
-        return _Run(plan).actions()
+        # None leaves room for the user's own `--launch-prefix`, such as a debugger.
+        return _Run(plan, None if context.launch_configurations.get('launch-prefix') else _NO_ORPHANS).actions()
 
     declarations = [
         DeclareLaunchArgument(name, default_value=str(definition.default), description=definition.description)
@@ -50,10 +53,15 @@ def launch_description(make_plan: Callable[[Any, Host], Plan], arguments_type: t
 class _Run:
     """Tells the supervisor of launch's events, and does as it says."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, prefix: str | None) -> None:
         self._plan = plan
         self._supervisor = Supervisor(plan)
-        self._options = {'env': dict(plan.environment), 'output': 'both', 'sigterm_timeout': _SAVING_TIME}
+        self._options = {
+            'env': dict(plan.environment),
+            'output': 'both',
+            'sigterm_timeout': _SAVING_TIME,
+            'prefix': prefix,
+        }
 
     def actions(self) -> list[Action]:
         actions = [LogInfo(msg=self._plan.greeting)] if self._plan.greeting else []
@@ -61,6 +69,7 @@ class _Run:
             action = Node(
                 package=node.package,
                 executable=node.executable,
+                exec_name=node.executable,  # or the log would call it by the prefix
                 arguments=node.command_line(),
                 respawn=node.respawn,
                 respawn_delay=RESTART_DELAY,
@@ -78,7 +87,8 @@ class _Run:
         def heard(event: Any) -> list[Action]:
             if not supervisor.heard(process, event.text.decode(errors='replace')):
                 return []
-            return self._watched(ExecuteProcess(cmd=list(self._plan.player), **self._options), supervisor.player)
+            player = ExecuteProcess(cmd=list(self._plan.player), name='player', **self._options)
+            return self._watched(player, supervisor.player)
 
         def ended(event: Any, context: LaunchContext) -> list[Action]:
             step, error = supervisor.ended(process, event.returncode, time.monotonic(), stopping=context.is_shutdown)

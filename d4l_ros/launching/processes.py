@@ -74,7 +74,7 @@ class NodeProcess:
     def __init__(self, plan: NodePlan, log_path: Path) -> None:
         self.plan = plan
         self.log_path = log_path
-        command = [executable_of(plan), *plan.command_line()]
+        command = [str(executable_of(plan)), *plan.command_line()]
         with log_path.open('w') as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
 

@@ -82,6 +82,14 @@ def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch
     assert process.returncode == 0
 
 
+def test_the_nodes_save_and_stop_when_only_the_launch_is_terminated(ros, launch, tmp_path):
+    process, read = launch('husky')
+    ros.wait_for(lambda: READY in read() and 'd4l' in ros.node.get_node_names())
+    process.terminate()
+    ros.wait_for(lambda: not {'d4l', 'dmd_tracker'} & set(ros.node.get_node_names()))
+    assert (tmp_path / 'd4l' / 'default' / 'robot' / 'checkpoint.npz').is_file()
+
+
 def test_a_learner_that_refuses_ends_the_launch(ros, launch, tmp_path):
     (folder := tmp_path / 'd4l' / 'default' / 'robot').mkdir(parents=True)
     (folder / 'other.npz').touch()  # so that only the node can tell that it needs the seed
@@ -94,7 +102,7 @@ def test_a_learner_that_refuses_ends_the_launch(ros, launch, tmp_path):
 def test_a_replay_whose_player_dies_fails_and_names_no_results(ros, launch, tmp_path):
     write_bag(tmp_path / 'bag', 'a200_0001', Scenario(1).robot('a200_0001').run(2))
     process, read = launch('replay', bag=tmp_path / 'bag', domain=72)
-    os.kill(*ros.wait_for(lambda: pids(read(), 'ros2')), signal.SIGKILL)
+    os.kill(*ros.wait_for(lambda: pids(read(), 'player')), signal.SIGKILL)
     assert fails_without_orphans(ros, process, read)
     assert 'is under' not in read()
 
