@@ -26,8 +26,8 @@ from d4l_ros.parameters.launch import SimArguments
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
 
-SECONDS = 60  # of simulated learning
-SPEED = 4.0
+SECONDS = 60  # of simulated learning; long enough for a robot's lessons to reach its teammates
+SPEED = 4.0  # times real time, to keep the demo short; a slower computer drops images
 
 
 class DemoScore(NamedTuple):

@@ -18,10 +18,10 @@ FINAL = 'Stopping after'
 
 RESTART_DELAY = 2.0  # s; as in Nav2, whose lifecycle manager waits 10 s for a server to return
 MAX_SHORT_LIVES = 5  # in a row; then it will never run, and each start takes seconds from the robot's other work
-SHORT_LIFE = 60.0  # s
+SHORT_LIFE = 60.0  # s; the default time between checkpoints, so a node that lives longer makes progress
 REFUSED = 1  # the exit code of a node that cannot use its settings or find its libraries
 
-_TAIL = 4000  # characters of each process's output are kept
+_TAIL = 4000  # characters of each process's output are kept, which hold its last lines and the end of a traceback
 _INTERRUPTED = (-2, 130)  # exit codes after Ctrl-C, of a process that was still starting
 
 

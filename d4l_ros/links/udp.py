@@ -9,7 +9,7 @@ import threading
 from d4l_ros.errors import InputError
 from d4l_ros.values import Team
 
-_LOOK_UP_S = 5.0
+_LOOK_UP_S = 5.0  # between look-ups of a host name, whose address changes with its robot's DHCP lease
 _MAX_BYTES = 256  # longer datagrams are no packets of ours, and may be cut short
 _MAX_BATCH = 512  # so that a flood cannot hold the caller
 

@@ -13,18 +13,18 @@ from d4l_ros.links.xbee_settings import Settings, misfits, unjoined
 from d4l_ros.parameters.radio import RadioParameters
 from d4l_ros.values import Team
 
-_TURN_S = 0.01
-_REOPEN_S = 0.5
+_TURN_S = 0.01  # about as long as a full packet takes on the serial line at 115200 baud
+_REOPEN_S = 0.5  # so that an unplugged module costs no processor time
 _POLL_S = 1.0  # the module is asked this often whether it has joined, which also shows that it is alive
-_SILENCE_S = 3.0
+_SILENCE_S = 3.0  # three polls, so that one lost reply does not reopen the port
 
 # A module queues about four packets, and retries those for an absent robot for seconds. So only a few packets for one
 # neighbour may await their status. A status can be lost, so the wait for it has an end.
 _MAX_PENDING = 2
 _STATUS_S = 1.0
 
-_MAX_OUTGOING = 16  # for each neighbour
-_MAX_INCOMING = 512
+_MAX_OUTGOING = 16  # for each neighbour; blocks that waited longer are stale, and the oldest go
+_MAX_INCOMING = 512  # over four seconds of a full serial line, while the node is busy
 
 
 def require_port(parameters: RadioParameters) -> None:

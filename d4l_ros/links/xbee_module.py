@@ -38,7 +38,7 @@ BITS_PER_BYTE = 10  # on the serial line, with its start and stop bits
 FRAMING_BYTES = 18  # around a packet on the serial line
 
 _GAP_S = 0.1  # a message that pauses this long has lost bytes
-_WRITE_TIMEOUT_S = 2.0
+_WRITE_TIMEOUT_S = 2.0  # or a stalled USB adapter would hold its thread for ever
 _MAX_MESSAGE_BYTES = 600  # the longest message, with every byte escaped
 _PACKETS = (common.ReceivePacket, common.ExplicitRXIndicatorPacket, raw.RX64Packet, raw.RX16Packet)
 _STATUSES = (common.TransmitStatusPacket, raw.TXStatusPacket)

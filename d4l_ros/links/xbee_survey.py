@@ -14,10 +14,10 @@ from d4l_ros.links.xbee_settings import Settings
 # Ours, the factory's, then the other standard ones.
 BAUD_RATES = (115200, 9600, 57600, 38400, 19200, 230400, 4800, 2400, 1200, 460800, 921600)
 
-_PATIENCE_S = 1.0
+_PATIENCE_S = 1.0  # for a reply, which takes a fifth of this at 1200 baud
 _GUARD_S = 1.1  # the silence that must surround `+++`
 _STATUS_S = 6.0  # a module looks for a route before it gives up
-_TRIES = 3
+_TRIES = 3  # so that a lossy link is not taken for none
 _DISCOVERY_TENTHS = 60  # where the firmware has no NT setting
 
 

@@ -27,6 +27,7 @@ from d4l_ros.nodes.inbox import Inbox, SimClock, Unwatched
 from d4l_ros.parameters import Parameters, override, walk
 
 TICK = 0.02  # s; the period of a Husky's control loop
+RADIO_DEPTH = 500  # blocks; twenty seconds of the default budget
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

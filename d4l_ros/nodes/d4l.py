@@ -11,9 +11,9 @@ from typing import Any
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team, require_member
 from d4l_ros.launching.supervision import FINAL, READY
-from d4l_ros.nodes.base import RobotNode, run
+from d4l_ros.nodes.base import RADIO_DEPTH, RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
-from d4l_ros.nodes.diagnostics import SILENCE, Diagnostics, StatusRow, worst_fault
+from d4l_ros.nodes.diagnostics import REPORT_PERIOD, SILENCE, Diagnostics, StatusRow, worst_fault
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
@@ -32,7 +32,6 @@ from d4l_ros.values import (
     merge_findings,
 )
 
-RADIO_DEPTH = 500  # blocks; twenty seconds of the default budget
 LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many seconds apart
 
 
@@ -59,7 +58,7 @@ class D4lNode(RobotNode):
         self.each_tick(self._advance)
         self._grids = GridOutputs(self, self._learner)
         self._debug = DebugOutputs(self, self._learner)
-        self.every(1.0, self._report)
+        self.every(REPORT_PERIOD, self._report)
         self.every(settings.log_period, self._log_status)
         company = f'in a team of {len(team.members)}' if team else 'alone'
         self.get_logger().info(f'{READY} as {self.robot}, {company}.')

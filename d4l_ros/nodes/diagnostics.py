@@ -13,10 +13,11 @@ from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.conversions import header
 from d4l_ros.values import SECOND, Finding, Severity
 
-SILENCE = 10.0  # s, after which a robot or a link is shown as lost
+REPORT_PERIOD = 1.0  # s, as of ROS's diagnostic updater; an aggregator calls a row stale after 5 s
+SILENCE = 10.0  # s; ten statuses or five idle hellos, after which a robot or a link is shown as lost
 _GRACE = 5.0  # s; until discovery is done, much seems missing
-_PLAYER_PATIENCE = 30.0  # s, for a player or a simulator to send its first message
-_MEMORY = 60.0  # s; a finding that returns sooner is not logged again
+_PLAYER_PATIENCE = 30.0  # s for the first message; a large team's learners start first, and then the player waits
+_MEMORY = 60.0  # s; a finding that returns sooner is not logged again, or one that flickers would fill the log
 _USUAL_AT_FIRST = {'one_class': 60.0}  # s for which a finding is no news, as every fresh start has it
 
 

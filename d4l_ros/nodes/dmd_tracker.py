@@ -22,7 +22,7 @@ from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracker.traction import EXPERTS, Traction
 from d4l_ros.values import SECOND, Array, Finding, Reading, Severity
 
-_MARKER_LIFETIME = 2  # s
+_MARKER_LIFETIME = 2  # s; outlasts a few lost images, and clears the view when this node stops
 _PICTURE_PERIOD = SECOND // 8  # the pictures are for people
 _IDLE = {
     'traction': 'No yaw rate has arrived lately; check the IMU or the odometry.',

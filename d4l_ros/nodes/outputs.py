@@ -18,9 +18,9 @@ from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, dr
 from d4l_ros.robot.learner import Learner
 from d4l_ros.values import SECOND, Grid, Label, Odometry, Prediction
 
-COMPRESSED_SIDE = 640  # pixels
-TRAIL_LENGTH = 1000  # labels
-TRAIL_STEP = 0.15  # m
+COMPRESSED_SIDE = 640  # pixels; a RealSense's default width, so that a finer camera takes no more of the Wi-Fi
+TRAIL_LENGTH = 1000  # labels; with the step below, 150 m of driving in one marker message
+TRAIL_STEP = 0.15  # m; under a wheel's diameter, and a robot that turns on the spot adds nothing
 
 
 class OverlayOutputs:

@@ -13,14 +13,11 @@ from d4l_ros.files.key_file import team_key
 from d4l_ros.files.team_file import load_team, require_member
 from d4l_ros.links import Link
 from d4l_ros.links.udp import UdpLink
-from d4l_ros.nodes.base import RobotNode, run
+from d4l_ros.nodes.base import RADIO_DEPTH, RobotNode, run
 from d4l_ros.nodes.conversions import block_message, to_block
-from d4l_ros.nodes.diagnostics import Diagnostics, StatusRow
+from d4l_ros.nodes.diagnostics import REPORT_PERIOD, Diagnostics, StatusRow
 from d4l_ros.radio.bridge import Bridge
 from d4l_ros.values import Finding, LinkHealth, Severity, Team
-
-_DEPTH = 500
-_REPORT_S = 1.0
 
 
 class RadioBridgeNode(RobotNode):
@@ -37,11 +34,11 @@ class RadioBridgeNode(RobotNode):
         self._link = self._open_link(team)
         self._link_name = team.link
         self._bad_block = ''
-        self._rx = self.publisher(msg.Block, 'radio/rx', _DEPTH)
+        self._rx = self.publisher(msg.Block, 'radio/rx', RADIO_DEPTH)
         self._diagnostics = Diagnostics(self)
-        self.listen(msg.Block, 'radio/tx', self._queue, _DEPTH)
+        self.listen(msg.Block, 'radio/tx', self._queue, RADIO_DEPTH)
         self.each_tick(self._exchange)
-        self.every(_REPORT_S, self._report)
+        self.every(REPORT_PERIOD, self._report)
 
     def close(self) -> None:
         self._link.close()

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from d4l_ros.values import Kind
 
 VERSION = 1
-TAG_BYTES = 8
-TICKET_BYTES = 6
-MAX_VALUES = 64
+TAG_BYTES = 8  # a forger needs about 2**63 tries, and each further byte is one value less
+TICKET_BYTES = 6  # so that two starts all but never draw the same
+MAX_VALUES = 64  # with a block's 20 bytes of overhead, Zigbee's 84
 MAX_COUNTER = 2**32 - 1
 NO_TICKET = bytes(TICKET_BYTES)
 

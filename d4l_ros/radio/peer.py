@@ -12,8 +12,8 @@ from d4l_ros.radio.session import Session, Unconfirmed
 from d4l_ros.radio.traffic import Allowance, Meter
 from d4l_ros.values import Block, Finding, LinkHealth, Severity
 
-_RETRY_S = 0.25
-_ATTEMPTS = 6
+_RETRY_S = 0.25  # between hellos, which leaves time for an answer over a few hops
+_ATTEMPTS = 6  # hellos for each doubt; at 50 % loss, all are lost one time in 64
 _TRUST_S = 1.0  # so soon after a fresh packet, a bad one is no reason for a handshake
 
 # Bad packets provoke hellos. These two bound what a stream of them can take from a neighbour's share of the budget.

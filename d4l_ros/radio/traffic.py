@@ -2,7 +2,7 @@
 
 import math
 
-_MEMORY_S = 10.0
+_MEMORY_S = 10.0  # of a measured rate; it spans several packets even on a large team's slow links
 
 
 class Allowance:
