@@ -45,7 +45,7 @@ def _arrows(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker]:
 
 def _captions(robots: Sequence[WatchedRobot], view: Viewport) -> Iterator[Marker]:
     spots, texts = np.array([robot.pose[:2] for robot in robots]), [robot.caption() for robot in robots]
-    leaders = []
+    leaders: list[Any] = []
     for index, (spot, text, place) in enumerate(zip(spots, texts, view.place_captions(spots, texts), strict=True)):
         yield _text('captions', text if place else '', place or spot, view, id=index)
         if place:

@@ -58,11 +58,15 @@ class WatchedRobot:
         node.listen(TransformStamped, f'{prefix}/debug/site', self._on_site, LATCHED)
         node.listen(msg.SlipStatus, f'{prefix}/slip/status', self._on_status, 1)
         node.listen(CompressedImage, f'{prefix}/slip/overlay/compressed', self._on_overlay, 1)
-        relayed = [(OccupancyGrid, topic, LATCHED, self._on_grid, layer) for layer, topic in GRID_TOPICS.items()]
-        relayed += [(MarkerArray, f'debug/{kind}', 1, self._on_markers, kind) for kind in ('labels', 'anomalies')]
-        for message_type, topic, qos, receive, name in relayed:
+
+        def relay(message_type: Any, topic: str, qos: Any, receive: Callable[..., None], name: str) -> None:
             publisher = node.publisher(message_type, f'/monitor{prefix}/{topic}', qos)
             node.listen(message_type, f'{prefix}/{topic}', functools.partial(receive, name, publisher), qos)
+
+        for layer, topic in GRID_TOPICS.items():
+            relay(OccupancyGrid, topic, LATCHED, self._on_grid, layer)
+        for kind in ('labels', 'anomalies'):
+            relay(MarkerArray, f'debug/{kind}', 1, self._on_markers, kind)
 
     @property
     def own_name(self) -> str:
