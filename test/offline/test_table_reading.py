@@ -84,6 +84,15 @@ def test_a_table_without_a_heading_loses_no_row(read):
         ('time;a\n0;1.125\n1;2.250\n', [1.125, 2.25], '1.125 on line 2 may have decimals or thousands'),
         ('time,a\n23:58,1\n23:59,2\n00:00,3\n00:01,4\n', [1, 2, 3, 4], 'steps back on line(s) 4'),
         ('date,a\nQ2,1\nQ1,2\n', [1, 2], 'cannot be read as times'),
+        ('time,a\n0,1\n1,#####\n#####\n2,2\n', [1, np.nan, 2], '1, on line(s) 3.'),
+        ('a,time\n1,0\n#####,1\n#ERROR,2\n', [1, np.nan, np.nan], '2, on line(s) 3, 4'),
+        ('time,a\n9:00,#NUM!\n9:01,1\n9:02,2\n9:03,NA\n', [np.nan, 1, 2, np.nan], '2, on line(s) 2, 5'),
+        ('a\n1\n\n2\n\n', [1, 2], 'Empty lines were left out: 3;'),
+        ('day,a\nMon,1\nTue,2\nWeek 1 total,3\nMon,3\nTue,4\nGesamt,10\n', [1, 2, 3, 4], "total,3'), 7 ('Gesamt"),
+        ('time,a\n0,1\n1,2\n2,3\n95th percentile,3\n', [1, 2, 3], "5 ('95th"),
+        ('time,a\n0,1\n1,2\n,3\n', [1, 2, 3], 'no time on line(s) 4'),
+        (',450\n0,1.5\n1,2.5\n', [1.5, 2.5], 'Line 1 was taken as the heading'),
+        ('site,Datum,Uhr,a\nx,1.3.25,10:01,2\nx,1.3.25,10:00,1\n', [1, 2], 'Uhr runs backwards'),
     ],
 )
 def test_what_is_left_out_or_assumed_is_named(read, text, values, words):
@@ -95,6 +104,18 @@ def test_what_is_left_out_or_assumed_is_named(read, text, values, words):
 @pytest.mark.parametrize('name', ['T', 't', 'response time', 'sample', 'frame', 'Time on task (s)', ''])
 def test_a_measurement_named_like_a_time_is_tracked(read, name):
     assert read(f'time,{name},b\n0,20,1\n1,22,1\n2,21,1\n').values.tolist() == [[20, 1], [22, 1], [21, 1]]
+
+
+@pytest.mark.parametrize(('name', 'is_time'), [('T', False), ('T (°C)', False), ('T [s]', True), ('t', True)])
+def test_a_temperature_that_falls_steadily_is_no_time(read, name, is_time):
+    assert read(f'{name},a\n90,1\n80,2\n70,3\n').values[0].tolist() == ([3] if is_time else [90, 1])
+
+
+@pytest.mark.parametrize('pattern', ['20{}', '2024-W{}', '{}. März 2024'])
+def test_a_first_column_that_may_be_a_falling_time_is_pointed_out(read, pattern):
+    rows = [f'{pattern.format(n)};{n % 3}' for n in range(10, 20)]
+    assert read('\n'.join(['when;a', *rows])).warnings == []
+    assert '--order newest-first' in read('\n'.join(['when;a', *rows[::-1]])).warnings[0]
 
 
 @pytest.mark.parametrize('name', ['time', 'Datum'])

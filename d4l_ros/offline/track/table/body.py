@@ -85,9 +85,12 @@ class Body:
             raise InputError(f'{self.path} exceeds the limit of {MAX_CELLS:,} cells for a table; split it.')
         kinds = np.zeros((len(lines), width), np.uint8)
         kinds[np.arange(width) < np.array(lengths)[:, None]] = cells
-        is_data = _is_data(kinds)
+        is_data = _is_data(kinds, np.array(lengths))
         if not is_data.any():
-            raise InputError(f'{self.path} has no rows of numbers; give a table with one row for each moment.')
+            raise InputError(
+                f'{self.path} has no rows of numbers; give a table with one row for each moment, '
+                'and a # before comments only.'
+            )
 
         found, extents = np.array(lines)[is_data], np.array(lengths)[is_data]
         room = max(heading.width, int(np.median(extents)))
@@ -99,20 +102,25 @@ class Body:
         return found, kinds[is_data]
 
     def _name_what_is_left_out(self) -> None:
-        joined, left_out = [], []
+        joined, left_out, gaps, previous = [], [], array('i'), 0
         for row, is_data in self._marked_rows():
+            if self.lines[0] < row.line <= self.lines[-1] and row.line > previous + 1:
+                gaps.append(previous + 1)
+            previous = row.last_line
             if row.last_line > row.line:
                 joined.append(f'{row.line} to {row.last_line}')
             if not is_data and row != self.heading:
                 left_out.append(f'{row.line} ({"#" * row.comment + self.delimiter.join(row.cells)[:30]!r})')
         if joined:
             self.warnings.append(f'Quotes join these lines into one row: {some(joined)}.')
+        if gaps and self.kinds.shape[1] == 1:  # where they may be missing values
+            self.warnings.append(f'Empty lines were left out: {some(gaps)}; write NA for a missing value.')
         if left_out:
             self.warnings.append(f'Lines left out as titles, notes or summaries: {some(left_out)}; see --heading.')
 
 
-def _is_data(kinds: Array) -> Array:
-    """Which rows lie from the first row of numbers to the last, and are no summaries."""
+def _is_data(kinds: Array, lengths: Array) -> Array:
+    """Which rows lie from the first row of numbers to the last, and are no summaries. `lengths` count typed cells."""
     words = kinds == Kind.SUMMARY
     has_digits = 2 * (kinds >= Kind.CODE).sum(axis=0) > len(kinds)
     names_rows = (np.arange(kinds.shape[1]) == 0) & (2 * words.sum(axis=0) <= len(kinds))
@@ -120,7 +128,11 @@ def _is_data(kinds: Array) -> Array:
     # In other columns "max" may be a value like any other, unless it first appears at the foot.
     foot = words[:, ~words[: len(kinds) // 2].any(axis=0)].any(axis=1)
     foot |= has_digits[0] & (kinds[:, 0] == Kind.WORD)  # a summary in any language
+    if 2 * np.sum(kinds[:, 0] >= Kind.WHOLE) > len(kinds):
+        foot |= kinds[:, 0] == Kind.CODE  # 95th percentile
     numeric = (kinds >= Kind.WHOLE).any(axis=1) & ~summary
+    if numeric.any():  # then a row such as `10:30,#DIV/0!` has a number that is missing
+        numeric |= (kinds[np.arange(len(kinds)), lengths - 1] == Kind.MISSING) & (kinds[:, 0] == Kind.CODE) & ~summary
     begun = np.logical_or.accumulate(numeric)
     goes_on = np.logical_or.accumulate((numeric & ~foot)[::-1])[::-1]
     return begun & goes_on & ~summary

@@ -13,10 +13,14 @@ _NUMBER = {
     for mark, group in ('.,', ',.')
 }
 _PLAIN = {mark: str.maketrans(mark, '.', f"{group}' ") for mark, group in ('.,', ',.')}
-# Spreadsheets write their errors, in any language, like #DIV/0! and #NAME?.
-_MISSING = re.compile(r'[-–—?]?|n/?a|-?nan|null|none|[+-]?inf(inity)?|#n/?[adv]|#\S+[!?]|err:\d+', re.IGNORECASE)
+# Spreadsheets write their errors, in any language, like #DIV/0! and #NAME?, and a number that does not fit as ####.
+_MISSING = re.compile(
+    r'[-–—?]?|n/?a|-?nan|null|none|[+-]?inf(inity)?|#(n/?[adv]|\S+[!?]|error|getting_data|##+)|err:\d+', re.IGNORECASE
+)
 _SUMMARY = re.compile(
-    r'(grand |sub-?)?totals?\b.*|(sum|mean|average|avg|median|min(imum)?|max(imum)?|std?\.? ?dev|std|count)[.:]?',
+    r'(\S+ ){0,2}((sub-?)?totals?|sum|mean|average)\b.*'  # Week 1 total, Mean (14 days)
+    r'|(avg|median|min(imum)?|max(imum)?|std?\.? ?dev|std|count)[.:]?'
+    r'|(\w*summe|gesamt|mittelwert|durchschnitt|somme|moyenne|suma|promedio|totale)[.:]?',
     re.IGNORECASE,
 )
 

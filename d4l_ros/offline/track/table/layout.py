@@ -34,7 +34,7 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     line = 1
     for typed in reader:
         cells = [cell.strip() for cell in typed]
-        if comment := bool(cells) and cells[0].startswith('#') and kind_of(cells[0]) != Kind.MISSING:
+        if comment := _is_comment(cells):
             cells[0] = cells[0].lstrip('# ')
             if delimiter == ' ' and not cells[0]:
                 del cells[0]
@@ -43,6 +43,13 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         if cells:
             yield Row(line, reader.line_num, cells, len(typed), comment)
         line = reader.line_num + 1
+
+
+def _is_comment(cells: list[str]) -> bool:
+    if not cells or not cells[0].startswith('#'):
+        return False
+    # #### is a cell too narrow for its number if other numbers follow, and a rule across the page if none do.
+    return kind_of(cells[0]) != Kind.MISSING or (cells[0].startswith('##') and not any(map(is_number, cells)))
 
 
 def top_rows(start: str, delimiter: str) -> list[Row]:
@@ -73,9 +80,12 @@ def find_heading(top: list[Row]) -> Row | None:
     columns = zip_longest(*(map(kind_of, row.cells) for row in numeric), fillvalue=Kind.MISSING)
     usual = [min(median_high([kind for kind in column if kind] or [Kind.MISSING]), Kind.WHOLE) for column in columns]
 
+    # pandas and spreadsheets leave the corner empty above the names of rows.
+    cornered = [row for row in numeric if not row.cells[0]] == numeric[:1] != numeric
+
     def is_data(row: Row) -> bool:
         odd = (0 < kind_of(cell) < kind >= Kind.CODE for cell, kind in zip(row.cells, usual, strict=False))
-        return row.has_number and not row.comment and not any(odd)
+        return row.has_number and not row.comment and not any(odd) and not (cornered and row is numeric[0])
 
     above = list(takewhile(lambda row: not (is_data(row) and len(row.cells) >= width), top))
     headings = [row for row in above if not row.comment and not is_data(row) and 2 * len(row.cells) > width]
