@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
 from d4l_ros.report.overlay import hatching, slip_colours
 from d4l_ros.values import Array
@@ -64,7 +64,11 @@ def _tile(tile: Tile, width: int, height: int) -> Image.Image:
     room = height - HEADING_HEIGHT
     if tile.overlay is not None:
         pixels = (tile.overlay * STALE_BRIGHTNESS).astype(np.uint8) if tile.stale else tile.overlay
-        picture.paste(ImageOps.pad(Image.fromarray(pixels), (width, room), color=PANEL), (0, HEADING_HEIGHT))
+        scale = min(width / pixels.shape[1], room / pixels.shape[0])
+        # ImageOps.pad would fail on a sliver, whose narrow side it rounds to nothing.
+        down, across = (max(1, round(scale * side)) for side in pixels.shape[:2])
+        corner = (width - across) // 2, HEADING_HEIGHT + (room - down) // 2
+        picture.paste(Image.fromarray(pixels).resize((across, down)), corner)
     draw = ImageDraw.Draw(picture)
     draw.text((6, 1), _shortened(tile.name, _font(16, bold=True), width - 12), WHITE, _font(16, bold=True))
     draw.text((6, 21), _shortened(tile.state, _font(13), width - 12), AMBER if tile.stale else WHITE, _font(13))
