@@ -1,5 +1,6 @@
 """Agreement on quadratic losses, whose joint minimum is known: the mean of the robots' own minima."""
 
+import copy
 import dataclasses
 
 import numpy as np
@@ -60,11 +61,17 @@ class Network:
         return max(np.linalg.norm(own - self.best[part]) for own in values) / np.linalg.norm(self.best[part])
 
 
-@pytest.fixture
-def settled():
+@pytest.fixture(scope='module')
+def settled_once():
     network = Network(TRIO)
     network.run(90)
+    network.sent.clear()
     return network
+
+
+@pytest.fixture
+def settled(settled_once):
+    return copy.deepcopy(settled_once)
 
 
 @pytest.mark.parametrize(

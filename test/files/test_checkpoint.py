@@ -88,6 +88,7 @@ def test_damage_anywhere_is_refused_or_changes_nothing(path):
     flipped = (whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(0, len(whole), 5))
     n_refused = 0
     for damaged in itertools.chain(flipped, (whole[:at] for at in range(0, len(whole), 97))):
+        path.unlink()  # or ext4 would flush each overwritten file to the disk
         path.write_bytes(damaged)
         try:
             assert same(load_model(path), model)
