@@ -9,13 +9,16 @@ BUILT := install/built
 REAL_PREFIXES := $(filter-out $(CURDIR)/%,$(subst :, ,$(AMENT_PREFIX_PATH)))
 STAND_INS := $(foreach name,tf2_msgs clearpath_platform_msgs,$(if $(wildcard $(REAL_PREFIXES:%=%/share/$(name))),,dev/$(name)))
 
-.PHONY: demo test lint bench build parameters clean
+.PHONY: demo test test-wheel lint bench build parameters clean
 
 demo: build  ## Run a simulated team of three as ROS processes
 	@$(RUN) python -m d4l_ros.launching.demo
 
 test: build  ## Run all tests; ARGS go to pytest
 	$(RUN) python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-wheel:  ## Install the wheel on Python 3.10 with Humble's libraries, and run it and the core's tests
+	dev/test_wheel $(ARGS)
 
 lint: build  ## Check style, types and layers
 	$(RUN) ruff check

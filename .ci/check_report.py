@@ -1,4 +1,6 @@
-"""Fails unless a JUnit report shows that every test file ran, with no skips but those for want of launch_ros."""
+"""check_report.py REPORT [FOLDER]: fails if a JUnit report has a skip that is not for want of launch_ros, or lacks a
+test file of that folder.
+"""
 
 import sys
 from pathlib import Path
@@ -26,4 +28,6 @@ def complaints(report: Path, files: list[Path]) -> list[str]:
 
 
 if __name__ == '__main__':
-    sys.exit('\n'.join(complaints(Path(sys.argv[1]), sorted(Path('test').rglob('test_*.py')))) or 0)
+    report, *folders = map(Path, sys.argv[1:])
+    files = sorted(file for folder in folders for file in folder.rglob('test_*.py'))
+    sys.exit('\n'.join(complaints(report, files)) or 0)

@@ -7,6 +7,13 @@ os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')
 os.environ.setdefault('OPENCV_FOR_THREADS_NUM', '1')
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if 'data' in getattr(item, 'fixturenames', ()):
+            item.add_marker('data')
+
+
 @pytest.fixture(scope='session')
 def data():
     """The folder of data sets; `docs/data.md` says where each comes from."""

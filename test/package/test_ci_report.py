@@ -22,7 +22,9 @@ def test_ci_names_every_test_that_did_not_run_but_those_that_need_ros2_launch(tm
     for name, text in FILES.items():
         (tmp_path / 'test' / f'{name}.py').write_text(text)
     subprocess.run([sys.executable, '-m', 'pytest', '--junitxml=report.xml'], cwd=tmp_path, check=True)
-    checked = subprocess.run([sys.executable, CHECK, 'report.xml'], cwd=tmp_path, capture_output=True, text=True)
+    checked = subprocess.run(
+        [sys.executable, CHECK, 'report.xml', 'test'], cwd=tmp_path, capture_output=True, text=True
+    )
     assert checked.returncode == 1
     named = {line.replace('/', '.').split()[0].split('.')[1] for line in checked.stderr.splitlines()}
     assert named == {'test_data', 'test_import', 'test_known_to_fail', 'test_misnamed', 'test_ignored'}
