@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from d4l_ros.bags.salvage import Record
@@ -34,7 +35,7 @@ class Bag:
         match = _ROS1_NAME.fullmatch(path.name) or _ROS2_NAME.fullmatch(path.name)
         return match[1] if match else path.name
 
-    @property
+    @cached_property
     def topics(self) -> dict[str, str]:
         return {topic: kind for file in self.files for topic, kind in file.topics.items()}
 

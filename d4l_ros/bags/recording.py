@@ -14,10 +14,12 @@ from pathlib import Path
 from d4l_ros.bags.bag import Bag, open_bags
 from d4l_ros.bags.robots import RobotBags, find_team
 from d4l_ros.errors import InputError
+from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.convert import Converter, header_stamp, to_readings
-from d4l_ros.messages.images import DepthImageError
-from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source, choose_topics
+from d4l_ros.messages.namespaces import Graph
+from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source
 from d4l_ros.parameters import Parameters, TopicParameters
+from d4l_ros.sensing.frames import refusal
 from d4l_ros.values import SECOND, DepthImage, Image, Origin, Reading, Transform
 
 _CALIBRATIONS = (Role.CAMERA_INFO, Role.DEPTH_INFO)
@@ -47,7 +49,7 @@ class Recording:
         self.namespace = robot.namespace
         self._bags = robot.bags
         self._complaints: dict[str, str] = {}
-        self.choice = self._choose(parameters)
+        self.choice = self._choose(robot.graph, parameters)
         self._starts = {bag: self._first_time(bag) for bag in self._bags}
         self._shifts = self._arrange()
         self._known_mounts: dict[Bag, list[Transform]] = {}
@@ -153,7 +155,7 @@ class Recording:
         return self._known_mounts[bag]
 
     def _find_mounts(self, bag: Bag) -> list[Transform]:
-        """Return the first static transform to each frame."""
+        """Return the first sound static transform to each frame, or else a faulty one, which explains the gap."""
 
         def transforms(topics: list[str]) -> Iterator[Transform]:
             sources = {topic: Source(Role.TF_STATIC, topic, 'tf2_msgs/msg/TFMessage') for topic in topics}
@@ -165,27 +167,31 @@ class Recording:
             until_ns = self._starts[bag] + _TF_WINDOW_NS
             seen: dict[str, list[Transform]] = {}
             for transform in takewhile(lambda t: t.received_ns < until_ns, transforms(['/tf', f'{self.namespace}/tf'])):
-                seen.setdefault(transform.child, []).append(transform)
+                if not refusal(transform):
+                    seen.setdefault(transform.child, []).append(transform)
             for child, (first, *later) in seen.items():
                 fixed = all((t.translation, t.rotation) == (first.translation, first.rotation) for t in later)
                 if fixed and not re.search(r'odom|map$|world$', first.parent):
                     mounts[child] = first
         for source in self.choice.sources:
             if source.role is Role.TF_STATIC:
-                first_of: dict[str, Transform] = {}
+                found: set[str] = set()
                 for transform in transforms([source.topic]):
-                    first_of.setdefault(transform.child, transform)
-                mounts |= first_of
+                    if refusal(transform):
+                        mounts.setdefault(transform.child, transform)
+                    elif transform.child not in found:
+                        found.add(transform.child)
+                        mounts[transform.child] = transform
         return list(mounts.values())
 
-    def _choose(self, parameters: TopicParameters) -> Choice:
-        available = {topic: kind for bag in self._bags for topic, kind in bag.topics.items()}
+    def _choose(self, graph: Graph, parameters: TopicParameters) -> Choice:
+        undecodable: dict[str, InputError] = {}
         while True:
-            choice = choose_topics(available, self.namespace, parameters, self._has_effort)
-            image = choice.source(Role.IMAGE)
-            if parameters.image or not image or not isinstance(self._unusable(image), DepthImageError):
+            choice = choose_topics(graph, self.namespace, parameters, self._has_effort, undecodable)
+            untried = [s for s in choice.sources if s.role in (Role.IMAGE, Role.DEPTH) and s.topic not in undecodable]
+            if not (errors := {source.topic: error for source in untried if (error := self._unusable(source))}):
                 return choice
-            del available[image.topic]
+            undecodable |= errors
 
     def _has_effort(self, source: Source) -> bool:
         skipped: Counter[str] = Counter()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 
 from d4l_ros.bags.bag import Bag
 from d4l_ros.errors import InputError
-from d4l_ros.messages.namespaces import find_robots
+from d4l_ros.messages.namespaces import Graph, find_robots
 from d4l_ros.messages.topics import ROLE_OF_TYPE, Role, input_topics
 from d4l_ros.values import MAX_TEAM_SIZE, SECOND
 
 MAX_NAME_LENGTH = 64
+CROWD = 4  # robots in one bag, from which sorting its messages once is worth the room that it takes
 
 _SPLIT_NS = (-SECOND // 2, 2 * SECOND)  # from the end of a split bag's part to the start of the next
 _PART_NUMBER = re.compile(r'_\d+$')
@@ -22,13 +24,18 @@ class RobotBags:
     name: str
     namespace: str
     bags: list[Bag]
+    graph: Graph = field(init=False)  # of those bags, with any other robots in them
 
 
 def find_team(bags: list[Bag]) -> list[RobotBags]:
     """A namespace is one robot, in however many bags. A bag without one is a robot, unless it belongs with another."""
     robots: list[RobotBags] = []
     for bag in sorted(bags, key=lambda bag: bag.start_ns):
-        for namespace in find_robots(input_topics(bag.topics)) or ['']:
+        inputs = input_topics(bag.topics)
+        namespaces = find_robots(inputs)
+        for file in bag.files if len(namespaces) >= CROWD else ():
+            file.sort_by_topic(inputs)
+        for namespace in namespaces or ['']:
             same = (robot for robot in robots if robot.namespace == namespace)
             robot = next((robot for robot in same if namespace or _belongs(bag, robot)), None)
             if robot is None:
@@ -39,8 +46,15 @@ def find_team(bags: list[Bag]) -> list[RobotBags]:
                 robot.bags.append(bag)
             if len(robots) > MAX_TEAM_SIZE:
                 raise InputError(f'The bags hold more robots than the limit of {MAX_TEAM_SIZE}; give fewer.')
+    graph_of = cache(_graph)
+    for robot in robots:
+        robot.graph = graph_of(*robot.bags)
     _make_names_safe(robots)
     return sorted(robots, key=lambda robot: robot.name)
+
+
+def _graph(*bags: Bag) -> Graph:
+    return Graph(input_topics({topic: kind for bag in bags for topic, kind in bag.topics.items()}))
 
 
 def _belongs(bag: Bag, robot: RobotBags) -> bool:

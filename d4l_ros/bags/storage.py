@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from rosbags import rosbag1, rosbag2
 from d4l_ros.bags import salvage
 from d4l_ros.bags.definitions import RELEASED, TF_MESSAGE, readers_of
 from d4l_ros.bags.salvage import Record, zstd
+from d4l_ros.bags.spool import Spool
 from d4l_ros.errors import InputError
 from d4l_ros.messages.namespaces import absolute
 from d4l_ros.values import SECOND
@@ -42,6 +44,7 @@ class BagFile:
         self.start_ns = self.end_ns = 0
         self.warning = ''
         self._definitions: dict[str, str] = {}  # by type
+        self._sortable: Collection[str] = ()
         self._plain = self._unpack() if _head(path).startswith(_ZSTD_MAGIC) else path
         head = _head(self._plain)
         magic = next((magic for magic in _SCANNERS if head.startswith(magic)), None)
@@ -54,10 +57,21 @@ class BagFile:
         if not self._indexed:
             self._survey()
 
+    def sort_by_topic(self, topics: Collection[str]) -> None:
+        """Expect many readers, each of a few of these topics. Otherwise each would pass over all the others'."""
+        self._sortable = topics
+
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """Yield the messages of these topics by log time, as far as the file can be read."""
-        if not any(topic in self.topics for topic in topics):
-            return
+        if present := {topic for topic in topics if topic in self.topics}:
+            spool = self._spool if all(topic in self._sortable for topic in present) else None
+            yield from spool.records(present) if spool else self._read(present)
+
+    @cached_property
+    def _spool(self) -> Spool | None:
+        return Spool.of(self._read(self._sortable), self._temporary_folder())
+
+    def _read(self, topics: Collection[str]) -> Iterator[Record]:
         n_read = 0
         if self._indexed:
             with suppress(Exception), self._reader() as reader:  # it lets through whatever its decompressors raise
@@ -118,11 +132,15 @@ class BagFile:
                 f'({(time_ns - self.start_ns) / SECOND:.1f} s); stop the recorder before the power, and copy it whole.'
             )
 
-    def _unpack(self) -> Path:
-        """Decompress into a folder that lasts as long as this object: the readers need to seek."""
+    def _temporary_folder(self) -> Path:
+        """One that lasts as long as this object."""
         folder = Path(tempfile.mkdtemp(prefix='d4l-'))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        plain = folder / self.path.stem
+        return folder
+
+    def _unpack(self) -> Path:
+        """Decompress into a file, as the readers need to seek."""
+        plain = self._temporary_folder() / self.path.stem
         with zstd.open(self.path) as packed, plain.open('wb') as file, suppress(EOFError, zstd.ZstdError):
             while block := packed.read1(2**20):
                 file.write(block)

@@ -105,5 +105,7 @@ def _describe(report: CheckResult) -> Iterator[str]:
     if all(finding.severity is Severity.OK for finding in report.findings):
         yield '  Nothing is wrong.'
     yield ''
+    if report.pitch:
+        yield f'  {report.pitch}'
     yield f'  {report.estimate.sentence}'
     yield from (f'    {name} = {value:g}' for name, value in report.estimate.values.items())

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator
 
+from d4l_ros.health.witnesses import SAME
 from d4l_ros.labelling.labeller import HOP, Cues, Labeller
 from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.history import PERIOD, Sample
@@ -15,6 +17,7 @@ MIN_TURNING = 5.0  # s of turns before anything is concluded from them
 PATIENCE = 30.0  # s without a turn
 UNCOMMANDED = 5.0  # s of driving since the last command; braking is over sooner
 MOVING = 0.1  # m/s
+HELD = 2.0  # s, by which a commanded turn has begun to give labels
 ECHO = 0.01  # rad/s; only encoders follow a command this closely
 _WINDOW_PERIOD = HOP * PERIOD
 _MINUTE = round(60 / _WINDOW_PERIOD)  # windows
@@ -31,6 +34,8 @@ class DrivingHealth:
         # In seconds:
         self._moving = self._turning = self._since_turn = self._unmeasured_turning = 0.0
         self._uncommanded = self._longest_uncommanded = 0.0
+        self._held = 0.0  # of the commanded turn, with its sign
+        self._fruitless = 0.0  # of commanded turns beyond HELD, since the last that gave a cue
 
     @property
     def odometry_echoes(self) -> bool:
@@ -43,6 +48,10 @@ class DrivingHealth:
         elif isinstance(reading, EmergencyStop):
             self._emergency = reading.stopped
         for sample in samples:
+            turning = abs(sample.command) > SAME * self._labeller.parameters.min_yaw_rate
+            going_on = turning and self._held * sample.command >= 0
+            self._held = self._held + math.copysign(PERIOD, sample.command) if going_on else 0.0
+            self._fruitless += PERIOD * (abs(self._held) > HELD)
             if abs(sample.speed) > MOVING:
                 self._moving += PERIOD
                 self._uncommanded += PERIOD
@@ -53,7 +62,7 @@ class DrivingHealth:
         self._since_turn += _WINDOW_PERIOD
         if turn or cues.effort or (ground and ground.slip):
             self._turning += _WINDOW_PERIOD
-            self._since_turn = 0.0
+            self._since_turn = self._fruitless = 0.0
         if turn:
             self._unmeasured_turning = 0.0
             self._off_command.append(turn.off_command)
@@ -112,6 +121,12 @@ class DrivingHealth:
         if self._emergency:
             sentence = 'The emergency stop is on, so there are no labels; release it, or correct topics.emergency_stop.'
             return Finding('emergency_stop', Severity.WARNING, sentence)
+        if self._fruitless >= MIN_TURNING:
+            sentence = (
+                'Turns are commanded, but the sensors show none that gives a label; cure any other finding, and check '
+                'that the odometry and the IMU follow the robot.'
+            )
+            return Finding('turns_not_measured', Severity.WARNING, sentence)
         extent = f'{self._turning:.0f} s of turns' if ever else f'no turn for over {PATIENCE:.0f} s'
         sentence = (
             f'There is too little turning ({extent}), and only a turn shows that ground is firm; '

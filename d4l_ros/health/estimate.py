@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from d4l_ros.health.witnesses import agrees
 from d4l_ros.labelling.effort import A200_FIRM_EFFORT, GRIP_MARGIN
 from d4l_ros.labelling.labeller import HOP, WINDOW, Cues, Labeller
 from d4l_ros.parameters import DriveParameters, Parameters, override
@@ -16,7 +17,7 @@ from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, Sample
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.response import Response
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import Array, Command, Effort, Reading
+from d4l_ros.values import Array, Command, Effort, Finding, Reading, Severity
 
 Input = Reading | GroundMotion  # the camera's measurements stand in for its images
 
@@ -27,13 +28,17 @@ HUSKY_LIMITS = ((1.0, 1.0), (2.0, 4.0), (2.0, 6.0))  # yaw rate and acceleration
 # Firm grounds differ from each other, which a drive on one of them cannot show.
 MARGIN = 0.25  # of the yaw rate
 MIN_GAMMA = 0.05  # rad/s
-LOW_GAIN = 0.65
+MAX_GAMMA = 0.6  # of the usual yaw rate; mud takes about half of a turn, and must stay above γ
+USUAL_GAINS = 0.65, 1.4  # a Husky's controller is set for a gain of 1, and firm grounds differ by less than this
+MAX_ASTRAY = 2 / 3  # of the turns; the gain is that of the densest third
+MAX_SLIPPING = 0.1  # of the turns; beyond it, the 90th percentile of the error is that of slip
 
 
 @dataclass(frozen=True)
 class Estimate:
     values: dict[str, float]  # by parameter; only those that the drive can tell
     sentence: str  # what they rest on, or why there are none
+    findings: tuple[Finding, ...] = ()  # what is odd about them
 
 
 class _Fit(NamedTuple):
@@ -45,7 +50,7 @@ def estimate_drive(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
     """Fit the labeller's own models to a drive on firm ground."""
     turning = _estimate_turning(inputs, parameters)
     effort = _estimate_effort(inputs, override(parameters, turning.values))
-    return Estimate(turning.values | effort.values, f'{turning.sentence} {effort.sentence}'.strip())
+    return Estimate(turning.values | effort.values, f'{turning.sentence} {effort.sentence}'.strip(), turning.findings)
 
 
 def _estimate_effort(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
@@ -71,31 +76,62 @@ def _estimate_turning(inputs: Sequence[Input], parameters: Parameters) -> Estima
     limited = any(reading.limited for reading in inputs if isinstance(reading, Command))
     drive = _YawRates(_Playback(inputs, parameters), limited, parameters)
     seconds = drive.turning.sum() * PERIOD
-    if seconds < MIN_TURNING:
+    if drive.commanded.sum() * PERIOD < MIN_TURNING:
         return Estimate({}, 'No estimates: drive for half a minute on firm ground, in turns to the left and right.')
+    if seconds < MIN_TURNING:
+        return Estimate({}, 'No estimates: turns were commanded, but too few were carried out and measured.')
 
     fitted = drive.fit()
     if not 0.1 <= fitted.turning_gain <= 3:
-        return Estimate({}, 'No estimates: the robot does not turn as it is commanded; drive on firm ground.')
+        return _unfit(f'The measured turns are {fitted.turning_gain:.0%} of the driven ones')
     names = ['turning_gain', 'lag'] if drive.shows_lag else ['turning_gain']
     names += [n for n in ('max_yaw_rate', 'max_yaw_acceleration') if getattr(fitted, n) != getattr(parameters.drive, n)]
     values = {f'drive.{name}': round(float(getattr(fitted, name)), 2) for name in names}
     errors, rates = _Playback(inputs, override(parameters, values)).errors()
     astray = np.sign(errors) * (np.abs(errors) > np.maximum(MARGIN * rates, MIN_GAMMA))
-    if not len(astray) or np.abs(astray).mean() > 2 / 3:
-        return Estimate({}, 'No estimates: the turns are too short or too unlike; hold each for 3 s, on firm ground.')
+    findings = tuple(_oddities(fitted, parameters.drive))
+    if not len(astray) or np.abs(astray).mean() > MAX_ASTRAY:
+        if len(astray) * HOP * PERIOD >= MIN_TURNING / 2:
+            return _unfit(f'{np.abs(astray).mean():.0%} of the measured turns stray from the driven ones')
+        cause = f'see {findings[0].name}' if findings else 'hold each turn for 3 s, on firm ground'
+        return Estimate({}, f'No estimates: too few turns could be judged; {cause}.', findings)
 
-    sentence = f'Estimated from {seconds:.0f} s of turns'
-    if fitted.turning_gain < LOW_GAIN:
-        sentence += ' (a gain this low is odd for a Husky, and is what slippery ground would give)'
-    # Shaking errs both ways, and slip one way.
-    if (slipping := abs(astray.mean())) > 0.1:
-        sentence += f', of which {slipping:.0%} look like slip and are left out; for γ, drive on firm ground only.'
-        return Estimate(values, sentence)
     gamma = max(1.5 * np.quantile(np.abs(errors), 0.9), MARGIN * np.median(rates), MIN_GAMMA)
+    sentence = f'Estimated from {seconds:.0f} s of turns'
+    # Shaking errs both ways, and slip one way.
+    if (slipping := abs(astray.mean())) > MAX_SLIPPING:
+        sentence += f', of which {slipping:.0%} look like slip and are left out; for γ, drive on firm ground only.'
+        return Estimate(values, sentence, findings)
+    if gamma > MAX_GAMMA * np.median(rates):
+        return _unfit(f'The measured turns stray by {gamma / 1.5:.2f} rad/s from driven ones of {np.median(rates):.2f}')
     values['labels.gamma'] = round(float(gamma), 2)
     sentence += ', on the assumption that the ground was firm'
-    return Estimate(values, sentence + ('.' if drive.shows_lag else '; for the lag, turn both left and right.'))
+    sentence += '.' if drive.shows_lag else '; for the lag, turn both left and right.'
+    return Estimate(values, sentence, findings)
+
+
+def _unfit(symptom: str) -> Estimate:
+    sentence = f'{symptom}; unless the robot was lifted, pushed or stuck, check the IMU and its mounting.'
+    finding = Finding('turns_unlike_driven', Severity.WARNING, sentence)
+    return Estimate({}, 'No estimates: the robot did not turn as it was driven.', (finding,))
+
+
+def _oddities(fitted: DriveParameters, present: DriveParameters) -> Iterator[Finding]:
+    """Values that no Husky has, unless the parameters say that this robot does."""
+    low, high = USUAL_GAINS
+    if not (low < fitted.turning_gain < high or agrees(fitted.turning_gain / present.turning_gain)):
+        cause = 'ground that was slippery throughout' if fitted.turning_gain < 1 else "the controller's track width"
+        sentence = (
+            f'A turning gain of {fitted.turning_gain:.2f} is odd for a Husky; '
+            f"before you use it, rule out {cause} and the gyro's scale."
+        )
+        yield Finding('odd_turning_gain', Severity.WARNING, sentence)
+    if fitted.lag >= LAGS[-1] > present.lag:
+        sentence = (
+            f'A lag of {LAGS[-1]:g} s or more is odd for a Husky; before you use it, synchronise the clocks, '
+            "and set topics.command to the mux's output."
+        )
+        yield Finding('odd_lag', Severity.WARNING, sentence)
 
 
 class _YawRates:
@@ -111,7 +147,8 @@ class _YawRates:
         self._measured = _smooth(np.where([sample.stopped for sample in samples], np.nan, playback.measured))
         self._valid = np.isfinite(self._measured)
         commands = np.array(self._commands)
-        self.turning = self._valid & (np.abs(commands) >= parameters.labels.min_yaw_rate)
+        self.commanded = np.abs([sample.command for sample in samples]) >= parameters.labels.min_yaw_rate
+        self.turning = self._valid & self.commanded
         self.shows_lag = np.abs(np.diff(_smooth(commands))[self._valid[1:]]).sum() >= MIN_CHANGE
 
     def fit(self) -> DriveParameters:

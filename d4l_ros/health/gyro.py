@@ -139,7 +139,7 @@ class GyroHealth:
         if not imu.frame:
             sentence = f'The IMU has no frame_id, so its {axis} axis is taken for up; set one and {cure}.'
             return Finding('no_imu_frame_id', Severity.WARNING, sentence)
-        sentence = f'No transform joins {self._rig.base_frame} to {imu.frame}, so its {axis} axis is taken for up'
+        sentence = f'{self._rig.gap(imu.frame)}, so its {axis} axis is taken for up'
         return Finding('no_imu_transform', Severity.WARNING, f'{sentence}; {cure}.')
 
 

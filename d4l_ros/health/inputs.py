@@ -6,12 +6,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
-from d4l_ros.health.camera_motion import CameraMotionHealth
-from d4l_ros.health.driving import DrivingHealth
+from d4l_ros.health.blank import BlankImages
+from d4l_ros.health.contradictions import Contradictions
+from d4l_ros.health.driving import MOVING, DrivingHealth
 from d4l_ros.health.effort import EffortHealth
 from d4l_ros.health.gyro import TURNING, GyroHealth
+from d4l_ros.health.pose import PoseHealth
 from d4l_ros.health.streams import Incident, Stream
 from d4l_ros.labelling.labeller import HOLD_NS, Labeller
 from d4l_ros.parameters import Parameters
@@ -34,12 +34,11 @@ from d4l_ros.values import (
     merge_findings,
 )
 
-REVIEW_NS = 2 * SECOND // 5  # between looks at which sensors are faulty
+REVIEW_NS = 2 * SECOND // 5  # a gyro's fault takes 2.5 s to show, and must be known within a label's hold of 3 s
 RECENT_NS = 60 * SECOND  # a passing fault is reported for this long
 MAX_MOTION_DELAY = 0.15  # s; about the robot's own lag, which a larger one would rival
-MAX_IMAGE_DELAY = 1.0
-MAX_LEAD = 0.05
-BLANK_IMAGES = 10  # in a row
+MAX_IMAGE_DELAY = 1.0  # s; images do queue, but seldom for longer
+MAX_LEAD = 0.05  # s; nothing arrives before it is stamped, so this allows only for jitter
 
 # The names of each driver in findings and in sentences.
 _SENSORS = {
@@ -68,7 +67,8 @@ class Health:
         self.streams: dict[type[Reading], Stream] = defaultdict(Stream)
         self.gyro = GyroHealth(parameters.imu, rig)
         self.driving = DrivingHealth(parameters.drive, motion, labeller)
-        self._effort, self._camera_motion = EffortHealth(), CameraMotionHealth()
+        self.contradictions = Contradictions(parameters.drive, motion)
+        self._effort, self._pose, self._blank = EffortHealth(), PoseHealth(), BlankImages()
         self._faults: dict[str, Finding] = {}  # all that have silenced a cue
         self._faulty_ns: dict[Sensor, int] = {}  # when each sensor was last faulty
         self._reviewed_ns = 0
@@ -81,7 +81,6 @@ class Health:
         self._seen: tuple[int, GroundMotion] | None = None  # the camera's last sure measurement, and when it came
         self._image: Image | None = None
         self._calibration: Calibration | None = None
-        self._blank_images = 0
 
     def receive(self, reading: Reading, samples: list[Sample], seen: GroundMotion | None) -> None:
         """Take a reading, the samples that it completed, and the motion that the camera saw in it."""
@@ -97,7 +96,10 @@ class Health:
             case Imu() if self._is_sane(reading, math.hypot(*reading.rates)):
                 fresh = self._seen and self._elapsed_ns - self._seen[0] < STALE
                 self.gyro.receive(reading, self._turn, self._seen[1].yaw_rate if self._seen and fresh else None)
-            case Odometry() | Command():
+            case Odometry():
+                self._is_sane(reading, reading.yaw_rate, reading.speed)
+                self._pose.receive(reading, self._elapsed_ns)
+            case Command():
                 self._is_sane(reading, reading.yaw_rate, reading.speed)
             case Effort():
                 firm = self._labeller.firm_effort
@@ -121,33 +123,37 @@ class Health:
         waited_ns = 0 if now_ns is None or self._received_ns is None else max(0, now_ns - self._received_ns)
         elapsed_ns = self._elapsed_ns + waited_ns
         since_ns = -math.inf if ever else elapsed_ns - RECENT_NS
-        return merge_findings(
-            [
-                *self._silences(elapsed_ns, since_ns),
-                *self._camera_faults(since_ns),
-                *self._clock_faults(since_ns),
-                *self._spike_faults(since_ns),
-                *self._cue_faults(ever),
-                *(self._faults.values() if ever else ()),
-            ]
-        )
+        found = [
+            *self._silences(elapsed_ns, since_ns),
+            *self._camera_faults(since_ns),
+            *self._clock_faults(since_ns),
+            *self._spike_faults(since_ns),
+            *self._pose.findings(since_ns),
+            *self.gyro.findings(),
+            *(self._effort.findings(self._labeller.firm_effort) if self._parameters.labels.enabled else ()),
+            *(self._faults.values() if ever else ()),
+        ]
+        found = _with_contradiction(found, self.contradictions.summary() if ever else self.contradictions.finding)
+        return merge_findings([*found, *self._driving_faults(found, ever)])
 
     def _review(self) -> None:
         self._reviewed_ns = self._elapsed_ns
+        self.contradictions.review(self._elapsed_ns)
+        odd = self.contradictions.finding
+        self._rig.veto = odd if odd and odd.faulty is Sensor.CAMERA else None
         faults = [(finding, finding.faulty) for finding in self.findings(self._received_ns) if finding.faulty]
         self.faulty = {sensor for _, sensor in faults}
-        self._faults |= {finding.name: finding for finding, _ in faults}
-        self._faulty_ns |= dict.fromkeys(self.faulty, self._elapsed_ns)
+        # A contradiction is not kept, as a later one may know the cause better.
+        self._faults |= {finding.name: finding for finding, _ in faults if finding is not odd}
+        self._faulty_ns |= dict.fromkeys(self.faulty | self.contradictions.suspects, self._elapsed_ns)
 
-    def _cue_faults(self, ever: bool) -> list[Finding]:
-        found = self.gyro.findings()
-        if not self._parameters.labels.enabled:
-            return found
-        # A faulty gyro would also show as bad driving, with the wrong cure.
+    def _driving_faults(self, found: list[Finding], ever: bool) -> Iterator[Finding]:
+        # A faulty sensor would also show as bad driving, with the wrong cure.
+        turners = Sensor.WHEELS, Sensor.GYRO if self._motion.has_gyro else Sensor.CAMERA
+        explained = any(finding.faulty in turners for finding in found)
         measurable = self.streams[Imu].count or self.streams[Odometry].count
-        if self.streams[Command].count and measurable and all(f.severity < Severity.ERROR for f in found):
-            found += self.driving.findings(ever=ever)
-        return [*found, *self._camera_motion.findings(), *self._effort.findings(self._labeller.firm_effort)]
+        if self._parameters.labels.enabled and self.streams[Command].count and measurable and not explained:
+            yield from self.driving.findings(ever=ever)
 
     def _keep_time(self, received_ns: int) -> None:
         step_ns = 0 if self._received_ns is None else received_ns - self._received_ns
@@ -168,13 +174,12 @@ class Health:
     def _look_at(self, image: Image, seen: GroundMotion | None) -> None:
         if seen and seen.sure:
             self._seen = self._elapsed_ns, seen
-            speeds = [sample.wheel_speed for sample in self._motion.history.between(seen.start_ns, seen.end_ns)]
-            self._camera_motion.receive(seen.speed, sum(speeds) / len(speeds) if speeds else math.nan)
+        if self._parameters.labels.use_camera and not isinstance(camera := self._rig.stated_camera(image), Finding):
+            self.contradictions.see(image, camera, seen)
         if self._image is not None and image.pixels.shape != self._image.pixels.shape:
             self._resizes.note(self._elapsed_ns)
         self._image = image
-        stride = max(1, min(image.pixels.shape[:2]) // 16)
-        self._blank_images = 0 if np.ptp(image.pixels[::stride, ::stride, 1]) > 3 else self._blank_images + 1
+        self._blank.receive(image, self._elapsed_ns, textured=seen is not None and abs(seen.speed) > MOVING)
 
     def _silences(self, elapsed_ns: int, since_ns: float) -> Iterator[Finding]:
         for kind, (severity, sentence) in _SILENCE.items():
@@ -194,7 +199,7 @@ class Health:
     def _camera_faults(self, since_ns: float) -> Iterator[Finding]:
         if self._image is None:
             return
-        if isinstance(camera := self._rig.camera(self._image), Finding):
+        if isinstance(camera := self._rig.stated_camera(self._image), Finding):
             yield camera
         height, width = self._image.pixels.shape[:2]
         known = None if self._parameters.camera.field_of_view else self._calibration
@@ -207,7 +212,7 @@ class Health:
         if self._resizes.since(since_ns):
             sentence = f'The images changed size, to {width}x{height}; keep one camera, in one mode, on the topic.'
             yield Finding('image_resized', Severity.WARNING, sentence)
-        if self._blank_images >= BLANK_IMAGES:
+        if self._blank.found:
             sentence = 'The images are blank; uncover the lens, or correct the exposure.'
             yield Finding('blank_images', Severity.WARNING, sentence, Sensor.CAMERA)
 
@@ -252,3 +257,12 @@ class Health:
                     yield Finding(f'{key}_spikes', Severity.ERROR, sentence, _SENSOR_OF[kind])
                 else:
                     yield Finding(f'{key}_spikes', Severity.WARNING, sentence)
+
+
+def _with_contradiction(found: list[Finding], odd: Finding | None) -> list[Finding]:
+    """Of two findings with one cause, keep the one that rests on more witnesses, or is the more exact."""
+    if odd is None:
+        return found
+    if odd.faulty is Sensor.WHEELS:  # the gyro was held only against those
+        return [odd, *(finding for finding in found if finding.name != 'gyro_reversed')]
+    return found if odd.faulty and any(finding.faulty is odd.faulty for finding in found) else [*found, odd]

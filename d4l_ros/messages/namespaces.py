@@ -24,7 +24,11 @@ def words(name: str) -> list[str]:
 
 def owner(topic: str, namespaces: Collection[str]) -> str | None:
     """Return the deepest of the namespaces that holds the topic."""
-    return max((namespace for namespace in namespaces if topic.startswith(f'{namespace}/')), key=len, default=None)
+    while '/' in topic:
+        topic = topic.rpartition('/')[0]
+        if topic in namespaces:
+            return topic
+    return None
 
 
 def find_robots(inputs: Mapping[str, str]) -> list[str]:
@@ -42,12 +46,21 @@ def find_robots(inputs: Mapping[str, str]) -> list[str]:
     return sorted(robots)
 
 
-def topics_of(namespace: str, inputs: Mapping[str, str]) -> list[str]:
-    """Return the topics that may be this robot's.
+class Graph:
+    """The input topics of a ROS graph or of some bags, sorted once by whose they are."""
 
-    Drivers are often started outside the robot's namespace. Their topics count when no other robot could own them.
-    """
-    robots = find_robots(inputs)
-    if robots == [namespace]:
-        return list(inputs)
-    return [topic for topic in inputs if owner(topic, [*robots, namespace]) == namespace]
+    def __init__(self, inputs: Mapping[str, str]) -> None:
+        self.inputs = inputs
+        self._owned: dict[str, list[str]] = {robot: [] for robot in find_robots(self.inputs)}
+        self.robots = self._owned.keys()
+        self.strays: list[str] = []  # outside every robot's namespace
+        for topic in self.inputs:
+            robot = owner(topic, self.robots)
+            (self.strays if robot is None else self._owned[robot]).append(topic)
+
+    def topics_of(self, namespace: str) -> list[str]:
+        """Drivers are often started outside a robot's namespace. Their topics count if no other could own them."""
+        if namespace not in self.robots:
+            namespaces = {*self.robots, namespace}
+            return [topic for topic in self.inputs if owner(topic, namespaces) == namespace]
+        return self._owned[namespace] + (self.strays if len(self.robots) == 1 else [])

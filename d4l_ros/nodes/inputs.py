@@ -5,15 +5,17 @@ from __future__ import annotations
 import dataclasses
 import functools
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from d4l_ros.errors import InputError
+from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.convert import Converter, to_readings
 from d4l_ros.messages.images import DepthImageError
-from d4l_ros.messages.topics import Choice, Role, Source, choose_topics
+from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.nodes.base import Inbox, TickingNode
 from d4l_ros.nodes.conversions import message_type
 from d4l_ros.nodes.effort_probes import EffortProbes
@@ -22,6 +24,7 @@ from d4l_ros.values import Finding, Reading, Severity
 
 _DISCOVERY_PERIOD = 0.5  # s
 _COMPLAINT_LIFETIME = 10.0  # s
+_TRIES = 5  # a topic whose first so many images are all bad gives way to any other
 # Only the newest matter, and the depth image that belongs to the newest image may be the last but one.
 _DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1, Role.DEPTH: 2, Role.DEPTH_INFO: 1}
 _MOTION_DEPTH = 1000  # seconds' worth of the fastest IMU
@@ -49,7 +52,9 @@ class Subscriptions:
         self._deliver = deliver
         self._roles = roles
         self._seen: dict[str, str] = {}  # never forgets, so that a driver's restart changes no choice
-        self._holds_depth: dict[str, bool] = {}
+        self._decoded: set[str] = set()  # image topics, of which a message was sound
+        self._failures: Counter[str] = Counter()  # of the others
+        self._undecodable: dict[str, InputError] = {}
         self._probes = EffortProbes(node)
         self._subscriptions: dict[Source, Any] = {}
         self._inboxes: dict[Source, Inbox] = {}
@@ -66,9 +71,11 @@ class Subscriptions:
             # The graph also lists topics that have only subscribers, and under the types that those expect.
             if types != [self._seen.get(topic)] and (publishers := node.get_publishers_info_by_topic(topic)):
                 self._seen[topic] = publishers[0].topic_type
-        usable = {topic: kind for topic, kind in self._seen.items() if not self._holds_depth.get(topic)}
         topics = self._topics if Role.EFFORT in self._roles else dataclasses.replace(self._topics, effort='none')
-        self.choice = self._probes.choose(functools.partial(choose_topics, usable, self._namespace(usable), topics))
+        choose = functools.partial(
+            choose_topics, self._seen, self._namespace(self._seen), topics, undecodable=self._undecodable
+        )
+        self.choice = self._probes.choose(choose)
         wanted = [source for source in self.choice.sources if source.role in self._roles]
         for source in self._subscriptions.keys() - wanted:
             node.destroy_subscription(self._subscriptions.pop(source))
@@ -95,11 +102,24 @@ class Subscriptions:
             self._subscriptions[source] = self._inboxes[source].subscription
 
     def _on_image(self, source: Source, message: Any) -> None:
-        if source.topic not in self._holds_depth:
-            # A stream that the user named stays chosen, and its images are complained of.
-            self._holds_depth[source.topic] = not self._topics.image and _is_depth(source, message)
-        if not self._holds_depth[source.topic]:
-            self._deliver([*self._waiting(), Arrival(source, message, self._node.arrival_ns(time.time_ns()))])
+        arrival = Arrival(source, message, self._node.arrival_ns(time.time_ns()))
+        self._try_decoding(source, message)
+        # A stream that the user named stays chosen, and its images are complained of.
+        if self._topics.image or not isinstance(self._undecodable.get(source.topic), DepthImageError):
+            self._deliver([*self._waiting(), arrival])
+
+    def _try_decoding(self, source: Source, message: Any) -> None:
+        if source.topic in self._decoded:
+            return
+        try:
+            to_readings(source, message, 0)
+        except InputError as error:
+            self._failures[source.topic] += 1
+            if self._failures[source.topic] >= _TRIES or isinstance(error, DepthImageError):
+                self._undecodable[source.topic] = error
+        else:
+            self._decoded.add(source.topic)
+            self._undecodable.pop(source.topic, None)
 
     def _waiting(self) -> list[Arrival]:
         taken = [
@@ -108,6 +128,9 @@ class Subscriptions:
             for message, system_ns in inbox.take()
         ]
         taken.sort(key=lambda entry: entry[0])
+        for _, source, message in taken:
+            if source.role is Role.DEPTH:
+                self._try_decoding(source, message)
         return [Arrival(source, message, self._node.arrival_ns(system_ns)) for system_ns, source, message in taken]
 
 
@@ -145,14 +168,6 @@ class Inputs(Subscriptions):
                 continue
             for reading in readings:
                 self._receive(reading)
-
-
-def _is_depth(source: Source, message: Any) -> bool:
-    try:
-        to_readings(source, message, 0)
-    except InputError as error:
-        return isinstance(error, DepthImageError)
-    return False
 
 
 def _matching_qos(role: Role, offered: list[QoSProfile]) -> QoSProfile:

@@ -12,6 +12,7 @@ from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.placer import Placer
+from d4l_ros.sensing.frames import refusal
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
     Calibration,
@@ -64,6 +65,7 @@ class CheckResult:
     topics: list[TopicReport]
     findings: list[Finding]  # the worst first
     estimate: Estimate
+    pitch: str  # a sentence with the camera's estimated pitch, or none
     parameters: Parameters  # those given, with the estimates and the cures that are certain
 
     @property
@@ -77,13 +79,13 @@ class Check:
         self._frontend = Frontend(parameters)
         self._health = self._frontend.health
         self._placer = Placer(self._frontend.rig, self._frontend.motion)
-        self._transforms: dict[str, Transform] = {}
+        self._transforms: dict[str, Transform] = {}  # by child
         self._motion: deque[Reading | GroundMotion] = deque(maxlen=MAX_MOTION_READINGS)
 
     def receive(self, reading: Reading) -> None:
         self._frontend.receive(reading)
         self._placer.receive(reading)
-        if isinstance(reading, Transform):
+        if isinstance(reading, Transform) and not refusal(reading):
             self._transforms[reading.child] = reading
         elif isinstance(reading, Command | Odometry | Velocity | Imu | Effort | EmergencyStop):
             self._motion.append(reading)
@@ -98,20 +100,30 @@ class Check:
         )
         findings += [Finding('recording', Severity.WARNING, warning) for warning in warnings]
         parameters = self._parameters
-        if axis := self._health.gyro.better_axis():
+        if not _faulty(findings, Sensor.WHEELS) and (axis := self._health.gyro.better_axis()):
             parameters = override(parameters, {'imu.up_axis': axis})
-        names = {finding.name for finding in findings}
-        if names & {'odometry_echoes_command', 'no_command'}:
+        if {finding.name for finding in findings} & {'odometry_echoes_command', 'no_command'}:
             estimate = Estimate({}, 'No estimates: they need commands, and a gyro or a camera that measures the turns.')
         else:
-            inputs = [given for given in self._motion if not ('gyro_dead' in names and isinstance(given, Imu))]
-            estimate = estimate_drive([*self._transforms.values(), *inputs], parameters)
+            estimate = self._estimate(findings, parameters)
         return CheckResult(
             [self._topic(source) for source in choice.sources],
-            sorted(findings, key=lambda finding: -finding.severity),
+            sorted([*findings, *estimate.findings], key=lambda finding: -finding.severity),
             estimate,
+            self._health.contradictions.pitch(),
             override(parameters, estimate.values),
         )
+
+    def _estimate(self, findings: list[Finding], parameters: Parameters) -> Estimate:
+        """Rest on no faulty sensor. A gyro that is merely turned has been put right in `parameters`."""
+        gyro = [name for name in _faulty(findings, Sensor.GYRO) if name not in ('gyro_reversed', 'gyro_sideways')]
+        camera = _faulty(findings, Sensor.CAMERA)
+        spoilt = (Imu,) * bool(gyro) + (GroundMotion,) * bool(camera)
+        inputs = [given for given in self._motion if not isinstance(given, spoilt)]
+        unmeasured = not any(isinstance(given, Imu | GroundMotion) for given in inputs)
+        if faults := _faulty(findings, Sensor.WHEELS) or (unmeasured and gyro + camera):
+            return Estimate({}, f'No estimates: cure {faults[0]} first.')
+        return estimate_drive([*self._transforms.values(), *inputs], parameters)
 
     def _topic(self, source: Source) -> TopicReport:
         if source.role is Role.TF_STATIC:
@@ -119,3 +131,7 @@ class Check:
         stream = self._health.streams[Fix if source.type == NAV_SAT_FIX else _READING_OF[source.role]]
         stamped = stream.count and not source.type.endswith(('/Twist', '/Bool', '/Power'))
         return TopicReport(source, stream.rate, stream.delay if stamped else None)
+
+
+def _faulty(findings: list[Finding], sensor: Sensor) -> list[str]:
+    return [finding.name for finding in findings if finding.faulty is sensor]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from d4l_ros.health.inputs import Health
 from d4l_ros.labelling.labeller import Cues, Labeller
 from d4l_ros.labelling.runs import Runs
@@ -35,14 +37,24 @@ class Frontend:
         if self.seen and Sensor.CAMERA not in self.health.faulty:
             self.motion.see(self.seen)
         judgements = self._judge(windows) if (windows := self.labeller.due()) else []
-        return judgements if self.motion.history is history else judgements + self._runs.finish()
+        return self._vetted(judgements if self.motion.history is history else judgements + self._runs.finish())
 
     def finish(self) -> list[Judgement]:
         """The judgements that are still held back when a recording ends."""
-        return self._judge(self.labeller.due(finished=True)) + self._runs.finish()
+        return self._vetted(self._judge(self.labeller.due(finished=True)) + self._runs.finish())
+
+    def _vetted(self, judgements: list[Judgement]) -> list[Judgement]:
+        """A label stays true while the camera is doubted, but there is no telling which patches it belongs to."""
+        if not judgements:
+            return judgements
+        doubts_all, doubts_grip = Sensor.CAMERA in self.health.distrusted(), self.health.contradictions.doubts_grip
+        return [
+            dataclasses.replace(one, teaches=False) if doubts_all or (doubts_grip and not one.slip) else one
+            for one in judgements
+        ]
 
     def _measure(self, image: Image) -> GroundMotion | None:
-        camera = self.rig.camera(image)
+        camera = self.rig.stated_camera(image)
         if isinstance(camera, Finding) or not (self._parameters.enabled and self._parameters.use_camera):
             return None
         if self._odometer is None or self._odometer.camera is not camera:

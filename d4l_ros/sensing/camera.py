@@ -9,6 +9,7 @@ from d4l_ros.parameters import CameraParameters
 from d4l_ros.values import Array, Calibration
 
 FISHEYE_MODELS = ('equidistant', 'fisheye')
+OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # as columns, in a frame with x forward and z up
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
 
 

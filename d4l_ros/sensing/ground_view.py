@@ -11,7 +11,7 @@ import numpy as np
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.values import Array
 
-_REACH = 12.0  # camera heights; farther ground is seen too flat to show speed, and is seldom in the robot's plane
+REACH = 12.0  # camera heights; farther ground is seen too flat to show speed, and is seldom in the robot's plane
 _AREA = 9000  # pixels of ground in the fine view, whatever the lens, which fixes the cost
 _WIDEST = 1.2  # tangent of the angle off the axis, beyond which a pinhole stretches the image too much
 _SURVEY = 40.0  # focal length in pixels of a first look at where the ground is
@@ -101,11 +101,11 @@ class Rectifier:
 def _framing(camera: GroundCamera) -> tuple[Array, int, int]:
     """The matrix, width and height of the pinhole that just holds the ground."""
     centre = round(_WIDEST * _SURVEY)
-    seen = np.isfinite(_sources(camera, _pinhole(_SURVEY, centre, centre), 2 * centre + 1, 2 * centre + 1)[..., 0])
+    seen = np.isfinite(_sources(camera, pinhole(_SURVEY, centre, centre), 2 * centre + 1, 2 * centre + 1)[..., 0])
     # A sliver of ground is not enlarged without end: it has too few cells, and gives no answer.
     zoom = min(math.sqrt(_AREA / max(seen.sum(), 1)), camera.focal_length / _SURVEY, 8.0)
     left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
-    matrix = _pinhole(zoom * _SURVEY, (centre - left + 1) * zoom, (centre - top + 1) * zoom)
+    matrix = pinhole(zoom * _SURVEY, (centre - left + 1) * zoom, (centre - top + 1) * zoom)
     return matrix, math.ceil((width + 1) * zoom), math.ceil((height + 1) * zoom)
 
 
@@ -114,9 +114,9 @@ def _sources(camera: GroundCamera, matrix: Array, width: int, height: int) -> Ar
     v, u = np.indices((height, width))
     rays = np.dstack([u, v, np.ones_like(u)]) @ (camera.rotation @ np.linalg.inv(matrix)).T
     sources = camera.pinhole_pixels(matrix, width, height)
-    sources[np.hypot(rays[..., 0], rays[..., 1]) > -_REACH * rays[..., 2]] = np.nan
+    sources[np.hypot(rays[..., 0], rays[..., 1]) > -REACH * rays[..., 2]] = np.nan
     return sources
 
 
-def _pinhole(focal_length: float, cx: float, cy: float) -> Array:
+def pinhole(focal_length: float, cx: float, cy: float) -> Array:
     return np.array([[focal_length, 0, cx], [0, focal_length, cy], [0, 0, 1]])

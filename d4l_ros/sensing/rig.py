@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.sensing.camera import OPTICAL_AXES, GroundCamera
+from d4l_ros.sensing.frames import Frames, plain
 from d4l_ros.values import Array, Calibration, Finding, Image, Imu, Odometry, Reading, Severity, Transform
 
-Static = TypeVar('Static', Calibration, Transform)
-
-MAX_FRAMES = 2000
-_OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # as columns, in a frame with x forward and z up
 _AXES = dict(zip(('x', 'y', 'z', '-x', '-y', '-z'), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 
 
@@ -24,7 +20,8 @@ class Rig:
     def __init__(self, parameters: Parameters) -> None:
         self._camera_parameters = parameters.camera
         self._up_axis = _AXES.get(parameters.imu.up_axis)
-        self._transforms: dict[str, Transform] = {}  # by child
+        self.veto: Finding | None = None  # the caller's to set while the camera's motion belies its geometry
+        self._frames = Frames()
         self._calibration: Calibration | None = None
         self._odometry_child = ''
         self._gravity = np.zeros(3)
@@ -33,23 +30,26 @@ class Rig:
 
     def receive(self, reading: Reading) -> None:
         # Drivers repeat themselves, and only news may empty the caches.
-        if isinstance(reading, Odometry) and _plain(reading.base_frame) != self._odometry_child:
-            self._odometry_child = _plain(reading.base_frame)
+        if isinstance(reading, Odometry) and plain(reading.base_frame) != self._odometry_child:
+            self._odometry_child = plain(reading.base_frame)
         elif isinstance(reading, Calibration) and _timeless(reading) != self._calibration:
             self._calibration = _timeless(reading)
-        elif isinstance(reading, Transform) and self._is_news(reading):
-            self._transforms[_plain(reading.child)] = _timeless(reading)
-        else:
+        elif not (isinstance(reading, Transform) and self._frames.add(reading)):
             return
         self._camera = self._imu_axes = None
 
     @property
     def base_frame(self) -> str:
-        parents = (_plain(transform.parent) for transform in self._transforms.values())
+        parents = self._frames.parents()
         return self._odometry_child or next((name for name in parents if name.endswith('base_link')), 'base_link')
 
     def camera(self, image: Image) -> GroundCamera | Finding:
         """The geometry of this image, the same object for as long as it holds, or what keeps it from being known."""
+        stated = self.stated_camera(image)
+        return stated if isinstance(stated, Finding) else self.veto or stated
+
+    def stated_camera(self, image: Image) -> GroundCamera | Finding:
+        """The same, whatever the `veto`."""
         height, width = image.pixels.shape[:2]
         key = (image.frame, width, height)
         if self._camera is None or self._camera[0] != key:
@@ -84,25 +84,13 @@ class Rig:
             self._imu_axes = imu.frame, None if rotation is None else rotation.as_matrix()
         return self._imu_axes[1]
 
-    def _is_news(self, transform: Transform) -> bool:
-        known = self._transforms.get(_plain(transform.child))
-        sound = all(map(math.isfinite, (*transform.translation, *transform.rotation))) and any(transform.rotation)
-        return sound and _timeless(transform) != known and (known is not None or len(self._transforms) < MAX_FRAMES)
-
     def pose(self, frame: str, within: str = '') -> Array | None:
         """The pose (4, 4) of `frame` in the base frame, or in another."""
-        root, pose = self._in_root(_plain(frame))
-        base_root, base_pose = self._in_root(_plain(within) or self.base_frame)
-        return np.linalg.solve(base_pose, pose) if root == base_root else None
+        return self._frames.pose(frame, within or self.base_frame)
 
-    def _in_root(self, frame: str) -> tuple[str, Array]:
-        pose, visited = np.eye(4), set()
-        while frame in self._transforms and frame not in visited:
-            visited.add(frame)
-            transform, step = self._transforms[frame], np.eye(4)
-            step[:3, :3], step[:3, 3] = Rotation.from_quat(transform.rotation).as_matrix(), transform.translation
-            frame, pose = _plain(transform.parent), step @ pose
-        return frame, pose
+    def gap(self, frame: str) -> str:
+        """The start of a sentence on why `frame` has no pose."""
+        return f'No static transform joins {self.base_frame} to {frame} ({self._frames.gap(frame, self.base_frame)})'
 
     def _build_camera(self, frame: str, width: int, height: int) -> GroundCamera | Finding:
         calibration = self._intrinsics(width, height)
@@ -147,27 +135,19 @@ class Rig:
     def _mount(self, frame: str) -> tuple[Array, Array] | Finding:
         """The optical frame's rotation (3, 3) and its x, y and height above the ground."""
         if mount := self._camera_parameters.mount:
-            return Rotation.from_euler('xyz', mount[3:], degrees=True).as_matrix() @ _OPTICAL_AXES, np.array(mount[:3])
+            return Rotation.from_euler('xyz', mount[3:], degrees=True).as_matrix() @ OPTICAL_AXES, np.array(mount[:3])
         if not frame:
             return _error('no_frame_id', "The images have no frame_id; set it in the camera's driver, or camera.mount.")
         pose = self.pose(frame)
         if pose is None:
-            return _error(
-                'no_camera_transform',
-                f'No static transform joins {self.base_frame} to {frame}; publish it, or set camera.mount.',
-            )
+            return _error('no_camera_transform', f'{self.gap(frame)}; publish it, or set camera.mount.')
         prefix, slash, _ = self.base_frame.rpartition('/')
         footprint = self.pose(f'{prefix}{slash}base_footprint')
         ground = -self._camera_parameters.base_height if footprint is None else footprint[2, 3]
         return pose[:3, :3], pose[:3, 3] - (0, 0, ground)
 
 
-def _plain(frame: str) -> str:
-    """ROS 1 writes a frame with or without a leading slash."""
-    return frame.lstrip('/')
-
-
-def _timeless(reading: Static) -> Static:
+def _timeless(reading: Calibration) -> Calibration:
     return dataclasses.replace(reading, stamp_ns=0, received_ns=0)
 
 

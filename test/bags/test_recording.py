@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from bag_making import NOETIC, START, TF, drive, header, opened, transform, write
 
-from d4l_ros.bags import robots
+from d4l_ros.bags import robots, spool
+from d4l_ros.bags.storage import BagFile
 from d4l_ros.errors import InputError
 from d4l_ros.messages.topics import Role
 from d4l_ros.values import SECOND, Calibration, Command, Image, Transform
@@ -23,6 +26,31 @@ def test_one_bag_may_hold_several_robots(tmp_path):
     assert {recording.name: len(command_times(recording)) for recording in recordings} == {'fleet_two': 5, 'one': 3}
     for recording in recordings:
         assert all(source.topic.startswith(recording.namespace) for source in recording.choice.sources)
+
+
+def crowd(path, n_robots, container='mcap'):
+    messages = [message for number in range(n_robots) for message in drive(f'/r{number}', steps=3 + number % 2)]
+    return write(path, sorted(messages, key=lambda message: message[0]), container)
+
+
+def contents(recording):
+    return [(type(reading), reading.stamp_ns, reading.received_ns) for reading in recording.readings()]
+
+
+@pytest.mark.parametrize('container', ['mcap', 'sqlite3', 'ros1'])
+def test_a_bag_of_many_robots_is_read_once_and_gives_each_what_its_own_bag_would(container, tmp_path, monkeypatch):
+    alone = [contents(recording) for recording in opened(crowd(tmp_path / 'two', 2, container))]
+    passes, read = [], BagFile._read
+    monkeypatch.setattr(BagFile, '_read', lambda file, topics: passes.append(topics) or read(file, topics))
+    assert [contents(recording) for recording in opened(crowd(tmp_path / 'six', 6, container))] == 3 * alone
+    assert len(passes) == 1
+
+
+def test_a_bag_of_many_robots_is_read_even_with_no_room_to_sort_it(tmp_path, monkeypatch):
+    bag = crowd(tmp_path / 'six', 6)
+    roomy = [contents(recording) for recording in opened(bag)]
+    monkeypatch.setattr(spool.shutil, 'disk_usage', lambda folder: SimpleNamespace(free=30_000))
+    assert [contents(recording) for recording in opened(bag)] == roomy
 
 
 def test_the_bags_of_one_robot_play_in_order_of_time(tmp_path):
@@ -89,6 +117,22 @@ def test_the_mount_and_calibration_come_before_the_first_image_whenever_they_wer
     assert (mast.child, camera.parent, calibration.fx) == ('mast', 'mast', 9)
     assert isinstance(calibration, Calibration)
     assert recording.start_ns == mast.received_ns == rest[0].received_ns == START
+
+
+def test_a_transform_that_tf2_ignores_does_not_displace_a_later_sound_one(tmp_path):
+    links = [(START, transform('camera', 'camera')), (START + SECOND, transform('base_link', 'camera'))]
+    messages = [*without('tf_static', drive()), *((ns, '/tf_static', TF, link) for ns, link in links)]
+    (recording,) = opened(write(tmp_path / 'run', sorted(messages, key=lambda message: message[0])))
+    assert next(recording.readings()).parent == 'base_link'
+
+
+def test_a_stream_that_cannot_be_decoded_gives_way(tmp_path):
+    fields = {'width': 2, 'height': 2, 'step': 2, 'encoding': 'nv21', 'data': 6 * [0]}
+    raw = START, '/sensors/camera_0/color/image', 'sensor_msgs/msg/Image', fields
+    (recording,) = opened(write(tmp_path / 'both', [raw, *drive()]))
+    assert recording.choice.source(Role.IMAGE).topic.endswith('/compressed')
+    with pytest.raises(InputError, match="'nv21' is not supported"):
+        opened(write(tmp_path / 'raw', [raw]))[0].require(Role.IMAGE)
 
 
 def test_ros1_mounts_are_found_among_the_moving_transforms(tmp_path):

@@ -85,7 +85,7 @@ FAULTS = [
     ('calibration_misfits', change(Calibration, height=36)),
     ('no_frame_id', change(Image | Calibration, frame='')),
     ('no_camera_transform', change(Transform, lambda t: t.child == CAMERA)),
-    ('camera_sees_no_ground', change(Transform, lambda t: t.child == CAMERA, rotation=(0, -0.4, 0, 0.9))),
+    ('camera_sees_no_ground', change(Transform, lambda t: t.child == CAMERA, rotation=(0, -0.6, 0, 0.8))),
     ('image_stalled', change(Image, between(5, 11))),
     ('image_stalled', change(Image, between(12, 99))),
     ('image_resized', change(Image, between(9, 99), pixels=lambda image: image.pixels[::2, ::2])),

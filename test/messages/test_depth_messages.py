@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from d4l_ros.errors import InputError
+from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.images import DEPTH_SIDE, decode_compressed_depth, decode_raw_depth
-from d4l_ros.messages.topics import Role, choose_topics
+from d4l_ros.messages.topics import Role
 from d4l_ros.parameters import TopicParameters
 
 METRES = np.array([[0.5, 1.25, np.nan], [np.nan, 4.0, 9.0]], np.float32)

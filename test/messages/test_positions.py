@@ -5,9 +5,10 @@ import pytest
 
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.bags.writer import write_bag
+from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.convert import to_readings
 from d4l_ros.messages.positions import NAV_SAT_FIX, POSE_TYPES
-from d4l_ros.messages.topics import Role, Source, choose_topics
+from d4l_ros.messages.topics import Role, Source
 from d4l_ros.parameters import Parameters, TopicParameters
 from d4l_ros.values import Command
 from d4l_ros.values.positions import Fix

@@ -1,13 +1,17 @@
 import pytest
 
+from d4l_ros.errors import InputError
+from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.namespaces import find_robots
-from d4l_ros.messages.topics import Role, choose_topics
+from d4l_ros.messages.topics import Role
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Origin, Severity
 
 TYPES = {
     'camera_info': 'sensor_msgs/msg/CameraInfo',
     'compressed': 'sensor_msgs/msg/CompressedImage',
+    'info': 'sensor_msgs/msg/CameraInfo',
+    'twist': 'geometry_msgs/msg/Twist',
     'image': 'sensor_msgs/msg/Image',
     'overlay': 'sensor_msgs/msg/Image',
     'vel': 'geometry_msgs/msg/TwistStamped',
@@ -111,6 +115,69 @@ def test_a_camera_outside_the_namespace_is_borrowed_only_by_a_lone_robot():
     available = graph('platform/cmd_vel', '/a') | graph('camera/image')
     assert chosen(Role.IMAGE, available, '/a') == '/camera/image'
     assert chosen(Role.IMAGE, available | graph(HUSKY, '/ab'), '/a') is None
+
+
+@pytest.mark.parametrize(('role', 'stray'), [(Role.IMAGE, 'camera/image'), (Role.IMU, 'imu/data')])
+def test_in_a_team_a_topic_outside_the_namespaces_is_named_with_its_parameter(role, stray):
+    available = graph('platform/cmd_vel', '/a') | graph(HUSKY, '/b') | graph(stray)
+    sentence = findings(available, '/a')[f'no_{role.value}'].sentence
+    assert f'topics.{role.value} if it is among /{stray},' in sentence
+    assert chosen(role, available, '/a', **{role.value: f'/{stray}'}) == f'/{stray}'
+
+
+@pytest.mark.parametrize(
+    ('role', 'name'),
+    [
+        (Role.ODOMETRY, 'slam/mapping/odom'),
+        (Role.ODOMETRY, 'rtabmap/odom'),
+        (Role.ODOMETRY, 'globalstar/odom'),
+        (Role.IMU, 'accelerator_board/imu'),
+        (Role.IMU, 'accel_gyro/imu'),
+        (Role.IMAGE, 'isothermal_box/image'),
+        (Role.IMAGE, 'depthai/image'),
+        (Role.IMAGE, 'depth_camera/image'),
+        (Role.IMAGE, 'front_depth/color/image'),
+        (Role.IMAGE, 'orange_image'),
+        (Role.COMMAND, 'drive/twist'),
+    ],
+)
+def test_the_only_candidate_is_not_refused_for_a_part_of_a_word(role, name):
+    assert chosen(role, graph(name)) == f'/{name}'
+
+
+@pytest.mark.parametrize(
+    ('role', 'names'),
+    [
+        (Role.ODOMETRY, 'gps0/odom map/odom'),
+        (Role.IMU, 'camera/accel/imu'),
+        (Role.IMAGE, 'thermal/image'),
+        (Role.COMMAND, 'gps/vel'),
+        (Role.COMMAND, 'arm/twist_cmd'),
+        (Role.COMMAND, 'a/twist b/twist'),
+    ],
+)
+def test_candidates_that_are_passed_over_are_named_with_the_parameter(role, names):
+    available = graph(names)
+    assert chosen(role, available) is None
+    sentence = findings(available)[f'no_{role.value}'].sentence
+    assert all(word in sentence for word in (*available, f'topics.{role.value}'))
+
+
+def test_a_calibration_of_another_name_serves_if_it_is_the_only_one_of_that_camera():
+    assert chosen(Role.CAMERA_INFO, graph('front/image front/info rear/info')) == '/front/info'
+    assert chosen(Role.CAMERA_INFO, graph('front/image rear/info')) is None
+    assert '/rear/info' in findings(graph('front/image rear/info'))['several_camera_info'].sentence
+
+
+def test_a_stream_that_cannot_be_decoded_is_chosen_only_for_want_of_another():
+    def image(names, *bad):
+        errors = {f'/{name}': InputError() for name in bad}
+        return choose_topics(graph(names), '', TopicParameters(), undecodable=errors).source(Role.IMAGE).topic
+
+    names = 'a/color/image a/color/image/compressed a/color/camera_info b/mono/image'
+    assert image(names, 'a/color/image') == '/a/color/image/compressed'
+    assert image(names, 'a/color/image', 'a/color/image/compressed') == '/b/mono/image'
+    assert image('a/image', 'a/image') == '/a/image'
 
 
 def test_a_forgotten_namespace_is_suggested():

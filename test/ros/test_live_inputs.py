@@ -81,9 +81,10 @@ def test_a_busy_node_skips_to_the_newest_image_and_loses_no_motion(ros, listener
     assert (stamps(Image), stamps(Imu)) == ([100], list(range(2, 101)))
 
 
-def test_depth_under_an_innocent_name_gives_way_to_a_camera(ros, listener):
+@pytest.mark.parametrize('encoding', ['16UC1', 'nv21'])
+def test_depth_under_an_innocent_name_and_an_unknown_encoding_give_way_to_a_camera(encoding, ros, listener):
     depth = image_message(PIXELS[..., :2].reshape(48, 128), 1, 'depth')
-    depth.encoding, depth.width = '16UC1', 64
+    depth.encoding, depth.width = encoding, 64
     repeat(ros, '/husky/a/image', depth)
     repeat(ros, '/husky/b/image', image_message(PIXELS, 1, 'colour'))
     ros.wait_for(lambda: listener.heard(Image) and len(ros.node.get_publishers_info_by_topic('/husky/a/image')))

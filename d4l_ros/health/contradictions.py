@@ -1,0 +1,98 @@
+"""Names the one input that the others contradict. `docs/inputs.md` has the rules."""
+
+from __future__ import annotations
+
+import math
+from statistics import fmean
+
+from d4l_ros.health.mount import MountHealth
+from d4l_ros.health.sightings import Sightings
+from d4l_ros.health.wheels import RUN_UP_NS, WheelHealth
+from d4l_ros.health.witnesses import SUSPICION_NS, Rates, Verdict
+from d4l_ros.parameters import DriveParameters
+from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.sensing.history import GroundMotion
+from d4l_ros.sensing.motion import Motion
+from d4l_ros.values import SECOND, Finding, Image, Sensor
+
+STRETCH_NS = SECOND
+
+
+class Contradictions:
+    """Looks again once a second. `now_ns` is on a clock that never jumps."""
+
+    def __init__(self, drive: DriveParameters, motion: Motion) -> None:
+        self._drive, self._motion = drive, motion
+        self._wheels = WheelHealth(drive)
+        self._sightings: Sightings | None = None
+        self._mount: MountHealth | None = None
+        self._measured: list[GroundMotion] = []  # by the visual odometer, since the last stretch
+        self._sighted: tuple[Rates, float, float] | None = None  # failing those: with the camera's speed and yaw rate
+        self._stretch_ns = 0
+        self._suspected_ns: dict[tuple[str, int], int] = {}  # by finding and count
+        self.finding: Finding | None = None  # one at a time, since a single fault makes several comparisons fail
+        self._latest: Finding | None = None  # even if it has passed
+        self.suspects: set[Sensor] = set()  # by comparisons that are too few for a finding
+
+    @property
+    def doubts_grip(self) -> bool:
+        """Whether the wheels have spun all along, or else the patches are misplaced."""
+        return self._wheels.falls_short
+
+    def summary(self) -> Finding | None:
+        """The one for all that was received."""
+        if self._latest or self._sightings is None:
+            return self._latest
+        return self._wheels.shortfall(self._sightings.camera.position[2])
+
+    def pitch(self) -> str:
+        """A sentence with the camera's estimated pitch, or none."""
+        return self._mount.estimate() if self._mount else ''
+
+    def see(self, image: Image, camera: GroundCamera, measured: GroundMotion | None) -> None:
+        """Take every image, its stated geometry, and what the visual odometer made of it."""
+        if self._sightings is None or self._mount is None or self._sightings.camera is not camera:
+            self._sightings, self._mount = Sightings(camera, self._drive, self._motion), MountHealth(camera)
+        if measured and measured.sure:
+            self._measured.append(measured)
+        if sighting := self._sightings.receive(image):
+            self._sighted = sighting.rates, self._mount.add(sighting).speed, sighting.step.turn / sighting.seconds
+
+    def review(self, now_ns: int) -> None:
+        if now_ns - self._stretch_ns < STRETCH_NS:
+            return
+        self._stretch_ns = now_ns
+        self._compare_wheels()
+        mount = self._mount.verdict if self._mount else None
+        ground = self._wheels.ground_verdict(self._sightings.camera.position[2]) if self._sightings else None
+        found = [verdict for verdict in (mount, self._wheels.speed.verdict(), self._wheels.turn.verdict()) if verdict]
+        # Any other fault spoils the speed over the ground too, and is the better explanation.
+        if ground and not any(verdict.finding.faulty for verdict in found):
+            found.append(ground)
+        sure = (verdict.finding for verdict in found if verdict.sure)
+        self.finding = max(sure, key=lambda finding: finding.severity, default=None)
+        self._latest = self.finding or self._latest
+        self.suspects = {one.finding.faulty for one in found if one.finding.faulty and self._stands(one, now_ns)}
+
+    def _stands(self, verdict: Verdict, now_ns: int) -> bool:
+        """A suspicion that nothing has followed up lapses."""
+        key = verdict.finding.name, verdict.count
+        return verdict.sure or now_ns - self._suspected_ns.setdefault(key, now_ns) < SUSPICION_NS
+
+    def _compare_wheels(self) -> None:
+        history, measured, sighted = self._motion.history, self._measured, self._sighted
+        self._measured, self._sighted = [], None
+        if history.latest is None:
+            return
+        end_ns = measured[-1].end_ns if measured else history.latest.stamp_ns
+        start_ns = measured[0].start_ns if measured else end_ns - STRETCH_NS
+        samples = [one for ground in measured for one in history.between(ground.start_ns, ground.end_ns)]
+        if not (samples := samples or history.between(start_ns, end_ns)):
+            return
+        rates, speed, turn = Rates.of(samples, self._drive, has_gyro=self._motion.has_gyro), math.nan, math.nan
+        if measured:
+            speed, turn = fmean(one.speed for one in measured), fmean(one.yaw_rate for one in measured)
+        elif sighted:
+            rates, speed, turn = sighted
+            start_ns -= STRETCH_NS  # that pair may have ended as long ago
+        self._wheels.add(history.between(start_ns - RUN_UP_NS, end_ns), rates, speed, turn)
