@@ -33,7 +33,7 @@ from d4l_ros.nodes.base import LATCHED, spinning
 from d4l_ros.nodes.conversions import filled, image_message, message_type, msg, stamp_ns_of, time_message
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import compile_kernels
+from d4l_ros.robot.warm_up import compile_kernels
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.robot import Gyro, Husky
 from d4l_ros.sim.scenario import Scenario

@@ -23,7 +23,7 @@ from d4l_ros.offline.results import HeldOut, write_results
 from d4l_ros.offline.settings import Settings
 from d4l_ros.parameters.radio import SimulatedLinkParameters
 from d4l_ros.report.report import robots_warnings
-from d4l_ros.robot.learner import compile_kernels
+from d4l_ros.robot.warm_up import compile_kernels
 
 _TEST_MEASURES = {'balanced_accuracy': 'accuracy', 'slip_recall': 'recall of slip', 'grip_recall': 'recall of grip'}
 

@@ -63,7 +63,7 @@ def prepare(plan: Plan) -> None:
                 f'Cannot write to {path.parent} ({error.strerror}); check the path and the disk.'
             ) from None
     if plan.precompile:
-        from d4l_ros.robot.learner import compile_kernels  # here, to keep numba out of a robot's launch process
+        from d4l_ros.robot.warm_up import compile_kernels  # here, to keep numba out of a robot's launch process
 
         compile_kernels(lambda: print('Compiling the sparse coder, which happens once.', flush=True))
 

@@ -18,7 +18,8 @@ from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
 from d4l_ros.radio.pauses import Pauses
-from d4l_ros.robot.learner import Learner, compile_kernels
+from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.warm_up import compile_kernels
 from d4l_ros.values import (
     Agreement,
     Finding,

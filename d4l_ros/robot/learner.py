@@ -6,7 +6,7 @@ import dataclasses
 import math
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.labelling.labeller import HOLD_NS
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.mapping.footprint import sighting
-from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.mapping.placement import Placement
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
@@ -27,7 +26,6 @@ from d4l_ros.sensing.freeze import Freeze
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import (
     KNOWN,
-    PATCH,
     SECOND,
     Array,
     Block,
@@ -45,7 +43,7 @@ from d4l_ros.values import (
 )
 from d4l_ros.values.arrays import checked, nested, under
 
-FROZEN_IMAGES = 15
+FROZEN_IMAGES = 15  # half a second of a 30 Hz camera; a busy driver repeats fewer
 BLIND_LABELS = 150  # this many in a row without a patch is no accident
 
 
@@ -272,27 +270,3 @@ class Learner:
 
 def _warning(name: str, sentence: str) -> Finding:
     return Finding(name, Severity.WARNING, sentence)
-
-
-def compile_kernels(announce: Callable[[], None]) -> None:
-    """Make the first image as quick as the rest. `announce` is called if that takes compiling, not only loading."""
-    from numba.core import event
-
-    class Listener(event.Listener):
-        announced = False
-
-        def on_start(self, _: event.Event) -> None:
-            if not self.announced:
-                self.announced = True
-                announce()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener('numba:compile', Listener()):
-        trainer = Trainer('', Parameters(), Team.complete(['']), np.random.default_rng(0))
-        patches = np.full((2, PATCH, PATCH, 3), 100, np.uint8)
-        for _ in range(20):  # enough for evidence, so that it is rehearsed and consulted
-            trainer.add(patches, GRIP)
-        trainer.step()
-        trainer.model.predict(patches, gaussian_blend(np.eye(2)))

@@ -89,8 +89,8 @@ def find_order(body: Body, times: Times) -> str:
         elif any(steps[0]):
             way = min(ways, key=lambda way: _steps(way)[1])
             known = np.flatnonzero(np.isfinite(way))
-            lines = body.lines[known[1:][np.diff(way[known]) < 0]]
-            body.warnings.append(f'Column {name} steps back on line(s) {some(lines)}; the rows were not sorted.')
+            earlier = body.lines[known[1:][np.diff(way[known]) < 0]]
+            body.warnings.append(f'Column {name} steps back on line(s) {some(earlier)}; the rows were not sorted.')
         elif np.isnan(ways[0]).all():
             body.warnings.append(f'Column {name} cannot be read as times; if the order matters, {ask}.')
     if doubts:
