@@ -26,10 +26,10 @@ _CALIBRATIONS = (Role.CAMERA_INFO, Role.DEPTH_INFO)
 _SENSORS = (Role.IMAGE, Role.DEPTH, Role.ODOMETRY, Role.IMU, *FURTHER_ODOMETRIES)
 _OVERLAP_NS = SECOND  # parts of one run may overlap by this much
 _PAUSE_NS = 10 * SECOND  # between two runs that are put one after the other
-_TF_WINDOW_NS = 3 * SECOND
+_TF_WINDOW_NS = 3 * SECOND  # ROS 1 repeats its fixed transforms on tf, many times within this
 _TRIES = 30  # a topic whose first so many messages are all bad is unusable
 _EFFORT_TRIES = 10_000  # a robot may stand for minutes, with no effort, before it drives
-_AHEAD_COUNT, _AHEAD_BYTES = 500, 2**21
+_AHEAD_COUNT, _AHEAD_BYTES = 500, 2**21  # the most that is read in one run, which bounds its memory
 
 
 def open_recordings(paths: Sequence[Path], parameters_of: Callable[[str], Parameters]) -> list[Recording]:

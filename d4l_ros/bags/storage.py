@@ -31,7 +31,7 @@ _SCANNERS = {
     salvage.ROS1_MAGIC: salvage.scan_ros1,
     salvage.SQLITE_MAGIC: salvage.scan_sqlite,
 }
-_REORDER_BYTES = 32 * 2**20
+_REORDER_BYTES = 32 * 2**20  # with the count below, bounds the memory for sorting messages that were logged late
 _REORDER_COUNT = 1000
 
 

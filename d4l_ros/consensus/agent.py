@@ -40,9 +40,9 @@ QUICK_DUAL_GAIN = {**DUAL_GAIN, Kind.DICTIONARY: 0.056}
 SPARSE_DICTIONARY_STEP = 0.1  # unless all neighbour all, robots code with different means, and atoms drift apart
 STEADY_STEPS = 1200  # then the step falls as 1/t
 STEP_FLOOR = 0.2  # of the first step, so that new ground is still learned after hours
-INHERITANCE_HALF_LIFE = 1200  # steps
+INHERITANCE_HALF_LIFE = 1200  # steps; a minute at the usual rate, so that a seed gives way to the site
 CATCH_UP = 6  # sweeps of the regressor for which a newcomer waits for its missing blocks
-MIN_SILENCE = 3.0  # s
+MIN_SILENCE = 3.0  # s before a neighbour counts as gone, so that a burst of loss does not
 
 _VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIPLIER: Kind.REGRESSOR}
 

@@ -24,8 +24,8 @@ from d4l_ros.values.arrays import checked
 ANCHOR = 0.1
 ANCHOR_REACH = 0.3  # the distance at which the force stops growing
 MATURE_STEPS = 600  # an anchor to a younger model is weaker, as that model is less worth keeping
-MAX_MULTIPLIER = 10.0
-SMOOTHING = 100  # steps
+MAX_MULTIPLIER = 10.0  # so that a neighbour that never agrees cannot pull without limit
+SMOOTHING = 100  # steps over which the published weights are averaged, as single steps are noisy
 
 
 class Shared:

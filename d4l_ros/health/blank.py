@@ -6,7 +6,7 @@ import cv2
 
 from d4l_ros.values import SECOND, Array, Image
 
-EVERY_NS = 2 * SECOND // 5
+EVERY_NS = 2 * SECOND // 5  # looking at every image would cost more and tell no sooner
 PATIENCE_NS = 2 * SECOND  # automatic exposure recovers sooner, and labels are held back for longer
 BLOCK = 8  # pixels along a side
 DARK = 40  # grey levels; a capped sensor stays below this even at its highest gain

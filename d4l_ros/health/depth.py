@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from d4l_ros.values import SECOND, Finding
 
-PATIENCE_NS = 2 * SECOND
+PATIENCE_NS = 2 * SECOND  # so that a few bad images are no finding
 
 
 class DepthHealth:

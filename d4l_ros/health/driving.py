@@ -16,7 +16,7 @@ from d4l_ros.values import Command, EmergencyStop, Finding, Judgement, Origin, R
 MIN_TURNING = 5.0  # s of turns before anything is concluded from them
 PATIENCE = 30.0  # s without a turn
 UNCOMMANDED = 5.0  # s of driving since the last command; braking is over sooner
-MOVING = 0.1  # m/s
+MOVING = 0.1  # m/s; well above a parked robot's jitter
 HELD = 2.0  # s, by which a commanded turn has begun to give labels
 ECHO = 0.01  # rad/s; only encoders follow a command this closely
 _WINDOW_PERIOD = HOP * PERIOD

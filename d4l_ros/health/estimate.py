@@ -21,7 +21,7 @@ from d4l_ros.values import Array, Command, Effort, Finding, Reading, Severity
 
 Input = Reading | GroundMotion  # the camera's measurements stand in for its images
 
-MIN_TURNING = 5.0  # s
+MIN_TURNING = 5.0  # s; one turn to each side
 MIN_CHANGE = 0.8  # rad/s that the yaw rate must rise and fall in all, for a lag to show
 LAGS = np.arange(0, 1.01, 0.025)  # s
 HUSKY_LIMITS = ((1.0, 1.0), (2.0, 4.0), (2.0, 6.0))  # yaw rate and acceleration: A200, A300, and A200 under ROS 1

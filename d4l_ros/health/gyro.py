@@ -9,7 +9,7 @@ from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import SECOND, Array, Finding, Imu, Sensor, Severity
 
 TURNING = 0.15  # rad/s; in gentler turns a bias could pass for an answer
-PERIOD_NS = SECOND // 10
+PERIOD_NS = SECOND // 10  # readings are taken in slots, so that the rules hold at any IMU's rate
 ENOUGH = 25  # periods of turning; fewer than a label is held back for
 MEMORY = 1200  # periods of turning
 CLEAR = 0.3  # of the wheels' yaw rate; on snow a sound gyro reads less, and tells nothing

@@ -13,7 +13,7 @@ from d4l_ros.values import SECOND, Finding, Odometry, Severity
 
 LEAP = 0.3  # m in one message beyond three times the speed; a label's reach, and more than a filter's corrections
 OFTEN = 3  # leaps within RUN_NS; one or two are a reset or a glitch, from which the maps recover
-RUN_NS = 60 * SECOND
+RUN_NS = 60 * SECOND  # as long as a passing fault is reported
 RUINOUS_NS = 10 * SECOND  # for as many; a robot then never gets to the ground that it has seen
 STRETCH = 1.0  # m over which pose and speed are compared
 MARGIN = 1.4  # factor; a real rover's stale wheel speeds stay within it

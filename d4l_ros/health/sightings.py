@@ -21,8 +21,8 @@ from d4l_ros.values import SECOND, Array, Image
 EVERY_NS = 9 * SECOND // 10  # under a second, so that jitter does not make a 1 Hz camera skip an image
 TRAVEL = 0.35  # camera heights between the two images; more tells the pitch better, but leaves less overlap
 SPACING = 0.15, 0.8  # s between them, unless the camera is slower
-LONGEST_NS = 8 * SECOND // 5
-MOVING = 0.1  # m/s
+LONGEST_NS = 8 * SECOND // 5  # between the two images; a 1 Hz camera may be late, but not drop one
+MOVING = 0.1  # m/s; any slower, a pair shows too little travel
 STEADY = 0.5  # of the turn, by which it may change from a quarter of a second earlier to as much later
 # A search takes as long as five images, so a view that never gives an answer is soon searched only now and then.
 SEARCHES, SEARCH_EVERY = 15, 10  # in reserve, and pairs for each further one

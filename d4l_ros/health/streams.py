@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from d4l_ros.values import SECOND, Reading
 
-STALL_NS = 3 * SECOND
+STALL_NS = 3 * SECOND  # longer than a busy computer's hiccups
 
 
 @dataclass

@@ -12,9 +12,9 @@ from d4l_ros.values import PATCH, SECOND, Array, Prediction
 
 SPACING = 0.2  # m driven between kept images
 REACH = 0.3  # m from the robot's centre; about half its width
-MAX_VIEWS = 60
+MAX_VIEWS = 60  # over the camera's range; a longer range spaces them out, and takes no more memory
 OVERRUN = 3.0  # m that an A200 can drive while a label is held back
-PATCHES_PER_LABEL = 16
+PATCHES_PER_LABEL = 16  # at most, so that near and far cameras weigh a label alike
 
 Seen = tuple[Array, Array, Array]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their stamps (n,)
 NOTHING: Seen = np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(0, np.int64)

@@ -19,7 +19,7 @@ from d4l_ros.learning.features import APPEARANCE_FEATURES, STATISTICS, TILES, ap
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import Array
 
-WEIGHT_DECAY = 1e-4
+WEIGHT_DECAY = 1e-4  # keeps the weights finite on ground that is perfectly separable
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import MAX_WEIGHT, PATCH, Array
 
-RIDGE = 0.01
-MAX_PATCHES = 2000
+RIDGE = 0.01  # the features are nearly collinear
+MAX_PATCHES = 2000  # many times the number of weights that are fitted
 
 
 def fits(model: Classifier, parameters: ModelParameters) -> bool:

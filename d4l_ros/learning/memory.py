@@ -14,7 +14,7 @@ from d4l_ros.values.arrays import checked
 MIN_ACCEPTANCE = 0.03  # a plain reservoir, hours old, would all but ignore new ground
 HORIZON = 200  # labels over which a class's share is taken
 FULL_SHARE = 0.12  # a class that has once made up this much of the recent labels has its whole weight
-MET_SHARE = 0.035
+MET_SHARE = 0.035  # seven labels of the horizon; more than spill over one border
 
 
 class Remembered(NamedTuple):

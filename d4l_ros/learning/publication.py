@@ -16,7 +16,7 @@ from d4l_ros.values import PATCH, Array
 from d4l_ros.values.arrays import checked
 
 CLIPPED = 250  # compression leaves a saturated level a little short of 255
-UNDECIDED_CONFIDENCE = 0.4
+UNDECIDED_CONFIDENCE = 0.4  # just short of known
 _RAMP = 0.25  # legibility goes from 0 to 1 within this share of a limit, on either side of it
 _UNSHADED = IMPORTANCE * (np.arange(len(IMPORTANCE)) > 0)  # a shadow's edge is no border of the ground
 

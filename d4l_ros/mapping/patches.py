@@ -17,7 +17,7 @@ FOCAL_LENGTH = 320.0
 MAX_WIDTH = 960  # of the shrunk image; bounds the work for very wide lenses
 MAX_SPACING = 48  # of the original pixels between centres; in large images, patches overlap
 BLEND_RADIUS = 0.2  # m; a patch near the robot shows a hand's breadth of ground, which may be all pebble or all shadow
-BLEND_PATCHES = 36
+BLEND_PATCHES = 36  # the nearest, which bounds the cost where patches lie densely
 _LOOKUP = 160  # cells along the table from ground to patch
 
 

@@ -13,7 +13,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked
 
-SIDE = 64  # cells
+SIDE = 64  # cells; large enough to compress well, and small enough to follow a track
 # The planes of a tile. The three times are seconds on the map's clock, and 0 for never.
 PROBABILITY, CONFIDENCE, SEEN, SLIPPED, GRIPPED, WEIGHT = range(6)
 N_PLANES = WEIGHT + 1

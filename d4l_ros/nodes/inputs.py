@@ -22,8 +22,8 @@ from d4l_ros.nodes.effort_probes import EffortProbes
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.values import Finding, Reading, Severity
 
-_DISCOVERY_PERIOD = 0.5  # s
-_COMPLAINT_LIFETIME = 10.0  # s
+_DISCOVERY_PERIOD = 0.5  # s; a driver that starts late is found within this
+_COMPLAINT_LIFETIME = 10.0  # s; long enough to be read in the diagnostics
 _TRIES = 5  # a topic whose first so many images are all bad gives way to any other
 # Only the newest matter, and the depth image that belongs to the newest image may be the last but one.
 _DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1, Role.DEPTH: 2, Role.DEPTH_INFO: 1}

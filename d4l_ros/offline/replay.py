@@ -19,7 +19,7 @@ from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Team, Transform
 
 RADIOS = ('zigbee', 'ideal', 'none')
-TICK_NS = SECOND // 20
+TICK_NS = SECOND // 20  # one step of learning at the usual rate
 MAP_PERIOD_NS = SECOND // 2
 IDEAL_BYTES_PER_SECOND = 4000.0  # for each robot; six times its share of a ZigBee channel in a team of three
 

@@ -9,7 +9,7 @@ from d4l_ros.values import SECOND, DepthImage, Image, Imu, Odometry, Reading
 
 MAX_DELAY = 2 * SECOND // 5  # a stream that trails the odometry by more has another clock
 MAX_QUEUE = 3 * SECOND  # images do queue up on a busy computer
-MAX_LEAD = SECOND // 2
+MAX_LEAD = SECOND // 2  # a stamp further ahead of its arrival is another clock's
 MAX_SILENCE_NS = 5 * SECOND  # a longer pause in a recording is skipped
 
 

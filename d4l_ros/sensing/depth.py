@@ -20,7 +20,7 @@ from d4l_ros.values import SECOND, Array, Calibration, DepthCalibration, DepthIm
 SAMPLES = 4000  # about as many pixels of a depth image are used, which gives each patch a dozen or so
 SIMULTANEOUS_NS = SECOND // 25  # about one image at 30 Hz
 MAX_AGE_NS = 3 * SECOND // 5  # the robot's motion is made up for over this long
-SILENCE_NS = 2 * SECOND
+SILENCE_NS = 2 * SECOND  # after which images no longer wait for their depth
 MIN_RETURNS = 0.05  # of the ground in view
 MAX_SCALE = 5.0  # ground this many times nearer or farther than the mount says is in another unit
 MAX_MISFIT = 0.1  # m between the nearest ground and the plane of the wheels

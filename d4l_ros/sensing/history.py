@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from d4l_ros.values import SECOND
 
-PERIOD_NS = SECOND // 20
+PERIOD_NS = SECOND // 20  # the rate of an A200's controller on Jazzy
 PERIOD = PERIOD_NS / SECOND
 LENGTH = 200  # samples, which is 10 s
 

@@ -23,16 +23,16 @@ from d4l_ros.values.positions import Fix, Localisation
 
 MAX_ERROR = 3.0  # m; a position that owns to more is not used
 USUAL_ERROR = 0.5  # m, of one that states none
-MAX_COORDINATE = 1e7  # m
+MAX_COORDINATE = 1e7  # m; no UTM coordinate is larger
 BRIDGED = 5.0  # m that may be driven without a position; a parked robot's localisation falls silent
 DRIFT = 0.15  # of the distance driven, by which the private pose may have strayed
 JUMP_PATIENCE = 15 * SECOND  # reflections throw a fix off for a few seconds; a jump that lasts is believed
-FROZEN_DISTANCE = 1.5  # m
+FROZEN_DISTANCE = 1.5  # m; even a coarse position has changed by then
 # A GPS gives no heading, so the heading is that which lays the latest track over its fixes.
 STRETCH, STRETCHES = 0.25, 80  # m of track whose fixes are averaged, and how many such are kept
 FIXES_PER_STRETCH = 4  # more do not help, as their errors are alike
 HEADING_MEMORY, PLACE_MEMORY = 8.0, 2.0  # m of track
-MAX_HEADING_ERROR = 0.08  # rad
+MAX_HEADING_ERROR = 0.08  # rad; misplaces ground 6 m ahead by a GPS's usual error
 MIN_SPREAD = 0.6  # m, the deviation of the track's points; 2 m of a straight line
 
 

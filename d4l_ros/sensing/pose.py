@@ -11,7 +11,7 @@ import numpy as np
 
 from d4l_ros.values import SECOND, Array
 
-MAX_EXTRAPOLATION = SECOND // 2
+MAX_EXTRAPOLATION = SECOND // 2  # an A200 can change its speed by half within this
 
 
 class Pose(NamedTuple):

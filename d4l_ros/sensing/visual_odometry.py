@@ -15,7 +15,7 @@ from d4l_ros.values import SECOND, Array
 
 SHORTEST_NS = 170_000_000  # under 0.2 s, so that jitter does not make a 5 Hz camera skip an image
 LONGEST_NS = 900_000_000  # a 2.5 Hz camera may drop one image
-_LEAST_COVER = 0.3
+_LEAST_COVER = 0.3  # blank ground, darkness and a lens cap stay below it
 _SURE_COVER = 0.8  # a shadow, a bumper or a passer-by seldom fills so much of the view
 # What rides on the robot stands still in the picture, and passers-by keep no pace. So less will do for a picture that
 # clearly moves, as fast as in the pair before.

@@ -34,7 +34,7 @@ from d4l_ros.values import (
 START_NS = 1_750_000_000 * SECOND
 BASE_HEIGHT = 0.132  # m of base_link above the ground, as on an A200
 MIN_STEP_RATE = 50.0  # Hz
-TRACK_LENGTH = 30_000  # steps
+TRACK_LENGTH = 30_000  # steps; up to ten minutes
 BASE, IMU, CAMERA, OPTICAL = 'base_link', 'imu_0_link', 'camera_0_link', 'camera_0_color_optical_frame'
 DEPTH_OPTICAL = 'camera_0_depth_optical_frame'
 MAX_DEPTH = 10.0  # m

@@ -18,7 +18,7 @@ from d4l_ros.values import SECOND, Array
 MOTIONS = ('wheels and gyro', 'spinning wheels and gyro', 'odometry', 'standing still')
 SPINNING = 0.75  # of the wheels' distance is covered
 MAX_CELLS = 160  # along a side; a longer view gets larger cells
-MAX_GAP = 5 * SECOND
+MAX_GAP = 5 * SECOND  # between two images, after which the scene is taken for a new one
 ROCKING = math.radians(1.0)  # how much the camera may pitch between two images
 MAX_SLACK = 8  # cells
 _SAMPLES = 3  # along a cell's side, against aliasing

@@ -14,12 +14,13 @@ from d4l_ros.values import Array
 
 CAPACITY = 64  # half the slots, which leaves room to merge in another day's
 REACH = 0.9  # nine in ten of a ground's patches lie this near to one of its prototypes
-FOUNDING_SHARE = 0.25  # of a label's patches must be out of reach
+FOUNDING_SHARE = 0.25  # of a label's patches must be out of reach, so that strays found no prototype
 INERTIA = 20  # labels; after so many, a prototype follows its ground as the light changes
 CONTRARY_DECAY = 0.7  # of the other class's count, with each label of its own
 SLIP_DECAY = 0.93  # of a slippery prototype's count, with each grip on it, so that spills do not add up
 NEW = 5.0  # s for which a prototype is not merged away
 MIN_COUNT = 1.0  # labels, before it is worth its bytes
+# Each rewriting costs bytes on every link, so smaller changes wait.
 REWRITE_DISTANCE, REWRITE_SUPPORT, REWRITE_SECONDS = 0.35, 0.3, 10.0
 
 

@@ -16,7 +16,7 @@ from d4l_ros.values import Array, Block, Team
 from d4l_ros.values.team import Parcel
 
 _GENERATIONS = 2048  # the whole numbers that a block's scale holds exactly
-_REVIEWED_PER_SECOND = 500  # entries
+_REVIEWED_PER_SECOND = 500  # entries; a large team is reviewed less often, at the same load
 
 
 class Keeper:

@@ -16,8 +16,8 @@ from d4l_ros.learning.evidence.prototypes import Prototypes
 from d4l_ros.learning.likeness import distances, familiarity, plain_distances
 from d4l_ros.values import Array
 
-MAX_CONSULTED = 128  # prototypes of each class
-MIN_SUPPORT = 0.25
+MAX_CONSULTED = 128  # prototypes of each class, which bounds an image's cost in any team
+MIN_SUPPORT = 0.25  # below it lie single labels, and prototypes that their own author contradicts
 # Distances at which a prototype has half its say.
 LOCAL = 1.0  # over the patches of its ground
 REACH = 1.3  # for a slip against the weights, which had better reach too far
@@ -28,7 +28,7 @@ OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no
 SPILL = (6.0, 13.0)  # slip labels on gripped ground; at every border up to four land on the wrong side
 INSISTENCE = 1.0  # the log odds of slip that a changed ground demands
 OVERSHOOT = 2.0  # the most that is added beyond that, for the sake of the patches around a prototype
-SIMULTANEOUS = 0.5  # s
+SIMULTANEOUS = 0.5  # s; ages are rounded on the radio, so closer times have no order
 # Probabilities of slip at a slippery prototype, between which its objection to firm ground nearby fades.
 MISSED = (0.3, 0.5)
 TOLD_APART = (0.6, 0.8)  # where that ground has also been gripped on

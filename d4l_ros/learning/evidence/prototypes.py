@@ -23,7 +23,7 @@ _MIDDLE = 2 ** (_WIDTHS[4:] - 1)
 _UNIT = 16 / 3 / _MIDDLE
 _COUNT_STEPS, _SPAN_STEPS = 4, 4  # to a doubling
 
-_FULL_COUNT = 2.5  # labels
+_FULL_COUNT = 2.5  # labels; half a second of them in a row
 MAX_COUNT = 2 ** (31 / _COUNT_STEPS) - 1
 # Neither has a count. The first merely frees its slot; the second takes back what was there, which cannot wait.
 VACANT, RETRACTED = bytes(BODY_BYTES), b'\x80' + bytes(BODY_BYTES - 1)

@@ -13,9 +13,9 @@ SCATTER = np.array([0.22, 0.07, 0.1, 0.22, 0.24, 0.28, 0.28, 0.25, 0.58, 0.52, 0
 # Near the other class less is used, so as not to blur look-alikes; far from it more, for the patches that stray.
 ROOM, SCATTER_GAIN = (0.8, 1.8), (0.55, 1.4)
 FULL_CLASS = 12.0  # labels; balancing would otherwise give a few false ones the weight of a whole class
-MET_CLASS = 5.0
+MET_CLASS = 5.0  # labels; more than spill over one border
 REMEMBERED = 0.3  # of a prototype's weight, so that a robot's own ground does not count twice
-OLD = 120.0  # s
+OLD = 120.0  # s; a younger slip may not yet have had the labels to found a prototype
 YIELDS_BELOW = (0.6, 0.92)  # an outlived slip fades at a lower probability: beside gripped ground, and on it
 TENTATIVE_NEAR_SLIP = 0.2  # what is left of the weight of tentative grip, on ground where anyone has slipped
 

@@ -20,15 +20,15 @@ from d4l_ros.values import Array, Team
 WINDOW = 14  # blocks that one acknowledgement covers
 _GREETS, _ANSWERS = 1 << 23, 1 << 22
 FLIGHT = 1.0  # s; a block that has not arrived by then is lost
-REPLAN = 1.0  # s
-PLANNED = 24  # entries
+REPLAN = 1.0  # s; planning compares many entries, so it is not repeated for each block
+PLANNED = 24  # entries; enough for the blocks until the next plan
 MAX_COMPARED = 384  # entries on each side of a plan, which bounds its cost in any team
 
 # An entry's worth is its distance from the nearest of its class that the neighbour holds, adjusted as follows.
 MAX_DISTANCE = 3.0
 SLIP_FIRST = 1.5
 FIRST_HAND = 0.3  # for what its author is just now telling that neighbour itself
-FIRST_HAND_SECONDS = 60.0
+FIRST_HAND_SECONDS = 60.0  # by then it has told it, or cannot
 OVERDUE_SECONDS = 600.0  # a rewritten entry gains 1 for each so many by which the neighbour's copy is behind
 YOUNG, GROWTH = 20.0, 0.5  # s; and what a slippery prototype of that age gains with each label
 PLACE, PLACE_SECONDS = 2.0, 1200.0  # for where a robot has just slipped, which stays urgent for an hour
