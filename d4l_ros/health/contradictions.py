@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from statistics import fmean
 
@@ -13,7 +14,7 @@ from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.motion import Motion
-from d4l_ros.values import SECOND, Finding, Image, Sensor
+from d4l_ros.values import SECOND, Finding, Image, Sensor, Severity
 
 STRETCH_NS = SECOND
 
@@ -32,6 +33,7 @@ class Contradictions:
         self._suspected_ns: dict[tuple[str, int], int] = {}  # by finding and count
         self.finding: Finding | None = None  # one at a time, since a single fault makes several comparisons fail
         self._latest: Finding | None = None  # even if it has passed
+        self._unsettled: Finding | None = None  # a suspicion that nothing has confirmed or refuted
         self.suspects: set[Sensor] = set()  # by comparisons that are too few for a finding
 
     @property
@@ -41,9 +43,12 @@ class Contradictions:
 
     def summary(self) -> Finding | None:
         """The one for all that was received."""
-        if self._latest or self._sightings is None:
+        if self._latest:
             return self._latest
-        return self._wheels.shortfall(self._sightings.camera.position[2])
+        if doubt := self._unsettled:
+            sentence = f'{doubt.sentence} This rests on few comparisons; drive more curves to be sure.'
+            return dataclasses.replace(doubt, severity=Severity.WARNING, sentence=sentence)
+        return self._wheels.shortfall(self._sightings.camera.position[2]) if self._sightings else None
 
     def pitch(self) -> str:
         """A sentence with the camera's estimated pitch, or none."""
@@ -72,6 +77,7 @@ class Contradictions:
         sure = (verdict.finding for verdict in found if verdict.sure)
         self.finding = max(sure, key=lambda finding: finding.severity, default=None)
         self._latest = self.finding or self._latest
+        self._unsettled = next((one.finding for one in found if one.finding.faulty), None)
         self.suspects = {one.finding.faulty for one in found if one.finding.faulty and self._stands(one, now_ns)}
 
     def _stands(self, verdict: Verdict, now_ns: int) -> bool:

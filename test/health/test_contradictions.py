@@ -61,6 +61,15 @@ def test_the_odd_input_alone_is_named_and_teaches_no_firm_ground(fault, sound):
         assert all(one.slip for one in taught)
 
 
+def test_a_drive_too_short_to_be_sure_still_names_its_suspect(sound):
+    brief = [reading for reading in sound if reading.received_ns < sound[0].received_ns + 3 * SECOND]
+    assert 'image_mirrored' not in watch(brief)[0]
+    ever, live, _ = watch(FAULTS['images mirrored'][1](brief))
+    assert ever['image_mirrored'].severity is Severity.WARNING
+    assert 'few comparisons' in ever['image_mirrored'].sentence
+    assert live == {}
+
+
 def test_a_sound_robot_raises_no_alarm_and_teaches(sound):
     ever, live, taught = watch(sound)
     assert ever == live == {}
