@@ -65,6 +65,18 @@ def test_a_change_of_light_is_forgiven_and_another_ground_is_not(light):
     assert distances(grass, sand).min() > RADIUS
 
 
+def test_a_sun_that_is_warmer_and_dimmer_explains_slippery_ground_but_not_firm():
+    paving, mud = (statistics_of(ground((130, 130, 130), light)) for light in (1, (0.8, 0.68, 0.58)))
+    assert distances(mud, paving, firm=True).min() > RADIUS > distances(mud, paving).min(axis=1).max()
+
+
+def test_more_mottling_is_new_ground_unless_shade_or_its_edge_explains_it():
+    plain = np.zeros((1, STATISTICS))
+    mottled, shade, edge = np.eye(STATISTICS)[[5, 0, 8]] * [[1.3], [-2], [2]]
+    sunlit, shaded, across = distances(np.array([mottled, mottled + shade, mottled + edge]), plain)[:, 0]
+    assert sunlit > RADIUS > max(shaded, across)
+
+
 def test_lush_grass_is_like_its_prototype_although_that_stores_a_limited_range():
     grass = statistics_of(ground((50, 120, 30)))
     assert grass[:, 2].min() > 10

@@ -112,8 +112,8 @@ class Evidence:
         firm, agreed = probability <= 0.5, (theirs > 0.5) == own.slippery
         stretch = 1 if own.slippery.any() else ONE_CLASS_CAUTION
         confidence = np.zeros(len(statistics))
-        for rows, alike in ((firm, ~own.slippery), (~firm, own.slippery)):
-            apart = distances(statistics[rows], own.statistics[agreed & alike])
+        for rows, slip in ((firm, False), (~firm, True)):
+            apart = distances(statistics[rows], own.statistics[agreed & (own.slippery == slip)], firm=not slip)
             confidence[rows] = familiarity(stretch * apart.min(axis=1, initial=99))
         confidence[firm] *= 1 - spread(statistics[firm], own.statistics, objections, REACH)
         confidence[firm] *= 1 - spread(statistics[firm], self._heeded.statistics, self._heeded.support, REACH)
