@@ -1,5 +1,6 @@
 """Runs under the real `ros2 launch`. The ROS wheels lack it."""
 
+import contextlib
 import importlib.util
 import os
 import re
@@ -65,9 +66,18 @@ def pids(log, executable=r'\w+'):
     return [int(pid) for pid in re.findall(rf'\[{executable}-\d+\]: process started with pid \[(\d+)', log)]
 
 
+def running(log):
+    """Linux is asked, as ROS's graph can go on listing a node that has ended."""
+    count = 0
+    for pid in pids(log):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            count += 'zombie' not in Path(f'/proc/{pid}/status').read_text()  # in a container, nobody may reap it
+    return count
+
+
 def fails_without_orphans(ros, process, read):
     ros.wait_for(lambda: process.poll() is not None)
-    return process.returncode == 1 and not any(Path(f'/proc/{pid}').exists() for pid in pids(read()))
+    return process.returncode == 1 and not running(read())
 
 
 def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch, tmp_path):
@@ -84,9 +94,10 @@ def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch
 
 def test_the_nodes_save_and_stop_when_only_the_launch_is_terminated(ros, launch, tmp_path):
     process, read = launch('husky')
-    ros.wait_for(lambda: READY in read() and 'd4l' in ros.node.get_node_names())
+    ros.wait_for(lambda: READY in read())
+    assert running(read()) == 2
     process.terminate()
-    ros.wait_for(lambda: not {'d4l', 'dmd_tracker'} & set(ros.node.get_node_names()))
+    ros.wait_for(lambda: not running(read()))
     assert (tmp_path / 'd4l' / 'default' / 'robot' / 'checkpoint.npz').is_file()
 
 
