@@ -56,6 +56,11 @@ def test_ground_that_no_one_drove_is_often_unknown(models, data):
         assert np.mean(model.predict(np.array(patches))[1] < KNOWN) >= 1 / 3
 
 
+def test_mud_that_no_one_drove_does_not_pass_for_paving(folder, survey, replayed):
+    without_mud = replayed(folder / ROBOTS[0], folder / ROBOTS[2])
+    assert survey.score(load_model(without_mud.out / ROBOTS[2] / 'model.npz')).false_safe < 0.2
+
+
 def test_the_summary_tells_the_recordings_story(by_command):
     summary = by_command.summary
     assert summary['recorded_seconds'] == pytest.approx(120, abs=0.5)
