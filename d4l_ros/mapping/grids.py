@@ -50,9 +50,9 @@ def published(
     *,
     blind: bool = False,
 ) -> Maps:
-    confidence = np.where(cells.seen, 100 * cells.confidence, UNKNOWN)
+    confidence = np.where(cells.seen, np.rint(100 * cells.confidence), UNKNOWN)
     grids = percent_slip(cells), confidence, *masks(cells, parameters, blind=blind), feeling
-    return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, np.rint(g).astype(np.int8)) for g in grids))
+    return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, grid.astype(np.int8)) for grid in grids))
 
 
 def _within(times: Array, now: float, lifetime: float) -> Array:

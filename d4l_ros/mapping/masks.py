@@ -37,4 +37,4 @@ def masks(cells: Cells, parameters: MapParameters, *, blind: bool = False) -> tu
     disc = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= reach
     slowing = cv2.dilate(np.rint(slowing).astype(np.uint8), disc.astype(np.uint8))
     # Any other value than -1, even 0, would replace Nav2's own unknown, and firm ground may well bear an obstacle.
-    return np.where(cost >= 1, cost, UNKNOWN), slowing
+    return np.where(cost >= 1, np.rint(cost), UNKNOWN), slowing
