@@ -62,7 +62,7 @@ class _Chooser:
         self._graph, self._inputs = graph, graph.inputs
         self._namespace = namespace
         self._parameters = parameters
-        self._own = sorted(t for t in graph.topics_of(namespace) if not names.is_our_output(self._relative(t)))
+        self._own = sorted(graph.topics_of(namespace))
         self._findings: list[Finding] = []
 
     def choose(self) -> Choice:

@@ -93,7 +93,8 @@ def position_rank(name: str, *, is_fix: bool) -> Rank | None:
 def view_rank(image: str) -> Rank | None:
     """None unless it may show the ground as the eye does."""
     stream = _stream(image)
-    if _has(stream, _NOT_A_VIEW) or re.search(r'(?<![a-z])(range|signal|reflec|nearir)_image', stream):  # a lidar's
+    is_lidars = re.search(r'(?<![a-z])(range|signal|reflec|nearir)_image', stream)
+    if _has(stream, _NOT_A_VIEW) or is_lidars or image.startswith('/debug/'):
         return None
     return _has(image, _GREY), not _has(image, _COLOUR)
 
@@ -117,10 +118,6 @@ def may_calibrate(info: str, image: str) -> bool:
 
 def is_rectified(image: str) -> bool:
     return _has(image, 'rect(ified)?')
-
-
-def is_our_output(name: str) -> bool:
-    return name.startswith(('/slip/', '/scene/', '/debug/'))
 
 
 def _stream(image: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -9,6 +10,8 @@ from enum import Enum
 from d4l_ros.messages.effort import EFFORT_TYPES
 from d4l_ros.messages.positions import NAV_SAT_FIX, POSE_TYPES
 from d4l_ros.values import Finding, Origin
+
+_OUR_PICTURE = re.compile(r'/(slip/overlay|scene/(estimate|residual)|debug/dictionary|monitor/mosaic)(/compressed)?$')
 
 
 class Role(Enum):
@@ -67,8 +70,8 @@ class Choice:
 
 
 def input_topics(available: Mapping[str, str]) -> dict[str, str]:
-    """Keep the topics whose type has a role."""
-    return {topic: kind for topic, kind in available.items() if kind in ROLE_OF_TYPE}
+    """Keep the topics whose type has a role, but for the pictures that this package itself publishes."""
+    return {topic: kind for topic, kind in available.items() if kind in ROLE_OF_TYPE and not _OUR_PICTURE.search(topic)}
 
 
 def listing(names: Sequence[str], limit: int = 6) -> str:

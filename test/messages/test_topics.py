@@ -91,6 +91,16 @@ def test_two_cameras_are_a_tie_that_a_parameter_settles():
         assert 'several_image' not in findings(available, '/r', image=name)
 
 
+@pytest.mark.parametrize('namespace', ['', '/r'])
+def test_our_own_pictures_are_neither_chosen_nor_offered_when_the_camera_is_missing(namespace):
+    ours = ['/monitor/mosaic', '/other/slip/overlay', f'{namespace}/scene/estimate', f'{namespace}/scene/residual']
+    available = graph('platform/cmd_vel platform/odom slip/overlay/compressed', namespace)
+    available |= dict.fromkeys(ours, TYPES['image'])
+    assert chosen(Role.IMAGE, available, namespace) is None
+    assert findings(available, namespace)['no_image'].sentence.endswith('; start or record one.')
+    assert chosen(Role.IMAGE, available | graph('scene/image', namespace), namespace) == f'{namespace}/scene/image'
+
+
 def test_a_named_topic_that_is_absent_is_not_replaced():
     assert chosen(Role.IMU, graph(HUSKY), imu='imu/dta') is None
     finding = findings(graph(HUSKY), imu='imu/dta')['no_imu']
