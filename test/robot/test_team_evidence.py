@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
+from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.model import GRIP, SLIP
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.teamwork import Teamwork
@@ -87,6 +89,18 @@ def test_a_change_wins_within_seconds_and_can_be_taken_back_after_a_restart(save
     assert robots.trainers['b'].undo(16) == 15 * 5 * 6
     robots.run(15)
     assert [robots.published(ground) for ground in (ASPHALT, BRICK, MUD)] == ['firm', 'unknown', 'slippery']
+
+
+@pytest.mark.parametrize('learned', [0.5, 0.7, 0.9])
+def test_changed_ground_stays_slippery_while_the_weights_have_learned_only_its_prototypes(saved, learned):
+    robots = Robots('ab', saved)
+    robots.run(3)
+    robots.run(7, {'b': [(ASPHALT, SLIP)]})
+    statistics = statistics_of(patches(ASPHALT, robots.rng, 30))
+    lagging = np.full(len(statistics), expit(logit(learned) - 2))
+    evidence = robots.trainers['a'].model.evidence
+    probability, _ = evidence.judge(statistics, lagging, lambda prototypes: np.full(len(prototypes), learned))
+    assert probability.min() > 0.5
 
 
 def test_all_of_a_robots_teaching_can_be_taken_back(saved):

@@ -26,8 +26,8 @@ SAME_GROUND, SURROUNDINGS = 0.6, 1.5  # over another prototype: of the very same
 WHOLE_GROUND = np.array([0.5, 1, 0.75, *[0.22] * 8], np.float32)
 OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no conflict to a whole one
 SPILL = (6.0, 13.0)  # slip labels on gripped ground; at every border up to four land on the wrong side
-INSISTENCE = 1.0  # the log odds of slip that a changed ground demands
-OVERSHOOT = 2.0  # the most that is added beyond that, for the sake of the patches around a prototype
+# The log odds of slip that a changed ground demands at its prototypes, since its patches scatter by as much round them.
+INSISTENCE = 3.0
 SIMULTANEOUS = 0.5  # s; ages are rounded on the radio, so closer times have no order
 # Probabilities of slip at a slippery prototype, between which its objection to firm ground nearby fades.
 MISSED = (0.3, 0.5)
@@ -84,8 +84,7 @@ class Evidence:
 
         Where ground that gripped has begun to slip, the slip wins at once. The lift goes as the weights learn.
         """
-        shortfall = INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6))
-        return self._changed * (np.maximum(shortfall, 0) + shortfall.clip(0, OVERSHOOT))
+        return self._changed * np.maximum(INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6)), 0)
 
     def lift(self, statistics: Array, lifts: Array) -> Array:
         """The log odds to add for each patch."""
