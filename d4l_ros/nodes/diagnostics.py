@@ -18,7 +18,8 @@ SILENCE = 10.0  # s; ten statuses or five idle hellos, after which a robot or a 
 _GRACE = 5.0  # s; until discovery is done, much seems missing
 _PLAYER_PATIENCE = 30.0  # s for the first message; a large team's learners start first, and then the player waits
 _MEMORY = 60.0  # s; a finding that returns sooner is not logged again, or one that flickers would fill the log
-_USUAL_AT_FIRST = {'one_class': 60.0}  # s for which a finding is no news, as every fresh start has it
+# Seconds for which a finding is no news, as every fresh start has it. Ten robots take 10 s to reach each other.
+_USUAL_AT_FIRST = {'one_class': 60.0, 'no_blocks': 30.0}
 
 
 @dataclass(frozen=True)
