@@ -38,7 +38,7 @@ class Setting:
 
 
 SETTINGS = (
-    Setting(50, SHARED),
+    Setting(50, SHARED, seeds=3),
     Setting(50, 50 * EACH),
     Setting(10, SHARED),
     Setting(10, 10 * EACH),
@@ -111,7 +111,7 @@ def _draw(rows: list[dict[str, Any]]) -> Figure:
     for axes in (in_time, by_size, by_bandwidth):
         axes.axhline(TARGET, color='grey', linewidth=0.8)
     in_time.set(xlabel='seconds', ylabel="worst robot's balanced accuracy", title='One line for each seed')
-    in_time.legend(fontsize=8, loc='upper right', bbox_to_anchor=(1, 0.78))
+    in_time.legend(fontsize=8, loc='lower right')
     by_size.set(xlabel='robots (filled: one shared channel)', title='Within two minutes')
     by_bandwidth.set(xlabel='B/s for each robot', xlim=0, title='Within two minutes')
     return figure
