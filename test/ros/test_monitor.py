@@ -54,15 +54,15 @@ def arrows(array):
 def test_every_display_of_the_rviz_file_is_fed_in_a_frame_that_it_can_place(ros, tmp_path):
     host = dataclasses.replace(this_host(), config=Path(__file__).parents[2] / 'config')
     plan = plan_sim(SimArguments(robots=2, speed=2, rviz=True, out=str(tmp_path / 'out')), host)
-    prepare(plan)
     (rviz,) = (node for node in plan.nodes if node.package == 'rviz2')
+    plan = dataclasses.replace(plan, nodes=tuple(node for node in plan.nodes if node is not rviz))
+    prepare(plan)
     manager = yaml.safe_load(Path(rviz.arguments[-1]).read_text())['Visualization Manager']
     displays = list(subscriptions(manager['Displays']))
     heard = {topic: ros.collect(kind, topic, qos) for kind, topic, qos in displays}
     tf = ros.collect(TFMessage, rviz.remappings['/tf'])
     for node in plan.nodes:
-        if node is not rviz:
-            ros.start_plan(node)
+        ros.start_plan(node)
 
     for kind, topic, qos in displays:
         (publisher,) = ros.wait_for(lambda topic=topic: ros.node.get_publishers_info_by_topic(topic))
