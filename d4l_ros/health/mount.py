@@ -129,11 +129,7 @@ class MountHealth:
             return self._by_turns(Finding('calibration_contradicted', Severity.ERROR, sentence, Sensor.CAMERA))
         if not (has_gyro and _off(ratios)):  # against the wheels, it is slip
             return None
-        sentence = (
-            f"The gyro shows {median(ratios):.0%} of the turns that the camera sees; check the IMU driver's range, "
-            'and that it sends rad/s.'
-        )
-        return self._by_turns(Finding('gyro_scaled', Severity.ERROR, sentence, Sensor.GYRO))
+        return self._by_turns(_gyro_against_camera(ratios))
 
     def _zoom(self, felt: list[float]) -> float:
         """The factor on the focal length with which the camera would see these yaw rates."""
@@ -197,6 +193,22 @@ class MountHealth:
 
     def _by_turns(self, finding: Finding) -> Verdict:
         return Verdict(finding, len(self._turns))
+
+
+def _gyro_against_camera(ratios: list[float]) -> Finding:
+    """A changing factor may as well be a shaking camera's fault. But a gyro that shows too much would hide slip."""
+    factor = median(ratios)
+    if factor > 1 or persists([agrees(ratio / factor) for ratio in ratios]):
+        sentence = (
+            f"The gyro shows {factor:.0%} of the turns that the camera sees; check the IMU driver's range, "
+            'and that it sends rad/s.'
+        )
+        return Finding('gyro_scaled', Severity.ERROR, sentence, Sensor.GYRO)
+    sentence = (
+        f'The gyro shows now {min(ratios):.0%} and now {max(ratios):.0%} of the turns that the camera sees, so the '
+        'labels may be false; check that both are fixed firmly, and that the IMU loses no messages.'
+    )
+    return Finding('gyro_erratic', Severity.WARNING, sentence)
 
 
 def _off(ratios: list[float], factor: float = SAME) -> bool:

@@ -86,6 +86,16 @@ def test_slip_is_no_contradiction(slip, with_gyro):
     assert [one.sentence for one in ever.values() if 'unless they really spun so' not in one.sentence] == []
 
 
+@pytest.mark.parametrize(('factors', 'name'), [((0.3, 0.7), 'gyro_erratic'), ((1.5, 3.5), 'gyro_scaled')])
+def test_a_gyro_that_errs_by_a_changing_factor_is_left_out_only_if_it_could_hide_slip(factors, name, sound):
+    def erratic(imu):
+        return replace(imu, rates=tuple(factors[imu.stamp_ns // SECOND % 2] * rate for rate in imu.rates))
+
+    ever, _, taught = watch(each(Imu, erratic)(sound))
+    assert list(ever) == [name]
+    assert any(one.slip for one in taught) == (name == 'gyro_erratic')
+
+
 def test_a_gyro_that_hides_mud_by_its_scale_teaches_no_grip():
     ever, _, taught = watch(gyro(2)(drive(FIRM.slipping_as('mud'))))
     assert list(ever) == ['gyro_scaled']
