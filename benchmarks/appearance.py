@@ -1,7 +1,7 @@
 """Look-alike grounds, changing light and unknown ground: `python benchmarks/appearance.py PART FOLDER`.
 
 `lookalikes` and `light` read what `benchmarks/hard_recordings.py` wrote to FOLDER, and give the worst robot's figures
-after a replay over the default radio. `ride` reads the bag of a real ride.
+after a replay over the default radio. `compression` reads photographs, and `ride` the bag of a real ride.
 """
 
 from __future__ import annotations
@@ -21,6 +21,9 @@ from d4l_ros.offline.predict import GroundImages
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.trainer import Trainer
+from d4l_ros.sim.grounds import drawn, load_grounds
+from d4l_ros.sim.scenario import Scenario
+from d4l_ros.sim.score import Examiner
 from d4l_ros.values import KNOWN, PATCH, Team
 
 BRIGHTNESS = (1 / 3, 1 / 2, 1.5, 2)
@@ -61,6 +64,19 @@ def light(folder: Path, seeds: range) -> None:
         show('  on undriven ground', teams, Survey.read(undriven), best_unknown=True)
 
 
+def compression(photographs: Path, seeds: range) -> None:
+    """A team learns from raw images, and is tested on compressed ones. Each seed takes five other photographs."""
+    grounds = load_grounds(photographs)
+    for seed in seeds:
+        scenario = Scenario(seed=seed, grounds=drawn(grounds, 5, seed))
+        team = play(scenario.recordings(120), seed)
+        print(', '.join(ground.caption for ground in scenario.grounds))
+        for quality in None, 90, 70:
+            examiner = Examiner(scenario, jpeg_quality=quality)
+            unknown, false_safe = np.max([examiner.published(model) for model in team], axis=0)
+            print(f'  {quality or "raw":>3}: false safe {false_safe:5.1%}, unknown {unknown:5.1%}', flush=True)
+
+
 def ride(bag: Path, _: range) -> None:
     """One robot grips on the sunlit paving, and slips on something green so that it knows both classes."""
     images = GroundImages(open_recordings([bag], lambda _: Parameters())[0], Parameters())
@@ -87,7 +103,7 @@ def ride(bag: Path, _: range) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lookalikes, light, ride)}
+    parts = {part.__name__: part for part in (lookalikes, light, compression, ride)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument('part', choices=parts)
     parser.add_argument('folder', type=Path)

@@ -17,6 +17,7 @@ from d4l_ros.files.checkpoint import CheckpointFolder, load_model
 from d4l_ros.launching.plan import Plan, plan_sim
 from d4l_ros.launching.processes import NodeProcess, prepare, private_domain, this_host
 from d4l_ros.learning.model import Model
+from d4l_ros.messages.compose import JPEG_QUALITY
 from d4l_ros.nodes.base import TickingNode, spinning
 from d4l_ros.nodes.conversions import msg
 from d4l_ros.offline.replay import Replay
@@ -35,6 +36,7 @@ class DemoScore(NamedTuple):
 
     in_team: float
     alone: float
+    unknown: float  # the share of all the grounds that it publishes so, in the team
 
 
 def run_demo(out: Path) -> dict[str, DemoScore]:
@@ -49,10 +51,15 @@ def run_demo(out: Path) -> dict[str, DemoScore]:
     together = {name: load_model(CheckpointFolder(out, site, name).path / 'model.npz') for name in scenario.names}
     alone = _learn_alone(scenario)
 
-    examiner = Examiner(scenario)
-    save_team_picture(examiner, together, out / 'team.png')
+    # The simulator's node sends compressed images, and the robots that learn alone take theirs raw.
+    compressed, raw = Examiner(scenario, jpeg_quality=JPEG_QUALITY), Examiner(scenario)
+    save_team_picture(compressed, together, out / 'team.png')
     return {
-        name: DemoScore(*(examiner.accuracy_on_teammates_ground(models[name], name) for models in (together, alone)))
+        name: DemoScore(
+            compressed.accuracy_on_teammates_ground(together[name], name),
+            raw.accuracy_on_teammates_ground(alone[name], name),
+            compressed.published(together[name]).unknown,
+        )
         for name in scenario.names
     }
 
@@ -106,9 +113,11 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    print(f'\nBalanced accuracy on ground that only its teammates drove\n{"":12}in the team   alone')
+    print(
+        f'\nBalanced accuracy on ground that only its teammates drove\n{"":12}in the team   alone   unknown in the team'
+    )
     for name, score in scores.items():
-        print(f'{name:12}{score.in_team:11.2f}{score.alone:8.2f}')
+        print(f'{name:12}{score.in_team:11.2f}{score.alone:8.2f}{score.unknown:22.0%}')
     print(f'\nPicture: {out / "team.png"}')
     return 0
 

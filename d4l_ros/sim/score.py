@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from d4l_ros.learning.model import Model
@@ -12,15 +15,24 @@ from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import Finding, Image, Prediction
+from d4l_ros.values import KNOWN, Finding, Image, Prediction
+
+
+class Published(NamedTuple):
+    unknown: float  # share of the ground
+    false_safe: float  # share of the slippery ground that is known and firm
 
 
 class Examiner:
     """Holds the patches of a scenario's survey, and scores any number of models on them."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, *, jpeg_quality: int | None = None) -> None:
+        """Compression changes the look of ground, so give the quality of the images that the models learned from."""
         self.scenario = scenario
-        self._survey = survey = scenario.survey()
+        self._survey = survey = [
+            replace(view, image=_compressed(view.image, jpeg_quality)) if jpeg_quality else view
+            for view in scenario.survey()
+        ]
         self._grid = grid = _patch_grid(scenario, survey[0].image)
         columns, rows = grid.centres.round().astype(int).T
         self._patches = [grid.cut(view.image.pixels) for view in survey]
@@ -33,6 +45,12 @@ class Examiner:
             ground: float(np.mean(guesses[self._kinds == kind] == ground.slippery))
             for kind, ground in enumerate(self.scenario.grounds)
         }
+
+    def published(self, model: Model) -> Published:
+        probability, confidence = np.stack([model.predict(each, self._grid.blend) for each in self._patches], axis=1)
+        slippery = np.isin(self._kinds, [kind for kind, ground in enumerate(self.scenario.grounds) if ground.slippery])
+        firm = (confidence >= KNOWN) & (probability <= 0.5)
+        return Published(float(np.mean(confidence[self._kinds >= 0] < KNOWN)), float(firm[slippery].mean()))
 
     def prediction(self, model: Model, ground: Ground) -> Prediction:
         """For the image that shows the most of this ground."""
@@ -53,6 +71,11 @@ class Examiner:
 def _balanced(recalls: Mapping[Ground, float], grounds: Collection[Ground]) -> float:
     classes = [[recalls[ground] for ground in grounds if ground.slippery == wanted] for wanted in (False, True)]
     return float(np.mean([np.mean(members) for members in classes if members])) if grounds else float('nan')
+
+
+def _compressed(image: Image, quality: int) -> Image:
+    _, jpeg = cv2.imencode('.jpg', image.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return replace(image, pixels=np.flip(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), axis=2).copy())
 
 
 def _patch_grid(scenario: Scenario, image: Image) -> PatchGrid:
