@@ -42,6 +42,7 @@ from d4l_ros.values import SECOND, Image, Reading
 ROBOT = 'a200_0001'
 CAMERA_RATE = 30  # Hz
 WARM_UP = 3  # s
+UNWATCHED = 10  # s at the end, with no subscriber to the overlay
 EXPERIENCE = 60  # s of driving before the node starts, so that it has a checkpoint to resume and learn from
 CLOCK_RATE = 1000  # Hz
 
@@ -55,7 +56,7 @@ class Figure(NamedTuple):
 
 def measure(seconds: float = 20) -> list[Figure]:
     compile_kernels(lambda: print('Compiling the sparse coder first.'))
-    drive = _drive(WARM_UP + seconds)
+    drive = _drive(WARM_UP + seconds + UNWATCHED)
     with private_domain(), tempfile.TemporaryDirectory() as folder:
         _save_experience(Path(folder))
         return [*_while_learning(drive, Path(folder)), *_under_a_fast_clock(Path(folder))]
@@ -80,18 +81,23 @@ def _drive(seconds: float) -> list[Reading]:
 def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
     delays: list[float] = []
     statuses: list[Any] = []
+    watched_until_ns = drive[-1].received_ns - UNWATCHED * SECOND
+
+    def note_delay(overlay: ImageMessage) -> None:
+        delays.append(time.time_ns() - stamp_ns_of(overlay))
+
     with _bench(folder, {'node.checkpoint_period': 10}) as (node, process, start_s):
         overlay, status = f'/{ROBOT}/slip/overlay', f'/{ROBOT}/slip/status'
-        node.create_subscription(ImageMessage, overlay, lambda m: delays.append(time.time_ns() - stamp_ns_of(m)), 10)
+        watcher = node.create_subscription(ImageMessage, overlay, note_delay, 10)
         node.create_subscription(msg.SlipStatus, status, statuses.append, 10)
         play = _player(node, drive)
         play([reading for reading in drive if reading.received_ns < WARM_UP * SECOND])
         skipped, first, usage = len(delays), statuses[-1], _Usage(process)
-        play([reading for reading in drive if reading.received_ns >= WARM_UP * SECOND])
+        play([reading for reading in drive if WARM_UP * SECOND <= reading.received_ns < watched_until_ns])
         seconds, cores, last = usage.seconds(), usage.cores(), statuses[-1]
         median, worst = np.percentile(delays[skipped:], (50, 99)) / 1e6
         steps = (last.steps - first.steps) * SECOND / (stamp_ns_of(last) - stamp_ns_of(first))
-        return [
+        figures = [
             Figure('Start, once compiled', start_s, 's', 'at most 3'),
             Figure('Images predicted', (len(delays) - skipped) / seconds, 'a second', 'at least 28'),
             Figure('Learning steps meanwhile', steps, 'a second', 'the default is 20'),
@@ -100,6 +106,10 @@ def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
             Figure('Processor', cores, 'cores', 'at most 0.35'),
             Figure('Resident memory', process.memory_info().rss / 1e6, 'MB', 'at most 400'),
         ]
+        node.destroy_subscription(watcher)
+        usage = _Usage(process)
+        play([reading for reading in drive if reading.received_ns >= watched_until_ns])
+        return [*figures, Figure('Processor, with nobody watching', usage.cores(), 'cores')]
 
 
 def _under_a_fast_clock(folder: Path, seconds: float = 4) -> Iterator[Figure]:
