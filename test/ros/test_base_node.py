@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections import UserDict
+from types import SimpleNamespace
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -98,6 +99,20 @@ def test_nothing_is_logged_as_missing_until_a_player_has_played_a_while(ros, mon
     outlet.flow()
     assert logged_at(100 * 10**9 + 1) == []
     assert logged_at(101 * 10**9) == [('WARN', 'no_image'), ('INFO', 'no_imu')]
+
+
+@pytest.mark.parametrize('name', ['one_class', 'no_blocks'])
+def test_what_every_fresh_start_has_is_logged_only_if_it_lasts(ros, monkeypatch, capfd, name):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(diagnostics, 'time', clock)
+    outlet = Diagnostics(make_node(ros, {}))
+
+    def warnings_at(seconds):
+        clock.now = seconds
+        outlet.publish([StatusRow('learning', '', [Finding(name, Severity.WARNING, name)])])
+        return capfd.readouterr().err.count(name)
+
+    assert [warnings_at(seconds) for seconds in (6, 20, 90, 100)] == [0, 0, 1, 0]
 
 
 def test_a_crash_is_told_from_a_refusal(ros):
