@@ -24,7 +24,7 @@ from d4l_ros.robot.trainer import Trainer
 from d4l_ros.sim.grounds import drawn, load_grounds
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
-from d4l_ros.values import KNOWN, PATCH, Team
+from d4l_ros.values import KNOWN, PATCH, Roster
 
 BRIGHTNESS = (1 / 3, 1 / 2, 1.5, 2)
 SUNLIT, SHADED = 110, 70  # mean grey levels of the ride's paving; what is sunlit is also no bluer than it is red
@@ -86,14 +86,14 @@ def ride(bag: Path, _: range) -> None:
     grey = colour.mean(axis=0)
     sunlit = patches[(grey >= SUNLIT) & (red >= blue)]
     rng = np.random.default_rng(0)
-    trainer = Trainer('rover', Parameters(), Team.complete(['rover']), rng)
+    trainer = Trainer('rover', Parameters(), Roster.complete(['rover']), rng)
     for label in np.array_split(sunlit, len(sunlit) // 8):
         trainer.add(label, GRIP)
         trainer.add(np.add((60, 130, 40), rng.normal(0, 15, (8, PATCH, PATCH, 1))).clip(0, 255).astype(np.uint8), SLIP)
         for _ in range(4):
             trainer.step()
     model = trainer.model
-    legible = model.publication.legibility(patches) >= KNOWN
+    legible = model.post_processor.exposure_validity(patches) >= KNOWN
     known = model.predict(patches, blend)[1] >= KNOWN
     shaded = grey <= SHADED
     print(

@@ -27,7 +27,7 @@ from d4l_ros.offline.simulate import record
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.values import SECOND, Array, Reading, Team
+from d4l_ros.values import SECOND, Array, Reading, Roster
 
 Cached = TypeVar('Cached')
 
@@ -60,7 +60,7 @@ class Site:
     def team(self, seed: int, names: list[str] = NAMES, rate: float = 2000, **learning: Any) -> TaughtTeam:
         parameters = override(self.parameters, {f'learning.{key}': value for key, value in learning.items()})
         samples = {name: iter(self.drive(name).samples) for name in names}
-        return TaughtTeam(Team.complete(names, bytes_per_second=rate), samples, parameters, seed)
+        return TaughtTeam(Roster.complete(names, bytes_per_second=rate), samples, parameters, seed)
 
     def worst(self, models: Iterable[Model]) -> tuple[float, float]:
         """The balanced accuracy, and the share of slippery ground that is published as firm."""
@@ -97,11 +97,11 @@ def models(team: TaughtTeam, but: str = '') -> list[Model]:
 
 def accused(team: TaughtTeam, but: str = '') -> list[set[str]]:
     """Whom each robot names."""
-    keepers = [trainer.keeper for name, trainer in team.trainers.items() if name != but]
+    stores = [trainer.store for name, trainer in team.trainers.items() if name != but]
     return [
         {*each.evidence.doubts.distrusted, *each.evidence.doubts.disputing}
         | {name for name, notice in each.notices.items() if notice.trouble}
-        for each in keepers
+        for each in stores
     ]
 
 
@@ -180,7 +180,9 @@ def forgetting(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
     start = models(team)[0]
     drives: Mapping[str, LabelledDrive] = {'new_1': site.drive(NAMES[2]), 'new_2': site.drive(NAMES[0])}
     for names in ['new_1'], ['new_1', 'new_2']:
-        heirs = TaughtTeam(Team.complete(names), {name: drives[name].looped() for name in names}, site.parameters, seed)
+        heirs = TaughtTeam(
+            Roster.complete(names), {name: drives[name].looped() for name in names}, site.parameters, seed
+        )
         for trainer in heirs.trainers.values():
             trainer.start_from(start)
         heirs.run(1800)

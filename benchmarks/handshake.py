@@ -6,18 +6,18 @@ from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Team
+from d4l_ros.values import SECOND, Roster
 
 TICK = SECOND // 20
 SEEDS = range(5)
 TEAMS = {
-    '3 robots, 2,000 B/s in all': Team.complete(['a', 'b', 'c']),
+    '3 robots, 2,000 B/s in all': Roster.complete(['a', 'b', 'c']),
     '50 on a grid, 667 B/s each': grid_team(50, 50 * 667),
     '50 on a grid, 40 B/s each': grid_team(50, 2000),
 }
 
 
-def handshake_seconds(team: Team, loss: float, seed: int) -> list[float]:
+def handshake_seconds(team: Roster, loss: float, seed: int) -> list[float]:
     radio = SimulatedRadio(team, override(Parameters(), {'simulated_link.loss': loss}), seed=seed)
     trainers = [Trainer(name, Parameters(), team, np.random.default_rng(seed)) for name in team.names]
     waiting = {(name, other) for name in team.names for other in team.neighbours[name]}

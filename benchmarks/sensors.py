@@ -47,8 +47,8 @@ def simulated(*options: str) -> str:
 def fast_curves() -> str:
     route = in_turn(*5 * [(4, steady(1, 1)), (4, steady(1, -1))])
     robot, frontend = SimulatedRobot('husky', World.of_bands(sample_grounds()[:1]), route), Frontend(Parameters())
-    judgements = [one for reading in robot.run(40) for one in frontend.receive(reading)] + frontend.finish()
-    slips = [one.slip for one in judgements if one.cue]
+    contacts = [one for reading in robot.run(40) for one in frontend.receive(reading)] + frontend.finish()
+    slips = [one.slip for one in contacts if one.cue]
     return f'{sum(slips)} of {len(slips)} labels are slip'
 
 

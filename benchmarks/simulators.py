@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.chassis import HALF_TRACK, ROS1_DRIVE, Chassis
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.physics.chassis import RigidChassis
 from d4l_ros.sim.physics.landscape import Landscape
 from d4l_ros.sim.physics.relief import relief
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import Array
 
 TERRAINS = {'ICE': 'ice', 'FLOORING': 'firm', 'ASPHALT': 'firm', 'SANDY_LOAM': 'firm', 'SNOW': 'mud'}

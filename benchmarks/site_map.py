@@ -23,7 +23,6 @@ from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.gps import Gps, Receiver
 from d4l_ros.sim.routes import Follow, in_turn, steady
 from d4l_ros.sim.scenario import Scenario
-from d4l_ros.sim.world import Pose as TruePose
 from d4l_ros.values import SECOND, Array, Odometry, Prediction
 
 sys.path.append(str(Path(__file__).parents[1] / 'test'))
@@ -119,10 +118,10 @@ def hours() -> None:
         now_ns, yaw_rate = tick * SECOND // 5, 0.5 * math.cos(tick / 5)
         pose = pose.driven(0.7, yaw_rate, 0.2)
         readings = [Odometry(now_ns, now_ns, 'odom', 'base_link', *pose, 0.7, yaw_rate)]
-        for reading in readings if tick % 5 else [*readings, receiver.fix(now_ns, TruePose(*pose))]:
+        for reading in readings if tick % 5 else [*readings, receiver.fix(now_ns, Pose(*pose))]:
             learner.frontend.motion.receive(reading)
             mapper.receive(reading)
-        learner.trainer.keeper.now = tick / 5
+        learner.trainer.store.now = tick / 5
         mapper.feel(now_ns - SECOND // 5, slip=pose.x % 40 < 20)
         if tick % 5 == 0:
             timed('image', lambda: mapper.see(sighting(next(views), placement, pose, 0.2), now_ns))  # noqa: B023

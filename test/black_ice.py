@@ -15,7 +15,6 @@ from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.planner import plan
 from d4l_ros.sim.robot import START_NS, Husky, SimulatedRobot
 from d4l_ros.sim.routes import Weave
-from d4l_ros.sim.world import Pose as TruePose
 from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, LabelledPatches
 
@@ -77,7 +76,7 @@ class Field:
     def start(self, name, pose=(0, 0, 0), route=None, snapshot=None):
         """Switch a robot on there, with a new odometry frame."""
         self.seed += 100
-        route, pose = route or Weave(seed=self.seed), TruePose(*pose)
+        route, pose = route or Weave(seed=self.seed), Pose(*pose)
         robot = SimulatedRobot(name, self.world, route, self.husky, pose=pose, start_ns=self.now_ns, seed=self.seed)
         learner = Learner(name, self.parameters, self.team, seed=self.seed)
         if snapshot:
@@ -107,7 +106,7 @@ class Field:
     def on_earth(self, points):
         """Points (n, 2) of the world, in its UTM zone."""
         exact = Receiver(Gps(noise=0, antenna=(0, 0, 0)), np.random.default_rng(0))
-        degrees = np.array([(fix.longitude, fix.latitude) for fix in (exact.fix(0, TruePose(*p)) for p in points)])
+        degrees = np.array([(fix.longitude, fix.latitude) for fix in (exact.fix(0, Pose(*p)) for p in points)])
         return to_metres(utm_frame(*degrees[0]), degrees)
 
 

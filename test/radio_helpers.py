@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from d4l_ros.files.key_file import create_key
-from d4l_ros.values import Block, Kind, Member, Team
+from d4l_ros.values import Block, Kind, Member, Roster
 
 SIGNATURE = 0xD4D4D4D4
 
@@ -26,7 +26,7 @@ def fields(block):
 
 def addressed_team(addresses, **settings):
     members = tuple(Member(name, address) for name, address in addresses.items())
-    return Team(members, Team.complete(list(addresses)).neighbours, **settings)
+    return Roster(members, Roster.complete(list(addresses)).neighbours, **settings)
 
 
 def write_team(folder, addresses, **settings):

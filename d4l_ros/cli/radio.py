@@ -9,10 +9,10 @@ from pathlib import Path
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team
 from d4l_ros.links.xbee_settings import FAST_BAUD_RATE, Settings, how_to_meet, misfits, unjoined
-from d4l_ros.values import Team
+from d4l_ros.values import Roster
 
 _MODES = {0: 'transparent', 1: 'API', 2: 'API with escapes'}
-_TYPICAL_TEAM = Team.complete(['first', 'second', 'third'])
+_TYPICAL_TEAM = Roster.complete(['first', 'second', 'third'])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _xbee_team(path: Path) -> Team:
+def _xbee_team(path: Path) -> Roster:
     team = load_team(path)
     if team.link != 'xbee':
         raise InputError(f'{path} describes a {team.link} team; write `link: xbee` and the addresses of the modules.')
@@ -72,7 +72,7 @@ def _description(settings: Settings) -> str:
     )
 
 
-def _changes(settings: Settings, team: Team | None) -> list[str]:
+def _changes(settings: Settings, team: Roster | None) -> list[str]:
     changes = []
     if not settings.in_api_mode:
         changes.append("Set AP=1 for API mode, with Digi's XCTU or a terminal, and save it with WR.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from d4l_ros.consensus.quantise import quantise
 from d4l_ros.consensus.schedule import Schedule
-from d4l_ros.consensus.shared import SMOOTHING, Shared
+from d4l_ros.consensus.variable import SMOOTHING, ConsensusVariable
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import (
     BLOCK_VERSION,
@@ -24,7 +24,7 @@ from d4l_ros.values import (
     Array,
     Block,
     Kind,
-    Team,
+    Roster,
 )
 from d4l_ros.values.arrays import nested, under
 from d4l_ros.values.team import Parcel
@@ -71,7 +71,7 @@ class Agent:
     def __init__(
         self,
         name: str,
-        team: Team,
+        team: Roster,
         signature: int,
         start: tuple[Array, Array],
         project: Callable[[Array], Array],
@@ -88,15 +88,17 @@ class Agent:
         self.bytes_sent = 0
         self._rehearses = rehearses
         self._names, self._block_length = team.neighbours[name], team.block_length
-        self._shared = {
-            Kind.DICTIONARY: Shared(
+        self._variables = {
+            Kind.DICTIONARY: ConsensusVariable(
                 start[0], self._names, team.block_length, limit=1.01, project=project, anchored=not rehearses
             ),
-            Kind.REGRESSOR: Shared(start[1], self._names, team.block_length, limit=MAX_WEIGHT, anchored=not rehearses),
+            Kind.REGRESSOR: ConsensusVariable(
+                start[1], self._names, team.block_length, limit=MAX_WEIGHT, anchored=not rehearses
+            ),
         }
-        sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._shared.items()}
+        sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._variables.items()}
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
-        left_out = {'both': [], 'weights': [Kind.SUMMARY], 'evidence': [*_VALUES_OF, *self._shared]}
+        left_out = {'both': [], 'weights': [Kind.SUMMARY], 'evidence': [*_VALUES_OF, *self._variables]}
         sweeps |= dict.fromkeys(left_out[parameters.exchange], 0)
         budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
         self._schedule = Schedule(sweeps, budget, len(self._names))
@@ -128,15 +130,15 @@ class Agent:
     @property
     def dictionary(self) -> Array:
         """The mean of what the neighbourhood last said. Robots that code with their own atoms bend them apart."""
-        shared = self._shared[Kind.DICTIONARY]
+        variable = self._variables[Kind.DICTIONARY]
         live = [neighbour.number for neighbour in self._neighbours.values() if neighbour.live]
-        mean = (shared.told + shared.heard[live].sum(axis=0)) / (len(live) + 1) if live else shared.values.copy()
-        return mean.reshape(shared.shape)
+        mean = (variable.told + variable.heard[live].sum(axis=0)) / (len(live) + 1) if live else variable.values.copy()
+        return mean.reshape(variable.shape)
 
     @property
     def regressor(self) -> Array:
-        shared = self._shared[Kind.REGRESSOR]
-        return shared.values.reshape(shared.shape).copy()
+        variable = self._variables[Kind.REGRESSOR]
+        return variable.values.reshape(variable.shape).copy()
 
     @property
     def smoothed_dictionary(self) -> Array:
@@ -145,27 +147,27 @@ class Agent:
 
     @property
     def smoothed_regressor(self) -> Array:
-        shared = self._shared[Kind.REGRESSOR]
-        return shared.smoothed.reshape(shared.shape).copy()
+        variable = self._variables[Kind.REGRESSOR]
+        return variable.smoothed.reshape(variable.shape).copy()
 
     @property
     def steps(self) -> int:
-        return int(self._shared[Kind.REGRESSOR].steps.min())
+        return int(self._variables[Kind.REGRESSOR].steps.min())
 
     @property
     def catching_up(self) -> bool:
         """Whether only a part of the team's regressor has arrived, so that its gradient means nothing."""
-        return self._now_ns < self._catch_up_ns and self._shared[Kind.REGRESSOR].steps.max() > 2 * self.steps
+        return self._now_ns < self._catch_up_ns and self._variables[Kind.REGRESSOR].steps.max() > 2 * self.steps
 
     def descend(self, gradients: tuple[Array, Array], *, counts: bool, self_reliant: bool) -> None:
         """One step. It `counts` as experience; a `self_reliant` robot can keep its model up from its own memory."""
         decay = max(STEP_FLOOR, min(1.0, STEADY_STEPS / (self.steps + 1)))
-        for (kind, shared), gradient in zip(self._shared.items(), gradients, strict=True):
-            shared.descend(gradient, decay * self._first_step[kind])
+        for (kind, variable), gradient in zip(self._variables.items(), gradients, strict=True):
+            variable.descend(gradient, decay * self._first_step[kind])
             if counts:
-                shared.count_step()
+                variable.count_step()
             if self_reliant or self._hears_anyone():
-                shared.fade_inheritance(0.5 ** (1 / INHERITANCE_HALF_LIFE))
+                variable.fade_inheritance(0.5 ** (1 / INHERITANCE_HALF_LIFE))
         self._smoothed_dictionary += (self.dictionary - self._smoothed_dictionary) / SMOOTHING
 
     def receive(self, block: Block) -> bool:
@@ -185,8 +187,8 @@ class Agent:
             if not self._absorb(neighbour, block):
                 return False
             neighbour.live = True
-            for shared in self._shared.values():
-                shared.release(neighbour.number)
+            for variable in self._variables.values():
+                variable.release(neighbour.number)
         neighbour.heard_ns, neighbour.problem = self._now_ns, ''
         return len(block.values) <= self._block_length
 
@@ -196,8 +198,8 @@ class Agent:
             neighbour.listened_to = name in names
             if not neighbour.listened_to:
                 neighbour.live = False
-                for shared in self._shared.values():
-                    shared.disregard(neighbour.number)
+                for variable in self._variables.values():
+                    variable.disregard(neighbour.number)
 
     def advance(self, now_ns: int, summary: Summary) -> list[Block]:
         """The blocks to send now."""
@@ -206,11 +208,11 @@ class Agent:
         self._clock_ns = now_ns
         for neighbour in self._neighbours.values():
             if self._now_ns - (neighbour.heard_ns or 0) > neighbour.patience_ns:
-                for shared in self._shared.values():
+                for variable in self._variables.values():
                     if self._rehearses:
-                        shared.disregard(neighbour.number)
+                        variable.disregard(neighbour.number)
                     elif neighbour.live:
-                        shared.anchor(neighbour.number)
+                        variable.anchor(neighbour.number)
                 neighbour.live = False
         self._schedule.advance(self._now_ns)
         blocks = []
@@ -224,8 +226,10 @@ class Agent:
         return blocks
 
     def agreement(self) -> dict[str, Agreement]:
-        shared = self._shared[Kind.REGRESSOR]
-        distances = np.linalg.norm(shared.heard - shared.smoothed, axis=1) / max(1e-6, np.linalg.norm(shared.values))
+        variable = self._variables[Kind.REGRESSOR]
+        distances = np.linalg.norm(variable.heard - variable.smoothed, axis=1) / max(
+            1e-6, np.linalg.norm(variable.values)
+        )
         return {
             name: Agreement(None, math.nan, other.problem)
             if other.heard_ns is None
@@ -234,31 +238,31 @@ class Agent:
         }
 
     def inherit(self, start: tuple[Array, Array], steps: int) -> None:
-        for shared, values in zip(self._shared.values(), start, strict=True):
-            shared.inherit(values, steps)
+        for variable, values in zip(self._variables.values(), start, strict=True):
+            variable.inherit(values, steps)
         self._smoothed_dictionary = start[0].copy()
 
     def snapshot(self) -> dict[str, Array]:
-        dictionary, regressor = self._shared.values()
+        dictionary, regressor = self._variables.values()
         return nested('dictionary', dictionary.snapshot()) | nested('regressor', regressor.snapshot())
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
-        for kind, shared in self._shared.items():
-            shared.restore(under(kind.name.lower(), snapshot))
+        for kind, variable in self._variables.items():
+            variable.restore(under(kind.name.lower(), snapshot))
 
     def _hears_anyone(self) -> bool:
         return any(neighbour.live for neighbour in self._neighbours.values())
 
     def _absorb(self, neighbour: _Neighbour, block: Block) -> bool:
-        shared = self._shared.get(_VALUES_OF.get(block.kind, block.kind))
-        if shared is None or block.index >= len(shared.blocks):
+        variable = self._variables.get(_VALUES_OF.get(block.kind, block.kind))
+        if variable is None or block.index >= len(variable.blocks):
             return False
-        if block.values.shape != shared.values[shared.blocks[block.index]].shape:
+        if block.values.shape != variable.values[variable.blocks[block.index]].shape:
             return False
         numbers = block.scale * block.values.astype(np.float32)
         if block.kind in _VALUES_OF:
-            shared.hear_multiplier(neighbour.number, block.index, numbers, block.step)
-        elif shared.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
+            variable.hear_multiplier(neighbour.number, block.index, numbers, block.step)
+        elif variable.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
             self._smoothed_dictionary = self.dictionary
             sweep = self._schedule.sweep_seconds(Kind.REGRESSOR)
             if not self._rehearses or sweep < MIN_SILENCE:  # or else the evidence teaches it sooner
@@ -266,16 +270,16 @@ class Agent:
         return True
 
     def _parcel(self, kind: Kind, turn: int, number: int) -> Parcel:
-        shared = self._shared[_VALUES_OF.get(kind, kind)]
-        index = turn % len(shared.blocks)
-        block = shared.blocks[index]
+        variable = self._variables[_VALUES_OF.get(kind, kind)]
+        index = turn % len(variable.blocks)
+        block = variable.blocks[index]
         if kind in _VALUES_OF:
-            numbers, steps = shared.multipliers[number, block], shared.multiplier_steps[number, index]
+            numbers, steps = variable.multipliers[number, block], variable.multiplier_steps[number, index]
         else:
             # All neighbours get the same atoms, so that their means agree.
             if kind == Kind.REGRESSOR or number == 0:
-                shared.told[block] = shared.values[block]
-            numbers, steps = shared.told[block], shared.steps[index]
+                variable.told[block] = variable.values[block]
+            numbers, steps = variable.told[block], variable.steps[index]
         return Parcel(index, int(steps), *quantise(numbers))
 
 
@@ -287,7 +291,7 @@ def _steps_between(
 
 
 def _first_steps(
-    schedule: Schedule, team: Team, parameters: LearningParameters, patience: Mapping[Kind, int]
+    schedule: Schedule, team: Roster, parameters: LearningParameters, patience: Mapping[Kind, int]
 ) -> dict[Kind, float]:
     steps = {Kind.DICTIONARY: parameters.dictionary_step, Kind.REGRESSOR: parameters.regressor_step}
     if parameters.exchange != 'evidence' and any(

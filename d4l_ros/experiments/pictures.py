@@ -17,7 +17,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import PATCH, Array, Team
+from d4l_ros.values import PATCH, Array, Roster
 
 # A rival is scored with whichever of these inverse penalties suits the test best, so it cannot be under-tuned.
 PENALTIES = (0.001, 0.03, 1.0)
@@ -69,7 +69,7 @@ def train_alone(
     """What one robot learns from these patches in that time. `settings` override the default parameters."""
     parameters = override(Parameters(), settings)
     rng = np.random.default_rng(seed)
-    trainer = Trainer('pool', parameters, Team.complete(['pool']), rng, n_classes=int(classes.max()) + 1)
+    trainer = Trainer('pool', parameters, Roster.complete(['pool']), rng, n_classes=int(classes.max()) + 1)
     teach(trainer, patches, classes)
     for _ in range(round(seconds * parameters.learning.steps_per_second)):
         trainer.step()

@@ -13,12 +13,12 @@ from d4l_ros.errors import InputError
 from d4l_ros.files.parameter_file import read_yaml
 from d4l_ros.parameters import Definition
 from d4l_ros.parameters.radio import MIN_BYTES_PER_SECOND
-from d4l_ros.values import MAX_TEAM_SIZE, Member, Team
+from d4l_ros.values import MAX_TEAM_SIZE, Member, Roster
 from d4l_ros.values.team import MIN_PAYLOAD_BYTES
 
 VERSION = 1
 
-# These only check a value; the defaults are those of `Team`.
+# These only check a value; the defaults are those of `Roster`.
 _SETTINGS = {
     'link': Definition('', 'What carries the blocks.', choices=('xbee', 'udp', 'dds')),
     'bytes_per_second': Definition(0.0, "The whole team's budget.", limits=(MIN_BYTES_PER_SECOND, 1e7)),
@@ -27,7 +27,7 @@ _SETTINGS = {
 _COORDINATE = Definition(0.0, 'One number of a start pose.')
 
 
-def load_team(path: Path) -> Team:
+def load_team(path: Path) -> Roster:
     content = read_yaml(path)
     try:
         return _team(content)
@@ -35,7 +35,7 @@ def load_team(path: Path) -> Team:
         raise InputError(f'{path}: {error}') from None
 
 
-def require_member(team: Team, name: str) -> None:
+def require_member(team: Roster, name: str) -> None:
     if name not in team.names:
         raise InputError(
             f'The robot {name!r} is not in the team file, which lists {_listed(team.names)}; '
@@ -43,7 +43,7 @@ def require_member(team: Team, name: str) -> None:
         )
 
 
-def _team(content: object) -> Team:
+def _team(content: object) -> Roster:
     fields = _fields(content, 'The team file', ('robots', 'neighbours', *_SETTINGS, 'version'))
     if str(fields.get('version', VERSION)) != str(VERSION):
         raise InputError(f'The team file is not of version {VERSION}; install the release that it was written for.')
@@ -52,8 +52,8 @@ def _team(content: object) -> Team:
     settings = {key: setting.checked(key, fields[key]) for key, setting in _SETTINGS.items() if key in fields}
     members = _members(fields.get('robots'), settings.get('link'))
     names = [member.name for member in members]
-    neighbours = _graph(fields['neighbours'], names) if 'neighbours' in fields else Team.complete(names).neighbours
-    team = Team(members, neighbours, **settings)
+    neighbours = _graph(fields['neighbours'], names) if 'neighbours' in fields else Roster.complete(names).neighbours
+    team = Roster(members, neighbours, **settings)
     _require_connected(team)
     return team
 
@@ -138,7 +138,7 @@ def _graph(pairs: object, names: list[str]) -> dict[str, tuple[str, ...]]:
     return {name: tuple(other for other in names if other in adjacent[name]) for name in names}
 
 
-def _require_connected(team: Team) -> None:
+def _require_connected(team: Roster) -> None:
     first = team.names[0]
     reached, frontier = {first}, {first}
     while frontier:

@@ -9,7 +9,7 @@ from statistics import fmean
 from d4l_ros.health.mount import MountHealth
 from d4l_ros.health.sightings import Sightings
 from d4l_ros.health.wheels import RUN_UP_NS, WheelHealth
-from d4l_ros.health.witnesses import SUSPICION_NS, Rates, Verdict
+from d4l_ros.health.witnesses import SUSPICION_NS, Verdict, Witnesses
 from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.history import GroundMotion
@@ -28,7 +28,9 @@ class Contradictions:
         self._sightings: Sightings | None = None
         self._mount: MountHealth | None = None
         self._measured: list[GroundMotion] = []  # by the visual odometer, since the last stretch
-        self._sighted: tuple[Rates, float, float] | None = None  # failing those: with the camera's speed and yaw rate
+        self._sighted: tuple[Witnesses, float, float] | None = (
+            None  # failing those: with the camera's speed and yaw rate
+        )
         self._stretch_ns = 0
         self._suspected_ns: dict[tuple[str, int], int] = {}  # by finding and count
         self.finding: Finding | None = None  # one at a time, since a single fault makes several comparisons fail
@@ -95,7 +97,7 @@ class Contradictions:
         samples = [one for ground in measured for one in history.between(ground.start_ns, ground.end_ns)]
         if not (samples := samples or history.between(start_ns, end_ns)):
             return
-        rates, speed, turn = Rates.of(samples, self._drive, has_gyro=self._motion.has_gyro), math.nan, math.nan
+        rates, speed, turn = Witnesses.of(samples, self._drive, has_gyro=self._motion.has_gyro), math.nan, math.nan
         if measured:
             speed, turn = fmean(one.speed for one in measured), fmean(one.yaw_rate for one in measured)
         elif sighted:

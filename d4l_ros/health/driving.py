@@ -11,7 +11,7 @@ from d4l_ros.labelling.labeller import HOP, Cues, Labeller
 from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.history import PERIOD, Sample
 from d4l_ros.sensing.motion import Motion
-from d4l_ros.values import Command, EmergencyStop, Finding, Judgement, Origin, Reading, Sensor, Severity
+from d4l_ros.values import Command, Contact, EmergencyStop, Finding, Origin, Reading, Sensor, Severity
 
 MIN_TURNING = 5.0  # s of turns before anything is concluded from them
 PATIENCE = 30.0  # s without a turn
@@ -72,9 +72,9 @@ class DrivingHealth:
             expected, measured, *_ = cues.odometry.turn
             self._echoes.append(abs(measured - expected / self._drive.turning_gain) < ECHO)
 
-    def note_judgement(self, judgement: Judgement) -> None:
-        if judgement.cue:
-            self._slips.append(judgement.slip)
+    def note_contact(self, contact: Contact) -> None:
+        if contact.cue:
+            self._slips.append(contact.slip)
 
     def findings(self, *, ever: bool) -> Iterator[Finding]:
         if (self._longest_uncommanded if ever else self._uncommanded) > UNCOMMANDED:

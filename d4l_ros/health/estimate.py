@@ -143,7 +143,7 @@ class _YawRates:
         self._limited, self._min_yaw_rate = limited, parameters.labels.min_yaw_rate
         self._commands = [0.0 if sample.stopped else sample.command for sample in samples]
         self._shares = [sample.share for sample in samples]
-        self._wheels = _smooth(np.array([sample.carried_out for sample in samples])) / self._present.turning_gain
+        self._wheels = _smooth(np.array([sample.wheel_yaw_rate for sample in samples])) / self._present.turning_gain
         self._measured = _smooth(np.where([sample.stopped for sample in samples], np.nan, playback.measured))
         self._valid = np.isfinite(self._measured)
         commands = np.array(self._commands)

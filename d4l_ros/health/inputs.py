@@ -90,7 +90,7 @@ class Health:
         if samples:
             # Not the odometry's as such: a filtered one follows the gyro, however that is mounted.
             last = samples[-1]
-            turn = last.expected if math.isnan(last.carried_out) else last.carried_out
+            turn = last.expected if math.isnan(last.wheel_yaw_rate) else last.wheel_yaw_rate
             self._turn = 0.0 if last.stopped else turn / self._parameters.drive.turning_gain
         match reading:
             case Imu() if self._is_sane(reading, math.hypot(*reading.rates)):

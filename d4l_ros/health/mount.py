@@ -16,7 +16,7 @@ from d4l_ros.health.gyro import TURNING
 from d4l_ros.health.sightings import Sighting
 from d4l_ros.health.witnesses import ENOUGH, SAME, WINDOW, Verdict, agrees, persists
 from d4l_ros.sensing.camera import OPTICAL_AXES, GroundCamera
-from d4l_ros.sensing.image_pairs import Step
+from d4l_ros.sensing.image_pairs import CameraStep
 from d4l_ros.values import Array, Finding, Sensor, Severity
 
 MEMORY = 30  # sightings behind an estimate
@@ -63,7 +63,7 @@ class MountHealth:
             f'its mount says {stated:.1f}°.'
         )
 
-    def _read(self, sighting: Sighting, step: Step) -> Sighted:
+    def _read(self, sighting: Sighting, step: CameraStep) -> Sighted:
         x, y, height = self._camera.position
         length = float(np.linalg.norm(step.travel))
         ahead = step.travel / length

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.health.witnesses import Rates
+from d4l_ros.health.witnesses import Witnesses
 from d4l_ros.labelling.yaw import SLACK
 from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.history import PERIOD_NS
-from d4l_ros.sensing.image_pairs import Plane, PlaneFinder, Step
+from d4l_ros.sensing.image_pairs import CameraStep, Plane, PlaneFinder
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import SECOND, Array, Image
@@ -30,9 +30,9 @@ SEARCHES, SEARCH_EVERY = 15, 10  # in reserve, and pairs for each further one
 
 class Sighting(NamedTuple):
     plane: Plane
-    step: Step  # by the stated calibration
+    step: CameraStep  # by the stated calibration
     seconds: float
-    rates: Rates
+    rates: Witnesses
     steady: bool  # the turn, so that a small offset between the clocks does not matter
 
 
@@ -76,10 +76,10 @@ class Sightings:
             return None
         early, late = (self._turn(start_ns + shift_ns, end_ns + shift_ns) for shift_ns in (-slack_ns, slack_ns))
         steady = abs(early - late) < STEADY * abs(early + late) / 2
-        rates = Rates.of(samples, self._drive, has_gyro=motion.has_gyro)
+        rates = Witnesses.of(samples, self._drive, has_gyro=motion.has_gyro)
         return Sighting(plane, plane.step(), (end_ns - start_ns) / SECOND, rates, steady)
 
     def _turn(self, start_ns: int, end_ns: int) -> float:
         samples = self._motion.history.between(start_ns, end_ns)
-        turns = [sample.command if math.isnan(sample.carried_out) else sample.carried_out for sample in samples]
+        turns = [sample.command if math.isnan(sample.wheel_yaw_rate) else sample.wheel_yaw_rate for sample in samples]
         return fmean(turns) if turns else math.nan

@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from d4l_ros.health.gyro import TURNING
-from d4l_ros.health.witnesses import SAME, Rates, Tally, Verdict, agrees
+from d4l_ros.health.witnesses import SAME, Tally, Verdict, Witnesses, agrees
 from d4l_ros.labelling.wheelspin import MAX_BACKWARDS, MIN_SPEED
 from d4l_ros.parameters import DriveParameters
 from d4l_ros.sensing.history import PERIOD_NS, Sample
@@ -91,7 +91,7 @@ class WheelHealth:
         self._ground = Tally()  # the camera's speed over the wheels'
         self._short: deque[float] | None = deque(maxlen=PATIENCE)  # the same, until it has once agreed
 
-    def add(self, run_up: list[Sample], rates: Rates, seen_speed: float, seen_turn: float) -> None:
+    def add(self, run_up: list[Sample], rates: Witnesses, seen_speed: float, seen_turn: float) -> None:
         """Take a stretch: its samples with RUN_UP_NS of those before, and what the camera saw in it, or NaN."""
         speeds, turns, shares = np.array([(one.command_speed, one.command, one.share) for one in run_up]).T
         limit, body_turn = self._drive.max_yaw_rate, seen_turn if math.isnan(rates.gyro_turn) else rates.gyro_turn

@@ -18,7 +18,7 @@ SUSPICION_NS = 10 * SECOND  # for which fewer than that keep a sensor from label
 SAME = 1.25  # factor within which two measurements agree; a real camera's speed is a tenth off, and more on bumps
 
 
-class Rates(NamedTuple):
+class Witnesses(NamedTuple):
     """Means in m/s and rad/s, as on firm ground; NaN where that input is missing."""
 
     command_speed: float
@@ -28,12 +28,12 @@ class Rates(NamedTuple):
     gyro_turn: float
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], drive: DriveParameters, *, has_gyro: bool) -> Rates:
+    def of(cls, samples: Sequence[Sample], drive: DriveParameters, *, has_gyro: bool) -> Witnesses:
         return cls(
             fmean(sample.share * sample.command_speed for sample in samples),
             fmean(sample.wheel_speed for sample in samples),
             fmean(sample.share * sample.command for sample in samples) * drive.turning_gain,
-            fmean(sample.carried_out for sample in samples),
+            fmean(sample.wheel_yaw_rate for sample in samples),
             fmean(sample.measured for sample in samples) if has_gyro else math.nan,
         )
 

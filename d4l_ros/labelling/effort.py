@@ -63,7 +63,7 @@ def _steady_turn(samples: list[Sample], parameters: LabelParameters) -> tuple[fl
     """The mean speed and yaw rate, if the motors drove one turn throughout."""
     if not samples or any(sample.stopped or not sample.command for sample in samples):
         return None
-    rates = [sample.expected if math.isnan(sample.carried_out) else sample.carried_out for sample in samples]
+    rates = [sample.expected if math.isnan(sample.wheel_yaw_rate) else sample.wheel_yaw_rate for sample in samples]
     speeds = [sample.command_speed if math.isnan(sample.wheel_speed) else sample.wheel_speed for sample in samples]
     gentlest = max(min(rates), -max(rates))
     # Speeding up draws more on ice, and slowing down less on asphalt.

@@ -13,10 +13,10 @@ from d4l_ros.labelling.yaw import Turn, by_gyro
 from d4l_ros.parameters import LabelParameters
 from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.sensing.motion import Motion
-from d4l_ros.values import SECOND, Cue, Judgement, Origin, Sensor
+from d4l_ros.values import SECOND, Contact, Cue, Origin, Sensor
 
 WINDOW = 8  # samples averaged, since a skid-steer robot shakes as it turns
-HOP = 4  # samples between judgements
+HOP = 4  # samples between contacts
 # A moment is judged this long after it passed. By then its images and currents have arrived, and a sensor that began
 # to fail in it has been found out, so that nothing false has to be taken back from the team.
 HOLD_NS = 3 * SECOND
@@ -67,14 +67,14 @@ class Labeller:
             self._history, self._end_ns = self._motion.history, None
         return found + self._windows(0 if finished else HOLD_NS)
 
-    def judge(self, cues: Cues, faulty: Collection[Sensor] = ()) -> Judgement:
+    def judge(self, cues: Cues, faulty: Collection[Sensor] = ()) -> Contact:
         """Join the cues that rest on none of the faulty sensors."""
 
         silenced = {cue: None for sensor, cue in _CUE_OF.items() if sensor in faulty or Sensor.WHEELS in faulty}
         cues = dataclasses.replace(cues, **silenced)  # type: ignore[arg-type]
         turn, effort, ground = cues.turn, cues.effort, cues.ground
         turn_cue = Cue.YAW if cues.gyro else Cue.WHEELSPIN
-        judgement = Judgement(
+        contact = Contact(
             cues.stamp_ns,
             *(turn[:2] if turn else (math.nan, math.nan)),
             effort=effort.effort if effort else math.nan,
@@ -82,10 +82,10 @@ class Labeller:
         )
         for cue, said in ((turn_cue, turn), (Cue.EFFORT, effort), (Cue.WHEELSPIN, ground)):
             if said and said.slip:
-                return dataclasses.replace(judgement, cue=cue, slip=True)
+                return dataclasses.replace(contact, cue=cue, slip=True)
         if turn and self._proves_grip(turn, effort):
-            return dataclasses.replace(judgement, cue=turn_cue)
-        return dataclasses.replace(judgement, rolling=cues.straight and ground is not None and ground.slip is False)
+            return dataclasses.replace(contact, cue=turn_cue)
+        return dataclasses.replace(contact, rolling=cues.straight and ground is not None and ground.slip is False)
 
     def _proves_grip(self, turn: Turn, effort: TurningEffort | None) -> bool:
         """Effort alone does not, since mud takes plenty."""

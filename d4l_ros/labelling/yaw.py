@@ -85,7 +85,7 @@ def mean(values: Sequence[float]) -> float:
 
 def _by_wheels(history: History, start_ns: int, end_ns: int, n_samples: int) -> _Range | None:
     slack_ns = SLACK * PERIOD_NS
-    rates = [sample.carried_out for sample in history.between(start_ns - slack_ns, end_ns + slack_ns)]
+    rates = [sample.wheel_yaw_rate for sample in history.between(start_ns - slack_ns, end_ns + slack_ns)]
     if math.isnan(sum(rates)):
         return None
     means = [mean(rates[shift : shift + n_samples]) for shift in range(len(rates) - n_samples + 1)]

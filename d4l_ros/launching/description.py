@@ -24,7 +24,7 @@ from launch_ros.actions import Node
 from d4l_ros.launching.arguments import definitions, misspellings, read_arguments
 from d4l_ros.launching.plan import Host, Plan
 from d4l_ros.launching.processes import prepare, this_host
-from d4l_ros.launching.supervision import RESTART_DELAY, Process, Step, Supervisor
+from d4l_ros.launching.supervision import RESTART_DELAY, Process, Response, Supervisor
 from launch import Action, LaunchContext, LaunchDescription
 
 _SAVING_TIME = '30'  # s from Ctrl-C to harsher signals; launch's 5 are too few for a team's checkpoints on one disk
@@ -94,9 +94,9 @@ class _Run:
             step, error = supervisor.ended(process, event.returncode, time.monotonic(), stopping=context.is_shutdown)
             if error:
                 get_logger('d4l_ros').error(error)
-            if step is Step.GIVE_UP:  # this is what calls off a respawn
+            if step is Response.GIVE_UP:  # this is what calls off a respawn
                 return [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(action)))]
-            actions = [Shutdown()] if step is Step.STOP else []
+            actions = [Shutdown()] if step is Response.STOP else []
             if (actions or context.is_shutdown) and not supervisor.running:
                 # The exception of a failure is the one way to make `ros2 launch` exit with 1.
                 actions += [LogInfo(msg=line) for line in supervisor.verdict()]

@@ -25,7 +25,7 @@ _TAIL = 4000  # characters of each process's output are kept, which hold its las
 _INTERRUPTED = (-2, 130)  # exit codes after Ctrl-C, of a process that was still starting
 
 
-class Step(Enum):
+class Response(Enum):
     GO_ON = auto()  # and a node that has `respawn` is started again
     GIVE_UP = auto()  # on this node alone
     STOP = auto()
@@ -77,13 +77,13 @@ class Supervisor:
         process.ready = True
         return bool(self._plan.player) and all(learner.ready for learner in self._learners)
 
-    def ended(self, process: Process, code: int, now: float, *, stopping: bool) -> tuple[Step, str]:
+    def ended(self, process: Process, code: int, now: float, *, stopping: bool) -> tuple[Response, str]:
         """Return what to do, and an error to log."""
         process.running = False
         if stopping:
             if process.learns and code and code not in _INTERRUPTED:
                 self._fail(f'{process.name} may not have saved what it learned: {_cause(process, code)}')
-            return Step.GO_ON, ''
+            return Response.GO_ON, ''
         node = process.node
         if node and node.respawn:
             return self._lost(process, node, code, now)
@@ -91,7 +91,7 @@ class Supervisor:
         if code or process.learns or process.said('(Failed to play)'):
             self._fail(f'{process.name} failed: {_cause(process, code)}')
         self._finished = node is None
-        return Step.STOP, ''
+        return Response.STOP, ''
 
     def verdict(self) -> list[str]:
         """Once nothing is running, the lines to log. Raises `InputError` if the launch has failed."""
@@ -106,15 +106,18 @@ class Supervisor:
         early = ['The bag was stopped before its end.'] if self._plan.player and not self._finished else []
         return [*(f'{name}: {line}' for name, line in counts.items()), *early, self._plan.farewell]
 
-    def _lost(self, process: Process, node: NodePlan, code: int, now: float) -> tuple[Step, str]:
+    def _lost(self, process: Process, node: NodePlan, code: int, now: float) -> tuple[Response, str]:
         process.short_lives = process.short_lives + 1 if now - process.started_at < SHORT_LIFE else 0
         if code != REFUSED and process.short_lives < MAX_SHORT_LIVES:
-            return Step.GO_ON, f'{process.name} ended with exit code {code}, and starts again in {RESTART_DELAY:g} s.'
+            return (
+                Response.GO_ON,
+                f'{process.name} ended with exit code {code}, and starts again in {RESTART_DELAY:g} s.',
+            )
         what = 'cannot run' if code == REFUSED else f'has died {MAX_SHORT_LIVES} times in a row'
         if node.essential:
             self._fail(f'{process.name} {what}: {_cause(process, code)}')
-            return Step.STOP, ''
-        return Step.GIVE_UP, f'{process.name} {what}, so the other nodes go on without it: {_cause(process, code)}'
+            return Response.STOP, ''
+        return Response.GIVE_UP, f'{process.name} {what}, so the other nodes go on without it: {_cause(process, code)}'
 
     def _fail(self, sentence: str) -> None:
         self._failure = self._failure or sentence

@@ -6,7 +6,7 @@ import numpy as np
 
 from d4l_ros.learning.classifier import Batch, Classifier
 from d4l_ros.learning.daylight import relit, relit_statistics
-from d4l_ros.learning.evidence.rehearsal import Rehearsal
+from d4l_ros.learning.evidence.sampler import PrototypeSampler
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.memory import Memory, Remembered
@@ -24,13 +24,13 @@ class Examples:
         self.memory = Memory(learning.memory, rng, n_classes)
         self.tentative = Memory(learning.memory, rng, n_classes)
         self.heritage = Heritage()
-        self._rehearsal: Rehearsal | None = None
+        self._sampler: PrototypeSampler | None = None
         self._own_trusted = True
         self._drawn: list[Batch] = []
         self._learning, self._rng = learning, rng
 
-    def revise(self, rehearsal: Rehearsal | None, *, own_trusted: bool) -> None:
-        self._rehearsal, self._own_trusted, self._drawn = rehearsal, own_trusted, []
+    def revise(self, sampler: PrototypeSampler | None, *, own_trusted: bool) -> None:
+        self._sampler, self._own_trusted, self._drawn = sampler, own_trusted, []
 
     def batch(self, classifier: Classifier) -> Batch | None:
         """As they might look in other light. None if there is nothing to learn from."""
@@ -39,32 +39,32 @@ class Examples:
         return self._drawn.pop() if self._drawn else None
 
     def _draw(self, classifier: Classifier) -> list[Batch]:
-        size, rehearsal = self._learning.batch * AT_ONCE, self._rehearsal
+        size, sampler = self._learning.batch * AT_ONCE, self._sampler
         batches, taken = [], np.zeros(2)
         if self._own_trusted and self.memory.sizes.any():
             own = self.memory.sample(size)
-            if rehearsal:
-                own.weights[:] *= 1 - (1 - OWN_SHARE) * rehearsal.belief[own.classes]
+            if sampler:
+                own.weights[:] *= 1 - (1 - OWN_SHARE) * sampler.belief[own.classes]
                 taken += np.bincount(own.classes, own.weights, 2)
-                own.weights[:] *= rehearsal.remembered_standing(own.statistics, own.classes, own.times)
+                own.weights[:] *= sampler.remembered_sample_weight(own.statistics, own.classes, own.times)
             batches.append(self._of_patches(own, classifier))
         if self._own_trusted and self.tentative.sizes.any():
             own = self.tentative.sample(size // 2)
             own.weights[:] *= TENTATIVE_SHARE
-            if rehearsal:
-                own.weights[:] *= rehearsal.tentative_standing(own.statistics)
-                own.weights[:] *= rehearsal.standing(own.statistics, own.classes)
+            if sampler:
+                own.weights[:] *= sampler.tentative_sample_weight(own.statistics)
+                own.weights[:] *= sampler.sample_weight(own.statistics, own.classes)
             batches.append(self._of_patches(own, classifier))
-        if rehearsal and rehearsal.belief.any():
+        if sampler and sampler.belief.any():
             each = size // 2
-            statistics, classes = rehearsal.sample(each, self._rng)
+            statistics, classes = sampler.sample(each, self._rng)
             # A robot with patches of only one class would otherwise lean towards it.
-            shares = rehearsal.belief * (0.5 + taken.max() - taken)
-            weights = shares[classes] / each * rehearsal.standing(statistics, classes)
+            shares = sampler.belief * (0.5 + taken.max() - taken)
+            weights = shares[classes] / each * sampler.sample_weight(statistics, classes)
             batches.append(self._of_statistics(statistics, classes, weights, classifier))
-        if rehearsal and len(self.heritage.weights) and len(self.heritage.landmarks):
+        if sampler and len(self.heritage.weights) and len(self.heritage.landmarks):
             statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)
-            weights = HERITAGE_WEIGHT / size * rehearsal.unfelt(statistics)
+            weights = HERITAGE_WEIGHT / size * sampler.unfelt(statistics)
             batches.append(Batch.without_pixels(statistics, classes, weights, classifier))
         return batches
 

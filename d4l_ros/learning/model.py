@@ -16,8 +16,8 @@ from d4l_ros.learning.constants import Constants
 from d4l_ros.learning.evidence.knowledge import Evidence
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
+from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
-from d4l_ros.learning.publication import Publication
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 from d4l_ros.values.arrays import checked, nested, under
@@ -33,7 +33,7 @@ class Model(Classifier):
     heritage: Heritage = field(default_factory=Heritage)
     guessing: bool = False  # it predicted its own robot's labels no better than chance, so it knows nothing
     provenance: tuple[Provenance, ...] = ()
-    publication: Publication = field(default_factory=Publication)
+    post_processor: PostProcessor = field(default_factory=PostProcessor)
 
     @property
     def knows_both_classes(self) -> bool:
@@ -46,13 +46,15 @@ class Model(Classifier):
         """
         statistics, tiles = describe(patches, self.constants)
         answers = np.column_stack(self._judge(statistics, self.probabilities(statistics, tiles)[:, SLIP]))
-        legibility = self.publication.legibility(patches)
+        exposure_validity = self.post_processor.exposure_validity(patches)
         if blend is not None:
-            answers, centres = self.publication.blended(blend, statistics, legibility, answers.astype(float))
+            answers, centres = self.post_processor.blended(blend, statistics, exposure_validity, answers.astype(float))
             # Rounding keeps a mean of halves at one half, and of ones at one.
-            answers, legibility = answers.round(9), legibility[centres]
+            answers, exposure_validity = answers.round(9), exposure_validity[centres]
         probability, confidence = answers.T
-        return probability, np.minimum.reduce([confidence, legibility, self.publication.decisiveness(probability)])
+        return probability, np.minimum.reduce(
+            [confidence, exposure_validity, self.post_processor.decisiveness(probability)]
+        )
 
     def slip_by_statistics(self, statistics: Array) -> Array:
         """What the weights alone say of ground whose pixels are not known."""
@@ -69,7 +71,7 @@ class Model(Classifier):
         return {
             **{name: np.array(value) for name, value in dataclasses.asdict(self.parameters).items()},
             **nested('constants', self.constants.to_arrays()),
-            **nested('publication', self.publication.to_arrays()),
+            **nested('publication', self.post_processor.to_arrays()),
             **self.heritage.to_arrays(),
             'dictionary': self.dictionary,
             'regressor': self.regressor,
@@ -103,6 +105,6 @@ class Model(Classifier):
             Heritage.from_arrays(arrays),
             bool(checked(arrays, 'guessing', (), bool)),
             provenance.from_arrays(under('provenance', arrays)),
-            Publication.from_arrays(under('publication', arrays)),
+            PostProcessor.from_arrays(under('publication', arrays)),
             constants=Constants.from_arrays(under('constants', arrays)),
         )

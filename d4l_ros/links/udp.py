@@ -7,7 +7,7 @@ import socket
 import threading
 
 from d4l_ros.errors import InputError
-from d4l_ros.values import Team
+from d4l_ros.values import Roster
 
 _LOOK_UP_S = 5.0  # between look-ups of a host name, whose address changes with its robot's DHCP lease
 _MAX_BYTES = 256  # longer datagrams are no packets of ours, and may be cut short
@@ -15,7 +15,7 @@ _MAX_BATCH = 512  # so that a flood cannot hold the caller
 
 
 class UdpLink:
-    def __init__(self, name: str, team: Team) -> None:
+    def __init__(self, name: str, team: Roster) -> None:
         addresses = {member.name: _split(member.address) for member in team.members}
         self._socket = _listen(*addresses[name])
         self._addresses = {other: addresses[other] for other in team.neighbours[name]}

@@ -11,7 +11,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.links import xbee_module as api
 from d4l_ros.links.xbee_settings import Settings, misfits, unjoined
 from d4l_ros.parameters.radio import RadioParameters
-from d4l_ros.values import Team
+from d4l_ros.values import Roster
 
 _TURN_S = 0.01  # about as long as a full packet takes on the serial line at 115200 baud
 _REOPEN_S = 0.5  # so that an unplugged module costs no processor time
@@ -34,7 +34,7 @@ def require_port(parameters: RadioParameters) -> None:
 
 
 class XBeeLink:
-    def __init__(self, name: str, team: Team, parameters: RadioParameters) -> None:
+    def __init__(self, name: str, team: Roster, parameters: RadioParameters) -> None:
         require_port(parameters)
         self.problem = f'The XBee at {parameters.port} has not answered yet; give it a moment.'
         self._name = name

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-from d4l_ros.values import PACKET_OVERHEAD, Team
+from d4l_ros.values import PACKET_OVERHEAD, Roster
 from d4l_ros.values.team import MIN_PAYLOAD_BYTES
 
 FAST_BAUD_RATE = 115200
@@ -82,7 +82,7 @@ def how_to_meet(firmware: Firmware) -> str:
     return f'Check power and range, and {_TO_MEET[firmware]}.{hops if firmware is Firmware.IEEE_802_15_4 else ""}'
 
 
-def misfits(settings: Settings, team: Team) -> list[str]:
+def misfits(settings: Settings, team: Roster) -> list[str]:
     """Sentences on what keeps this module from carrying the team's packets."""
     sentences = []
     if settings.payload_bytes is not None and settings.payload_bytes < team.block_length + PACKET_OVERHEAD:

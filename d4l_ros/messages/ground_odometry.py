@@ -25,7 +25,7 @@ class _Pose(NamedTuple):
     rotation: Array  # (3, 3)
 
 
-class Rates(NamedTuple):
+class GroundRates(NamedTuple):
     speed: float
     yaw_rate: float
 
@@ -41,7 +41,7 @@ class GroundOdometry:
     def gives_only_poses(self) -> bool:
         return self._has_moved and not self._has_twist
 
-    def rates(self, stamp_ns: int, message: Any, mount: Array) -> Rates | None:
+    def rates(self, stamp_ns: int, message: Any, mount: Array) -> GroundRates | None:
         """Return None if the message measures nothing. `mount` (4, 4) is the pose of its child frame in the base's."""
         twist = np.array([_vector(message.twist.twist.linear), _vector(message.twist.twist.angular)])
         twist[~np.isfinite(twist).all(axis=1)] = 0
@@ -56,7 +56,7 @@ class GroundOdometry:
         if not twist.any():
             return None  # nothing real is exactly still: the odometry is frozen, or has yet to start
         velocity, rates = twist @ mount[:3, :3].T
-        return Rates(float(velocity[0] - rates[1] * mount[2, 3] + rates[2] * mount[1, 3]), float(rates[2]))
+        return GroundRates(float(velocity[0] - rates[1] * mount[2, 3] + rates[2] * mount[1, 3]), float(rates[2]))
 
     def _step(self, pose: _Pose) -> Array | None:
         """The twist (2, 3) in the child frame that led here from the last other pose."""

@@ -28,8 +28,8 @@ from d4l_ros.values import (
     Odometry,
     Prediction,
     Reading,
+    Roster,
     Severity,
-    Team,
     merge_findings,
 )
 
@@ -46,7 +46,7 @@ class D4lNode(RobotNode):
         compile_kernels(lambda: self.get_logger().info('Compiling the sparse coder, which happens once.'))
         self._learner = Learner(self.robot, self.parameters, team)
         self._persistence = Persistence(self, self._learner)
-        self._pauses = Pauses(self.robot, team or Team.complete([self.robot]))
+        self._pauses = Pauses(self.robot, team or Roster.complete([self.robot]))
         self._sim_time = self.get_parameter('use_sim_time').value
 
         self._radio = self.publisher(msg.Block, 'radio/tx', RADIO_DEPTH)

@@ -17,7 +17,7 @@ from d4l_ros.nodes.base import RADIO_DEPTH, RobotNode, run
 from d4l_ros.nodes.conversions import block_message, to_block
 from d4l_ros.nodes.diagnostics import REPORT_PERIOD, Diagnostics, StatusRow
 from d4l_ros.radio.bridge import Bridge
-from d4l_ros.values import Finding, LinkHealth, Severity, Team
+from d4l_ros.values import Finding, LinkHealth, Roster, Severity
 
 
 class RadioBridgeNode(RobotNode):
@@ -43,7 +43,7 @@ class RadioBridgeNode(RobotNode):
     def close(self) -> None:
         self._link.close()
 
-    def _open_link(self, team: Team) -> Link:
+    def _open_link(self, team: Roster) -> Link:
         if team.link == 'udp':
             return UdpLink(self.robot, team)
         from d4l_ros.links.xbee import XBeeLink  # needs an optional library

@@ -18,11 +18,11 @@ from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
-from d4l_ros.report.labels import MAX_JUDGEMENTS, Thresholds, draw_labels
+from d4l_ros.report.labels import MAX_CONTACTS, Thresholds, draw_labels
 from d4l_ros.report.robot_log import Thinned
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sensing.clocks import SteadyClock
-from d4l_ros.values import SECOND, Cue, Judgement, merge_findings
+from d4l_ros.values import SECOND, Contact, Cue, merge_findings
 
 COLUMNS = ('stamp_ns', 'slip', 'cue', 'robot', 'expected_yaw_rate', 'measured_yaw_rate', 'effort', 'wheelspin')
 MAX_ROBOTS = 20  # each takes 600 rows of the picture
@@ -58,8 +58,8 @@ def write_labels(
         for recording in recordings:
             parameters = parameters_of(recording.name)
             frontend, clock, counts = Frontend(parameters), SteadyClock(), Counter[tuple[Cue, bool]]()
-            shown = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)
-            for one in _judgements(recording, frontend):
+            shown = Thinned[tuple[float, Contact]](MAX_CONTACTS)
+            for one in _contacts(recording, frontend):
                 shown.append((clock.follow(one.stamp_ns) / SECOND, one))
                 if one.cue:
                     counts[one.cue, one.slip] += 1
@@ -79,7 +79,7 @@ def write_labels(
     return drives
 
 
-def _judgements(recording: Recording, frontend: Frontend) -> Iterator[Judgement]:
+def _contacts(recording: Recording, frontend: Frontend) -> Iterator[Contact]:
     readings = recording.readings(set(Role).difference(DEPTH_ROLES))
     for reading in tqdm(readings, recording.name, unit=' messages', leave=False, disable=None):
         yield from frontend.receive(reading)

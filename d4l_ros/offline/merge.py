@@ -15,7 +15,7 @@ from d4l_ros.learning.evidence.joining import joined
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters, Parameters
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Team
+from d4l_ros.values import SECOND, Roster
 
 STEPS = 2400  # two minutes of a robot's
 
@@ -49,7 +49,7 @@ def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
         start = dataclasses.replace(start, heritage=converted(heir, shape).heritage, classes=heir.classes)
     if not heirs and not len(start.evidence.consulted):
         raise InputError('No evidence would be left in the merged model; add a model of a robot that has felt ground.')
-    trainer = Trainer('', Parameters(model=shape), Team.complete(['']), np.random.default_rng(0))
+    trainer = Trainer('', Parameters(model=shape), Roster.complete(['']), np.random.default_rng(0))
     trainer.start_from(start)
     for _ in range(STEPS):
         trainer.step()

@@ -14,14 +14,14 @@ from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import MAX_WEIGHT, Array, Team
+from d4l_ros.values import MAX_WEIGHT, Array, Roster
 
 METHODS = ('d4l', 'centralized', 'slides')
 STEADY_ROUNDS = 1200  # then the slides' step falls as 1/t, as their theorem needs
 
 
 def make_learners(
-    team: Team, parameters_of: Callable[[str], Parameters], *, method: str = 'd4l', seed: int = 0, alone: bool = False
+    team: Roster, parameters_of: Callable[[str], Parameters], *, method: str = 'd4l', seed: int = 0, alone: bool = False
 ) -> dict[str, Learner]:
     """Only the method 'd4l' uses the radio, and not if the robots are `alone`."""
     if alone:
@@ -29,7 +29,7 @@ def make_learners(
     trainers: dict[str, Trainer] = {}
     if method == 'centralized':
         rng = np.random.default_rng(seed)
-        pool = Trainer('pool', parameters_of(team.names[0]), Team.complete(['pool']), rng)
+        pool = Trainer('pool', parameters_of(team.names[0]), Roster.complete(['pool']), rng)
         trainers = dict.fromkeys(team.names, pool)
     elif method == 'slides':
         trainers.update(SlidesTeam(team, parameters_of(team.names[0]), seed=seed).trainers)
@@ -43,7 +43,7 @@ class SlidesTeam:
 
     def __init__(
         self,
-        team: Team,
+        team: Roster,
         parameters: Parameters,
         *,
         seed: int = 0,
@@ -80,7 +80,7 @@ class _SlidesTrainer(Trainer):
     def __init__(
         self, team: SlidesTeam, number: int, parameters: Parameters, rng: np.random.Generator, n_classes: int
     ) -> None:
-        super().__init__('', parameters, Team.complete(['']), rng, n_classes=n_classes)
+        super().__init__('', parameters, Roster.complete(['']), rng, n_classes=n_classes)
         self._slides, self._number, self._rounds = team, number, 0
         self._rehearses = False
 
@@ -90,10 +90,10 @@ class _SlidesTrainer(Trainer):
         own = {'dictionary': dictionary[self._number], 'regressor': regressor[self._number], 'steps': self._rounds}
         return dataclasses.replace(super().model, **own)
 
-    def _testify(self, statistics: Array, label: int, when: float) -> None:
+    def _add_prototype(self, statistics: Array, label: int, when: float) -> None:
         """The slides have no notion of unknown ground, so the whole team simply has the same evidence."""
         for trainer in self._slides.trainers.values():
-            Trainer._testify(trainer, statistics, label, when)
+            Trainer._add_prototype(trainer, statistics, label, when)
 
     def _descend(self) -> None:
         """Whichever robot is first to need a round runs it for all."""

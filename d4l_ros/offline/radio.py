@@ -10,17 +10,17 @@ from d4l_ros.files.key_file import KEY_BYTES
 from d4l_ros.links.simulated import Channel, SimulatedLink
 from d4l_ros.parameters import Parameters
 from d4l_ros.radio.bridge import Bridge
-from d4l_ros.values import Block, Finding, LinkHealth, Team
+from d4l_ros.values import Block, Finding, LinkHealth, Roster
 
 
-def default_team(names: list[str], parameters: Parameters) -> Team:
+def default_team(names: list[str], parameters: Parameters) -> Roster:
     """The team where there is no team file: everyone neighbours everyone, and they share the simulated channel."""
     rate = parameters.simulated_link.bytes_per_second
-    return Team.complete(names, bytes_per_second=rate) if rate else Team.complete(names)
+    return Roster.complete(names, bytes_per_second=rate) if rate else Roster.complete(names)
 
 
 class SimulatedRadio:
-    def __init__(self, team: Team, parameters: Parameters, *, seed: int = 0) -> None:
+    def __init__(self, team: Roster, parameters: Parameters, *, seed: int = 0) -> None:
         self.bytes_sent = 0  # by the whole team, hellos and lost packets included
         self._team = team
         self._random = np.random.default_rng(seed)

@@ -16,7 +16,7 @@ from d4l_ros.parameters.radio import SimulatedLinkParameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.tracker.tracker import Tracker
-from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Team, Transform
+from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Roster, Transform
 
 RADIOS = ('zigbee', 'ideal', 'none')
 TICK_NS = SECOND // 20  # one step of learning at the usual rate
@@ -60,7 +60,7 @@ class Replay:
         self,
         recordings: Sequence[Playable],
         parameters_of: Callable[[str], Parameters] = lambda name: Parameters(),
-        team: Team | None = None,
+        team: Roster | None = None,
         *,
         radio: str = 'zigbee',
         method: str = 'd4l',

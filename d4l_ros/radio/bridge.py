@@ -17,7 +17,7 @@ from d4l_ros.radio.packet import HELLO_BYTES, claimed_sender
 from d4l_ros.radio.peer import Peer
 from d4l_ros.radio.session import Session
 from d4l_ros.radio.traffic import Allowance
-from d4l_ros.values import BLOCK_VERSION, MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Finding, LinkHealth, Team
+from d4l_ros.values import BLOCK_VERSION, MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Finding, LinkHealth, Roster
 
 # The bridge saves up, and keeps waiting, at most this much of its budget, or this many packets if that is more.
 _BURST_S = 1.0
@@ -32,7 +32,7 @@ class Packet(NamedTuple):
 
 
 class Bridge:
-    def __init__(self, name: str, team: Team, key: bytes, random_bytes: Callable[[int], bytes]) -> None:
+    def __init__(self, name: str, team: Roster, key: bytes, random_bytes: Callable[[int], bytes]) -> None:
         """`random_bytes(n)` must not repeat itself after a restart. With an empty key, tags are mere checksums."""
         self.name = name
         self.bytes_sent = 0

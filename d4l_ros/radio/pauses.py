@@ -9,7 +9,7 @@ import dataclasses
 
 import numpy as np
 
-from d4l_ros.values import PACKET_OVERHEAD, SECOND, Agreement, Block, Kind, Team
+from d4l_ros.values import PACKET_OVERHEAD, SECOND, Agreement, Block, Kind, Roster
 
 _MIN_PERIOD = 1.0  # s, as often as a status is published
 _SHARE = 0.5  # of a robot's budget at most, which leaves the bridge its hellos
@@ -19,7 +19,7 @@ _MISSED = 10  # notices in a row, after which a robot is silent and not paused; 
 class Pauses:
     """Times are on a steady clock."""
 
-    def __init__(self, name: str, team: Team) -> None:
+    def __init__(self, name: str, team: Roster) -> None:
         self._name, self._team = name, team
         self._due_ns = 0
         self._noticed_ns: dict[str, int] = {}  # for each neighbour whose latest block was a notice

@@ -13,9 +13,9 @@ from matplotlib.lines import Line2D
 from d4l_ros.labelling.effort import GRIP_MARGIN
 from d4l_ros.parameters import LabelParameters
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR
-from d4l_ros.values import Array, Cue, Judgement
+from d4l_ros.values import Array, Contact, Cue
 
-MAX_JUDGEMENTS = 6000  # shown; twenty minutes' worth, beyond which they are thinned
+MAX_CONTACTS = 6000  # shown; twenty minutes' worth, beyond which they are thinned
 
 _COLOURS = {'slip': np.array(SLIP_COLOUR) / 255, 'grip': np.array(GRIP_COLOUR) / 255, 'no label': np.full(3, 0.7)}
 _ROWS = {Cue.YAW: 2, Cue.EFFORT: 1, Cue.WHEELSPIN: 0}
@@ -50,8 +50,8 @@ class Thresholds(NamedTuple):
         )
 
 
-def draw_labels(timed: Sequence[tuple[float, Judgement]], thresholds: Thresholds) -> Figure:
-    """`timed` are judgements, each after its seconds into the drive."""
+def draw_labels(timed: Sequence[tuple[float, Contact]], thresholds: Thresholds) -> Figure:
+    """`timed` are contacts, each after its seconds into the drive."""
     figure = Figure(figsize=(11, 6))
     layout = {'height_ratios': [1.3, 2, 2, 2, 2], 'left': 0.09, 'right': 0.99, 'top': 0.95, 'bottom': 0.075}
     labels, turn, yaw, effort, wheelspin = figure.subplots(5, sharex=True, gridspec_kw={**layout, 'hspace': 0.15})

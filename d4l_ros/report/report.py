@@ -215,8 +215,8 @@ def _judged_images(log: RobotLog) -> Iterator[Element]:
 
 def _labels(log: RobotLog, thresholds: Thresholds) -> Iterator[Element]:
     yield tag('h3', 'Labels')
-    if judgements := log.judgements.items():
-        yield chart(draw_labels(judgements, thresholds), 'The cues.', thresholds.sentence())
+    if contacts := log.contacts.items():
+        yield chart(draw_labels(contacts, thresholds), 'The cues.', thresholds.sentence())
     else:
         yield tag('p', 'This robot labelled nothing.')
 

@@ -9,11 +9,11 @@ import numpy as np
 from d4l_ros.mapping.export import Export
 from d4l_ros.report.atlas import Atlas
 from d4l_ros.report.gallery import Gallery
-from d4l_ros.report.labels import MAX_JUDGEMENTS
+from d4l_ros.report.labels import MAX_CONTACTS
 from d4l_ros.report.tracking import TrackerLog
 from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import SECOND, Array, Judgement, Label, LabelledPatches, Maps, Prediction
+from d4l_ros.values import SECOND, Array, Contact, Label, LabelledPatches, Maps, Prediction
 
 Item = TypeVar('Item')
 
@@ -105,7 +105,7 @@ class RobotLog:
         self.odometry_on_site: Pose | None = None
         self.start_pose: tuple[float, float, float] | None = None  # by the team file
         self.trail = Thinned[Label](MAX_TRAIL)
-        self.judgements = Thinned[tuple[float, Judgement]](MAX_JUDGEMENTS)  # after their seconds into the replay
+        self.contacts = Thinned[tuple[float, Contact]](MAX_CONTACTS)  # after their seconds into the replay
         self.tracker = TrackerLog()
         self.dictionary: Array = np.empty((0, 64))
         self._clock = SteadyClock()
@@ -122,8 +122,8 @@ class RobotLog:
             self.gallery.add_label(output)
             if self._informed_ns is not None:
                 self.reliability.add(output.probability[output.seen_ns >= self._informed_ns], output.label.slip)
-        elif isinstance(output, Judgement):
-            self.judgements.append((self._clock.follow(output.stamp_ns) / SECOND, output))
+        elif isinstance(output, Contact):
+            self.contacts.append((self._clock.follow(output.stamp_ns) / SECOND, output))
         elif isinstance(output, Maps):
             if self.atlas is None or not self.atlas.continues(output):
                 self.atlas, self.trail = Atlas(output), Thinned(MAX_TRAIL)

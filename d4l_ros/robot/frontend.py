@@ -1,4 +1,4 @@
-"""From readings to judgements of the ground: one rig, motion and labeller, and the health that guards them."""
+"""From readings to contacts with the ground: one rig, motion and labeller, and the health that guards them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.sensing.visual_odometry import VisualOdometer
-from d4l_ros.values import Finding, Image, Judgement, Reading, Sensor
+from d4l_ros.values import Contact, Finding, Image, Reading, Sensor
 
 
 class Frontend:
@@ -26,8 +26,8 @@ class Frontend:
         self._runs = Runs()
         self._odometer: VisualOdometer | None = None
 
-    def receive(self, reading: Reading) -> list[Judgement]:
-        """Take any reading, and return the judgements that are due. They trail the drive by the labeller's hold."""
+    def receive(self, reading: Reading) -> list[Contact]:
+        """Take any reading, and return the contacts that are due. They trail the drive by the labeller's hold."""
         history = self.motion.history  # a jump in time ends it
         self.rig.receive(reading)
         samples = self.motion.receive(reading)
@@ -36,21 +36,21 @@ class Frontend:
         self.motion.trusts_gyro = Sensor.GYRO not in self.health.faulty
         if self.seen and Sensor.CAMERA not in self.health.faulty:
             self.motion.see(self.seen)
-        judgements = self._judge(windows) if (windows := self.labeller.due()) else []
-        return self._vetted(judgements if self.motion.history is history else judgements + self._runs.finish())
+        contacts = self._judge(windows) if (windows := self.labeller.due()) else []
+        return self._vetted(contacts if self.motion.history is history else contacts + self._runs.finish())
 
-    def finish(self) -> list[Judgement]:
-        """The judgements that are still held back when a recording ends."""
+    def finish(self) -> list[Contact]:
+        """The contacts that are still held back when a recording ends."""
         return self._vetted(self._judge(self.labeller.due(finished=True)) + self._runs.finish())
 
-    def _vetted(self, judgements: list[Judgement]) -> list[Judgement]:
+    def _vetted(self, contacts: list[Contact]) -> list[Contact]:
         """A label stays true while the camera is doubted, but there is no telling which patches it belongs to."""
-        if not judgements:
-            return judgements
+        if not contacts:
+            return contacts
         doubts_all, doubts_grip = Sensor.CAMERA in self.health.distrusted(), self.health.contradictions.doubts_grip
         return [
             dataclasses.replace(one, teaches=False) if doubts_all or (doubts_grip and not one.slip) else one
-            for one in judgements
+            for one in contacts
         ]
 
     def _measure(self, image: Image) -> GroundMotion | None:
@@ -61,11 +61,11 @@ class Frontend:
             self._odometer = VisualOdometer(camera)
         return self._odometer.step(image.pixels, self.motion.aligned(image), self.motion.wheel_rates)
 
-    def _judge(self, windows: list[Cues]) -> list[Judgement]:
-        judgements = []
+    def _judge(self, windows: list[Cues]) -> list[Contact]:
+        contacts = []
         for cues in windows if self._parameters.enabled else ():
             self.health.driving.note_cues(cues)
-            judgement = self.labeller.judge(cues, self.health.distrusted())
-            self.health.driving.note_judgement(judgement)
-            judgements += self._runs.add(judgement)
-        return judgements
+            contact = self.labeller.judge(cues, self.health.distrusted())
+            self.health.driving.note_contact(contact)
+            contacts += self._runs.add(contact)
+        return contacts

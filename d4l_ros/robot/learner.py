@@ -29,17 +29,17 @@ from d4l_ros.values import (
     SECOND,
     Array,
     Block,
+    Contact,
     Finding,
     Image,
-    Judgement,
     Label,
     LabelledPatches,
     LearnerStatus,
     Maps,
     Prediction,
     Reading,
+    Roster,
     Severity,
-    Team,
 )
 from d4l_ros.values.arrays import checked, nested, under
 
@@ -52,7 +52,7 @@ class Learner:
         self,
         name: str,
         parameters: Parameters,
-        team: Team | None = None,
+        team: Roster | None = None,
         *,
         seed: int = 0,
         trainer: Trainer | None = None,
@@ -62,7 +62,7 @@ class Learner:
         self.paused = False  # the model stands still and the radio is silent; predictions go on
         self._parameters = parameters
         self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-        self.trainer = trainer or Trainer(name, parameters, team or Team.complete([name]), self._rng)
+        self.trainer = trainer or Trainer(name, parameters, team or Roster.complete([name]), self._rng)
         self._teamwork = Teamwork(name, parameters, self.trainer)
         self._undone_ns = -1  # of the last undo or pause; labels that were still held back then never teach
         self.frontend = Frontend(parameters)
@@ -80,29 +80,29 @@ class Learner:
         model = self.trainer.model
         return dataclasses.replace(model, guessing=True) if self._check.detector.guessing else model
 
-    def receive(self, value: Reading | Block) -> list[Prediction | Judgement | LabelledPatches]:
+    def receive(self, value: Reading | Block) -> list[Prediction | Contact | LabelledPatches]:
         if isinstance(value, Block):
             if not self.paused:
                 self.trainer.receive(value)
             return []
-        judgements = self.frontend.receive(value)
+        contacts = self.frontend.receive(value)
         self.mapper.receive(value)
         if self._motion.epoch != self._epoch:
             self._forget_places()
-            judgements = []
+            contacts = []
         elif self._motion.lost:
             self._forget_views()
         if self.paused and (now := self._motion.history.latest):
             self._undone_ns = now.stamp_ns
         predictions = [self._see(*placed) for placed in self.placer.receive(value)]
-        return [*predictions, *self._learn_from(judgements)]
+        return [*predictions, *self._learn_from(contacts)]
 
-    def finish(self) -> list[Prediction | Judgement | LabelledPatches]:
+    def finish(self) -> list[Prediction | Contact | LabelledPatches]:
         """Take the image and the labels that are still held back when a recording ends."""
         predictions = [self._see(*placed) for placed in self.placer.finish()]
         return [*predictions, *self._learn_from(self.frontend.finish())]
 
-    def play(self, readings: Iterable[Reading]) -> Iterator[Prediction | Judgement | LabelledPatches]:
+    def play(self, readings: Iterable[Reading]) -> Iterator[Prediction | Contact | LabelledPatches]:
         """Receive a whole recording, and finish."""
         for reading in readings:
             yield from self.receive(reading)
@@ -226,46 +226,46 @@ class Learner:
             self.mapper.see(sighting(prediction, placement, pose, self._parameters.map.resolution), stamp_ns)
         return prediction
 
-    def _learn_from(self, judgements: list[Judgement]) -> Iterator[Judgement | LabelledPatches]:
-        for judgement in judgements:
-            yield judgement
-            self._teamwork.note(judgement, self.frontend)
+    def _learn_from(self, contacts: list[Contact]) -> Iterator[Contact | LabelledPatches]:
+        for contact in contacts:
+            yield contact
+            self._teamwork.note(contact, self.frontend)
             # The robot answers to the ground as late as it answers to a command.
-            felt_ns = judgement.stamp_ns - round(self._parameters.drive.lag * SECOND)
-            if judgement.stamp_ns < self._placed_ns:
+            felt_ns = contact.stamp_ns - round(self._parameters.drive.lag * SECOND)
+            if contact.stamp_ns < self._placed_ns:
                 continue
-            if judgement.cue:
-                self._labels[int(judgement.slip)] += 1
-                self.mapper.feel(felt_ns, slip=judgement.slip, shared=self._may_teach(judgement))
-                patches, probability, seen_ns = self._teach(judgement, felt_ns)
+            if contact.cue:
+                self._labels[int(contact.slip)] += 1
+                self.mapper.feel(felt_ns, slip=contact.slip, shared=self._may_teach(contact))
+                patches, probability, seen_ns = self._teach(contact, felt_ns)
                 x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
-                rates = judgement.expected_yaw_rate, judgement.measured_yaw_rate
-                label = Label(judgement.stamp_ns, x, y, judgement.slip, *rates, judgement.cue)
+                rates = contact.expected_yaw_rate, contact.measured_yaw_rate
+                label = Label(contact.stamp_ns, x, y, contact.slip, *rates, contact.cue)
                 yield LabelledPatches(label, patches, probability, seen_ns)
-            elif judgement.rolling:
-                self._teach(judgement, felt_ns)
+            elif contact.rolling:
+                self._teach(contact, felt_ns)
 
-    def _teach(self, judgement: Judgement, felt_ns: int) -> Seen:
+    def _teach(self, contact: Contact, felt_ns: int) -> Seen:
         """Look back for the patches that showed the ground under the robot then, and hand them to the trainer."""
         pose = self._motion.pose_at(felt_ns)
-        if not pose or not judgement.teaches:
+        if not pose or not contact.teaches:
             return NOTHING
-        patches, probability, _ = seen = self._views.take(pose, judgement.stamp_ns)
-        if not judgement.rolling:
+        patches, probability, _ = seen = self._views.take(pose, contact.stamp_ns)
+        if not contact.rolling:
             self._blind_labels = 0 if len(patches) else self._blind_labels + 1
         model = self.model
-        legible = model.publication.legibility(patches) >= KNOWN
+        legible = model.post_processor.exposure_validity(patches) >= KNOWN
         patches, probability = patches[legible], probability[legible]
-        if len(patches) and not judgement.rolling:
-            self._check.detector.add(patches, probability, model, slip=judgement.slip)
+        if len(patches) and not contact.rolling:
+            self._check.detector.add(patches, probability, model, slip=contact.slip)
             if self._check.detector.guessing:
                 self.mapper.doubt()
-        if len(patches) and self._may_teach(judgement):
-            self.trainer.add(patches, int(judgement.slip), tentative=judgement.rolling)
+        if len(patches) and self._may_teach(contact):
+            self.trainer.add(patches, int(contact.slip), tentative=contact.rolling)
         return seen
 
-    def _may_teach(self, judgement: Judgement) -> bool:
-        return not self.paused and not 0 <= self._undone_ns - judgement.stamp_ns <= 2 * HOLD_NS
+    def _may_teach(self, contact: Contact) -> bool:
+        return not self.paused and not 0 <= self._undone_ns - contact.stamp_ns <= 2 * HOLD_NS
 
 
 def _warning(name: str, sentence: str) -> Finding:

@@ -118,13 +118,13 @@ class Mapper:
     def odometry_on_site(self) -> Pose | None:
         """The pose of the odometry's frame in the site's, as last known."""
         private, odometry = self._motion.pose_at(self._stamp_ns), self._motion.odometry_at(self._stamp_ns)
-        if self.locator.tie and private and odometry:
-            self._on_site = {self.site.frame: self.locator.tie.then(private).then(odometry.inverse())}
+        if self.locator.site_from_local and private and odometry:
+            self._on_site = {self.site.frame: self.locator.site_from_local.then(private).then(odometry.inverse())}
         return self._on_site.get(self.site.frame)
 
     def maps(self) -> Maps | None:
         """A window round the robot, in the odometry's frame; None until there is something to show."""
-        if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.tie):
+        if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.site_from_local):
             return None
         _, frame, here = self._odometry
         window = self._window(here)
@@ -196,7 +196,7 @@ class Mapper:
             self._now, self._saved = max(self._now, saved.time + off), None
 
     def _heed_doubts(self) -> None:
-        distrusted = self._name in self._trainer.keeper.evidence.doubts.distrusted
+        distrusted = self._name in self._trainer.store.evidence.doubts.distrusted
         if distrusted and not self._distrusted:
             self.undo(SUSPECT)
         self._distrusted = distrusted

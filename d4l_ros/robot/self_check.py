@@ -30,7 +30,7 @@ class SelfCheck:
     def see(self, patches: Array, model: Model) -> None:
         """Take the patches (n, PATCH, PATCH, 3) of one image."""
         sample = patches[::_SAMPLE]
-        illegible = sample[model.publication.legibility(sample) < KNOWN]
+        illegible = sample[model.post_processor.exposure_validity(sample) < KNOWN]
         if 2 * len(illegible) > len(sample):
             self._illegible_images += 1
             self._dark = bool(np.median(illegible[:, 0, 0]) < 128)

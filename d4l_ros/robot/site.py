@@ -90,17 +90,21 @@ class Site:
     def place(self, now: float, *, last_chance: bool = False) -> None:
         """Map what has waited. Slips are placed however roughly; what might call ground firm, only near a position."""
         locator = self._locator
-        if locator.tie and not self.map and len(self.maps) < MAX_FRAMES:
+        if locator.site_from_local and not self.map and len(self.maps) < MAX_FRAMES:
             self.maps[self.frame] = SlipMap(self._parameters.map.resolution, self._parameters.map.memory)
-        if (tie := locator.tie) and (kept := self.map) and (locator.unplaced < RECKONED_SLIP or last_chance):
+        if (
+            (site_from_local := locator.site_from_local)
+            and (kept := self.map)
+            and (locator.unplaced < RECKONED_SLIP or last_chance)
+        ):
             while self._images and self.sure:
                 image = self._images.popleft()
                 if locator.driven - image.driven < RECKONED_FIRM:
-                    pose = tie.then(image.private).then(image.odometry.inverse())
+                    pose = site_from_local.then(image.private).then(image.odometry.inverse())
                     kept.add_moved(image.sighting, self._parameters.map.resolution, pose, image.time)
             while self._labels:
                 label = self._labels.popleft()
-                self._place_label(label, tie.to_world(np.array(label.private[:2])), kept, now)
+                self._place_label(label, site_from_local.to_world(np.array(label.private[:2])), kept, now)
         if last_chance:
             self._images.clear()
             self._labels.clear()
@@ -115,12 +119,12 @@ class Site:
             kept.take_back(now - seconds)
         self._labels = deque((label for label in self._labels if label.time <= now - seconds), MAX_LABELS)
         self._cached = None
-        retract_reports(self._trainer.keeper, self._name, seconds)
+        retract_reports(self._trainer.store, self._name, seconds)
 
     def reports(self) -> list[Report]:
         """Of every robot that is believed."""
         entries, ends = self._reports.believed()
-        now = self._trainer.keeper.now
+        now = self._trainer.store.now
         return [Report(entry.author, its, now - entry.felt) for entry, its in zip(entries, ends, strict=True)]
 
     def reported(self, pose: Pose, now: float, *, seen_from: Pose | None = None, own: bool = True) -> Strokes:
@@ -130,7 +134,7 @@ class Site:
         """
         entries, ends = self._reports.believed()
         rows = [row for row, entry in enumerate(entries) if own or entry.author != self._name or entry.felt < 0]
-        ages = self._trainer.keeper.now - np.array([entries[row].felt for row in rows])
+        ages = self._trainer.store.now - np.array([entries[row].felt for row in rows])
         error = math.sqrt(2) * self._locator.error  # the reporter's is taken to be like ours
         ends, margins = pose.to_local(ends[rows]), np.full(len(rows), max(MIN_MARGIN, error))
         if seen_from:
@@ -175,9 +179,9 @@ class Site:
 
     @property
     def _reports(self) -> SlipReports:
-        keeper = self._trainer.keeper  # a new one after a reset or a load
-        if not self._cached or self._cached.keeper is not keeper or self._cached.frame != self.frame:
-            self._cached = SlipReports(self._name, self._parameters.model.site, keeper, self.frame)
+        store = self._trainer.store  # a new one after a reset or a load
+        if not self._cached or self._cached.store is not store or self._cached.frame != self.frame:
+            self._cached = SlipReports(self._name, self._parameters.model.site, store, self.frame)
         return self._cached
 
     def _place_label(self, label: _Label, point: Array, kept: SlipMap, now: float) -> None:

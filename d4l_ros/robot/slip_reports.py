@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.learning.evidence.keeper import Keeper
 from d4l_ros.learning.evidence.ledger import PLACE_SLOTS, Entry
 from d4l_ros.learning.evidence.places import EARTH, Place, datum_of
 from d4l_ros.learning.evidence.prototypes import RETRACTED, VACANT
+from d4l_ros.learning.evidence.store import EvidenceStore
 from d4l_ros.mapping.layers import FOOTPRINT, PASSAGE
 from d4l_ros.sensing.geodesy import is_utm, to_degrees, to_metres
 from d4l_ros.values import Array
@@ -30,8 +30,8 @@ class Reports(NamedTuple):
 
 
 class SlipReports:
-    def __init__(self, name: str, site: str, keeper: Keeper, frame: str) -> None:
-        self.keeper, self.frame = keeper, frame
+    def __init__(self, name: str, site: str, store: EvidenceStore, frame: str) -> None:
+        self.store, self.frame = store, frame
         self.crowded_out = 0  # own reports that had to make room
         self._name = name
         self._datum = EARTH if is_utm(frame) else datum_of(site, frame)
@@ -43,7 +43,7 @@ class SlipReports:
 
     def believed(self) -> Reports:
         """Everyone's that are in this frame, but for the distrusted robots'."""
-        return self._chosen(lambda entry: entry.author not in self.keeper.evidence.doubts.distrusted)
+        return self._chosen(lambda entry: entry.author not in self.store.evidence.doubts.distrusted)
 
     def strangers(self) -> list[str]:
         """The teammates that report in another frame."""
@@ -52,7 +52,7 @@ class SlipReports:
 
     def slipped(self, point: Array) -> None:
         """A lone label is a bump, and is not told."""
-        now, run = self.keeper.now, self._run
+        now, run = self.store.now, self._run
         if not run or now > self._run_ends or math.dist(point, run[-1]) > MAX_GAP:
             self._run, self._told = [], None
         elif (
@@ -73,19 +73,19 @@ class SlipReports:
         self._told = self._told[0] if self._told else self._free_slot(), point
         start = to_degrees(self.frame, self._run[0][None])[0] if self._datum == EARTH else self._run[0]
         body = Place(self._datum, *start, *(point - self._run[0])).body()
-        self.keeper.ledger.write(self._name, self._told[0], body, now)
+        self.store.ledger.write(self._name, self._told[0], body, now)
 
     def gripped(self, point: Array, has_gripped: Callable[[Array, float], bool]) -> None:
         """Withdraw the reports here if `has_gripped` at all their points (n, 2), within so many seconds."""
-        now = self.keeper.now
+        now = self.store.now
         own = self._chosen(lambda entry: entry.author == self._name and entry.felt < now - PASSAGE)
         for index in np.flatnonzero(_distances(point[None], own.ends)[0] < 2 * FOOTPRINT):
             entry, (start, end) = own.entries[index], own.ends[index]
             if has_gripped(np.linspace(start, end, 8), now - entry.felt - PASSAGE):
-                self.keeper.ledger.write(self._name, entry.slot, VACANT, now)
+                self.store.ledger.write(self._name, entry.slot, VACANT, now)
 
     def _free_slot(self) -> int:
-        entries = self.keeper.ledger.entries
+        entries = self.store.ledger.entries
         # A slot that was never written cannot clash with what teammates keep of an earlier run.
         for slot in sorted(PLACE_SLOTS, key=lambda slot: (self._name, slot) in entries):
             if (self._name, slot) not in entries or Place.of(entries[self._name, slot].body) is None:
@@ -105,11 +105,11 @@ class SlipReports:
         return min(PLACE_SLOTS, key=lambda slot: entries[self._name, slot].felt)
 
     def _entries(self) -> list[Entry]:
-        return [entry for entry in self.keeper.ledger.entries.values() if entry.slot in PLACE_SLOTS]
+        return [entry for entry in self.store.ledger.entries.values() if entry.slot in PLACE_SLOTS]
 
     def _chosen(self, wanted: Callable[[Entry], bool]) -> Reports:
-        if self._read_at != self.keeper.ledger.changes:
-            self._read_at = self.keeper.ledger.changes
+        if self._read_at != self.store.ledger.changes:
+            self._read_at = self.store.ledger.changes
             entries = [entry for entry in self._entries() if self._ends_of(entry.body)]
             self._everyones = Reports(entries, np.array([self._ends_of(e.body) for e in entries]).reshape(-1, 2, 2))
         entries, ends = self._everyones
@@ -124,12 +124,12 @@ class SlipReports:
         return (x, y, x + place.dx, y + place.dy) if math.isfinite(x + y) else ()
 
 
-def retract_reports(keeper: Keeper, name: str, seconds: float) -> None:
+def retract_reports(store: EvidenceStore, name: str, seconds: float) -> None:
     """Take back, for the whole team, what that robot has reported within so long."""
     for slot in PLACE_SLOTS:
-        entry = keeper.ledger.entries.get((name, slot))
-        if entry and entry.felt > keeper.now - seconds and Place.of(entry.body):
-            keeper.ledger.write(name, slot, RETRACTED, keeper.now)
+        entry = store.ledger.entries.get((name, slot))
+        if entry and entry.felt > store.now - seconds and Place.of(entry.body):
+            store.ledger.write(name, slot, RETRACTED, store.now)
 
 
 def _distances(points: Array, ends: Array) -> Array:

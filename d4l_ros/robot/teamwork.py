@@ -8,11 +8,11 @@ from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import Agreement, Finding, Judgement, Severity
+from d4l_ros.values import Agreement, Contact, Finding, Severity
 from d4l_ros.values.team import Trouble
 
 STUCK_WHEELSPIN = 0.85  # of the wheels' speed is lost
-STUCK_JUDGEMENTS = 25  # five seconds' worth
+STUCK_CONTACTS = 25  # five seconds' worth
 
 _CHECK = 'tyres, gyro and drive parameters'
 _TROUBLES = {
@@ -32,25 +32,25 @@ class Teamwork:
 
     @property
     def distrusted(self) -> frozenset[str]:
-        keeper = self._trainer.keeper
-        return keeper.evidence.doubts.distrusted & keeper.team
+        store = self._trainer.store
+        return store.evidence.doubts.distrusted & store.team
 
-    def note(self, judgement: Judgement, frontend: Frontend) -> None:
+    def note(self, contact: Contact, frontend: Frontend) -> None:
         """Tell the team of any trouble, and the model how its labels come about."""
-        if judgement.wheelspin > STUCK_WHEELSPIN:
+        if contact.wheelspin > STUCK_WHEELSPIN:
             self._spinning += 1
-        elif judgement.wheelspin <= STUCK_WHEELSPIN:  # NaN, as when the driver stops trying, changes nothing
+        elif contact.wheelspin <= STUCK_WHEELSPIN:  # NaN, as when the driver stops trying, changes nothing
             self._spinning = 0
         faulty = {sensor.name for sensor in frontend.health.faulty}
         trouble = sum(each for each in Trouble if each.name in faulty)
-        self._trainer.keeper.notify(trouble=trouble | Trouble.STUCK * (self._spinning >= STUCK_JUDGEMENTS))
+        self._trainer.store.notify(trouble=trouble | Trouble.STUCK * (self._spinning >= STUCK_CONTACTS))
 
         groups = {
             'labels': vars(frontend.labeller.parameters) | {'firm_effort': frontend.labeller.firm_effort},
             'drive': vars(self._parameters.drive),
         }
         settings = ' '.join(f'{group}.{key}={value}' for group, each in groups.items() for key, value in each.items())
-        stamp_ns = max(0, judgement.stamp_ns)
+        stamp_ns = max(0, contact.stamp_ns)
         self._trainer.record(Provenance(self._name, self._parameters.model.site, settings, stamp_ns, stamp_ns))
 
     def findings(self) -> list[Finding]:
@@ -72,13 +72,13 @@ class Teamwork:
 
     def _findings_by_robot(self) -> dict[str, Finding]:
         """The gravest for each robot that has one."""
-        keeper, findings = self._trainer.keeper, {}
-        for name, notice in keeper.notices.items():
+        store, findings = self._trainer.store, {}
+        for name, notice in store.notices.items():
             troubles = [words for trouble, words in _TROUBLES.items() if trouble & notice.trouble]
-            if troubles and name != keeper.name:
+            if troubles and name != store.name:
                 sentence = f'{name} reports {" and ".join(troubles)}; see its own diagnostics for the cure.'
                 findings[name] = Finding(f'trouble_{name}', Severity.WARNING, sentence)
-        disputing = sorted(keeper.evidence.doubts.disputing & keeper.team)
+        disputing = sorted(store.evidence.doubts.disputing & store.team)
         for name in disputing:
             sentence = (
                 f'{" and ".join(disputing)} contradict each other on most ground that they share, and no third robot '

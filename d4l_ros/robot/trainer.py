@@ -15,15 +15,15 @@ from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.conversion import converted, fits
 from d4l_ros.learning.dictionary import project
-from d4l_ros.learning.evidence.keeper import Keeper
-from d4l_ros.learning.evidence.rehearsal import Rehearsal
+from d4l_ros.learning.evidence.sampler import PrototypeSampler
+from d4l_ros.learning.evidence.store import EvidenceStore
 from d4l_ros.learning.examples import Examples
 from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
-from d4l_ros.values import SECOND, Array, Block, Kind, Team
+from d4l_ros.values import SECOND, Array, Block, Kind, Roster
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
@@ -33,7 +33,7 @@ PATCHES_PER_LABEL = 16  # as a rule
 
 class Trainer:
     def __init__(
-        self, name: str, parameters: Parameters, team: Team, rng: np.random.Generator, *, n_classes: int = 2
+        self, name: str, parameters: Parameters, team: Roster, rng: np.random.Generator, *, n_classes: int = 2
     ) -> None:
         """Evidence is of slip and grip, so with more classes there is none."""
         self._name, self._parameters, self._team = name, parameters, team
@@ -57,7 +57,7 @@ class Trainer:
             quick_dictionary=self._blank.codes_statistics,
             rehearses=self._rehearses and learning.exchange != 'weights',
         )
-        self.keeper = Keeper(self._name, team)
+        self.store = EvidenceStore(self._name, team)
         self._examples = Examples(learning, self._rng, self._n_classes)
         self._provenance: tuple[Provenance, ...] = ()
         self._inherited_classes = self._classes = self._steps_to_review = 0
@@ -72,7 +72,7 @@ class Trainer:
             self._parameters.model,
             self.agent.smoothed_dictionary,
             self.agent.smoothed_regressor,
-            evidence=self.keeper.evidence,
+            evidence=self.store.evidence,
             classes=self._classes,
             steps=self.agent.steps,
             heritage=self._examples.heritage,
@@ -85,37 +85,37 @@ class Trainer:
         A `tentative` label is grip on a straight, which proves nothing about ice. It teaches what wheelspin does not
         look like, but gives way to any slip and is no evidence.
         """
-        statistics, now = statistics_of(patches), self.keeper.now
+        statistics, now = statistics_of(patches), self.store.now
         (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now)
         if not tentative:
-            self._testify(statistics, label, now)
+            self._add_prototype(statistics, label, now)
 
     def record(self, learned: Provenance) -> None:
         self._provenance = provenance.joined([*self._provenance, learned])
 
     def undo(self, seconds: float = math.inf) -> int:
         """Take back the latest teaching, here and on every teammate. Returns how many patches were forgotten."""
-        since, held = self.keeper.now - seconds, self.memory.held()
-        self.keeper.author.take_back(since, self.keeper.now, held.statistics, held.classes == SLIP, held.times)
-        self.keeper.notify(undone=True)
+        since, held = self.store.now - seconds, self.memory.held()
+        self.store.author.take_back(since, self.store.now, held.statistics, held.classes == SLIP, held.times)
+        self.store.notify(undone=True)
         count = sum(each.forget(each.held().times > since) for each in (self.memory, self._examples.tentative))
         self._review()
         return count
 
     def receive(self, block: Block) -> None:
         if self.agent.receive(block) and block.kind == Kind.SUMMARY:
-            self.keeper.receive(block)
-            self.agent.listen_to(self.keeper.in_step)
+            self.store.receive(block)
+            self.agent.listen_to(self.store.in_step)
 
     def advance(self, now_ns: int) -> list[Block]:
         """Take the steps that are due, and return the blocks to send."""
         before_ns = now_ns if self._clock_ns is None else self._clock_ns
         self._clock_ns = now_ns
-        self.keeper.now += max(0, now_ns - before_ns) / SECOND
+        self.store.now += max(0, now_ns - before_ns) / SECOND
         period_ns = round(SECOND / self._parameters.learning.steps_per_second)
         for _ in range(min(now_ns // period_ns - before_ns // period_ns, MAX_STEPS_AT_ONCE)):
             self.step()
-        return self.agent.advance(now_ns, self.keeper)
+        return self.agent.advance(now_ns, self.store)
 
     def step(self) -> None:
         self._steps_to_review -= 1
@@ -133,14 +133,14 @@ class Trainer:
         """Take up a model from any robot and any site. The memory and the evidence stay, and its evidence is added."""
         model = converted(model, self._parameters.model, self.memory.held().patches)
         self.agent.inherit((model.dictionary, model.regressor), model.steps)
-        self.keeper.take_up(model.evidence)
+        self.store.take_up(model.evidence)
         self._examples.heritage = model.heritage
         self._inherited_classes = model.classes if len(model.heritage.landmarks) else 0
         self._provenance = provenance.joined([*self._provenance, *model.provenance])
         self._consult_evidence()
 
     def snapshot(self) -> dict[str, Array]:
-        now, model = self.keeper.now, self.model
+        now, model = self.store.now, self.model
         parts = {
             'model': dataclasses.replace(model, evidence=dataclasses.replace(model.evidence, now=now)).to_arrays(),
             'memory': self.memory.snapshot(now),
@@ -164,7 +164,7 @@ class Trainer:
             vars(self).update(before)
             raise
         if not model.evidence.entries:  # as in version 1
-            self._testify_from_memory()
+            self._add_prototypes_from_memory()
         self._consult_evidence()
 
     def _descend(self) -> None:
@@ -175,38 +175,36 @@ class Trainer:
             self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
 
     def _review(self) -> None:
-        keeper = self.keeper
-        if len(slots := keeper.disproved()):
+        store = self.store
+        if len(slots := store.disproved()):
             held = self.memory.held()
-            self.memory.forget(np.isin(keeper.author.slots_of(held.statistics, held.classes == SLIP), slots))
-            keeper.author.retract(slots, keeper.now)
-        if keeper.review():
+            self.memory.forget(np.isin(store.author.slots_of(held.statistics, held.classes == SLIP), slots))
+            store.author.retract(slots, store.now)
+        if store.review():
             # Nothing would ever correct a false lesson on ground that nobody else has driven.
             self.agent.inherit((self._blank.dictionary, self._blank.regressor), 0)
         self._consult_evidence()
 
     def _consult_evidence(self) -> None:
-        evidence, examples = self.keeper.evidence, self._examples
-        self._steps_to_review = round(self.keeper.review_period * self._parameters.learning.steps_per_second) - 1
-        self.agent.listen_to(self.keeper.in_step)
+        evidence, examples = self.store.evidence, self._examples
+        self._steps_to_review = round(self.store.review_period * self._parameters.learning.steps_per_second) - 1
+        self.agent.listen_to(self.store.in_step)
         consulted = evidence.consulted
-        remembered = (consulted.author == self._name) & (consulted.felt > max(0, self.keeper.now - REMEMBERED_FOR))
-        rehearsal = Rehearsal(evidence, self.model.slip_by_statistics(consulted.statistics), remembered)
-        examples.revise(
-            rehearsal if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted
-        )
-        gripped = rehearsal.met[GRIP] or examples.tentative.met[GRIP] or self.agent.steps > 0
-        self._classes = self._inherited_classes | int(gripped) << GRIP | int(rehearsal.met[SLIP]) << SLIP
+        remembered = (consulted.author == self._name) & (consulted.felt > max(0, self.store.now - REMEMBERED_FOR))
+        sampler = PrototypeSampler(evidence, self.model.slip_by_statistics(consulted.statistics), remembered)
+        examples.revise(sampler if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted)
+        gripped = sampler.met[GRIP] or examples.tentative.met[GRIP] or self.agent.steps > 0
+        self._classes = self._inherited_classes | int(gripped) << GRIP | int(sampler.met[SLIP]) << SLIP
 
-    def _testify(self, statistics: Array, label: int, when: float) -> None:
+    def _add_prototype(self, statistics: Array, label: int, when: float) -> None:
         if len(statistics) and self._n_classes == 2:
-            self.keeper.author.add(statistics, when, slip=label == SLIP)
+            self.store.author.add(statistics, when, slip=label == SLIP)
 
-    def _testify_from_memory(self) -> None:
+    def _add_prototypes_from_memory(self) -> None:
         held = self.memory.held()
         for label in (GRIP, SLIP):
             rows = np.flatnonzero(held.classes == label)
             for start in range(0, len(rows), PATCHES_PER_LABEL):
                 run = rows[start : start + PATCHES_PER_LABEL]
-                self._testify(held.statistics[run], label, held.times[run].max())
-        self.keeper.review()
+                self._add_prototype(held.statistics[run], label, held.times[run].max())
+        self.store.review()

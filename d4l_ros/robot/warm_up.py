@@ -11,7 +11,7 @@ from d4l_ros.learning.model import GRIP
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import PATCH, Team
+from d4l_ros.values import PATCH, Roster
 
 
 def compile_kernels(announce: Callable[[], None]) -> None:
@@ -29,7 +29,7 @@ def compile_kernels(announce: Callable[[], None]) -> None:
             pass
 
     with event.install_listener('numba:compile', Listener()):
-        trainer = Trainer('', Parameters(), Team.complete(['']), np.random.default_rng(0))
+        trainer = Trainer('', Parameters(), Roster.complete(['']), np.random.default_rng(0))
         patches = np.full((2, PATCH, PATCH, 3), 100, np.uint8)
         for _ in range(20):  # enough for evidence, so that it is rehearsed and consulted
             trainer.add(patches, GRIP)

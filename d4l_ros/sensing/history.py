@@ -24,7 +24,7 @@ class Sample:
     low: float  # the command gives between `low` and `high`, if the robot is no slower than its parameters say
     high: float
     slowest: float  # what it gives if the robot is a little slower than that
-    carried_out: float  # from the wheels' own odometry on firm ground; NaN without one
+    wheel_yaw_rate: float  # from the wheels' own odometry on firm ground; NaN without one
     wheel_speed: float  # m/s; NaN without an odometry that takes it from the wheels
     measured: float  # by the gyro or, if there is none, the odometry; NaN if absurd or missing
     speed: float  # m/s, by the odometry

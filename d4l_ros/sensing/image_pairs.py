@@ -38,7 +38,7 @@ _ZOOMS = 1.0, 0.6, 1.7  # of the focal length; under a wrong one, a level turn s
 _WAYS_ROUND = (*map(np.diag, ((1, 1), (-1, 1), (1, -1), (-1, -1))), [[0, 1], [-1, 0]], [[0, -1], [1, 0]])
 
 
-class Step(NamedTuple):
+class CameraStep(NamedTuple):
     """The camera's motion over a plane, in the earlier image's optical frame."""
 
     up: Array  # (3,) the plane's normal
@@ -58,7 +58,7 @@ class Plane(NamedTuple):
     homography: Array  # (3, 3) from the earlier image to the later
     centre: Array  # (2,) of its points in the earlier image
 
-    def step(self, zoom: float = 1.0) -> Step:
+    def step(self, zoom: float = 1.0) -> CameraStep:
         """What that means if the true focal length is `zoom` times the stated one."""
         _, *solutions = cv2.decomposeHomographyMat(self.homography, np.diag([zoom, zoom, 1.0]))
         steps = []
@@ -66,7 +66,7 @@ class Plane(NamedTuple):
             up = -normal[:, 0] * math.copysign(1, normal[:, 0] @ (*self.centre / zoom, 1))
             turned = -cv2.Rodrigues(rotation)[0][:, 0]
             travel = rotation.T @ shift[:, 0] * (up @ normal[:, 0])
-            steps.append(Step(up, travel, float(turned @ up), float(np.linalg.norm(turned - (turned @ up) * up))))
+            steps.append(CameraStep(up, travel, float(turned @ up), float(np.linalg.norm(turned - (turned @ up) * up))))
         # Each homography has a second reading, in which the plane stands upright and the camera tumbles.
         return min(steps, key=lambda step: step.sway)
 
@@ -174,6 +174,6 @@ def _homography(starts: Array, ends: Array, tolerance: float) -> tuple[Array, Ar
     return np.eye(3), np.zeros(len(starts), bool)
 
 
-def _is_ground(step: Step) -> bool:
+def _is_ground(step: CameraStep) -> bool:
     steady = step.sway < _SWAY + abs(step.turn) / 4 and abs(step.turn) < _MAX_TURN
     return bool(steady and _TRAVEL[0] < np.linalg.norm(step.travel) < _TRAVEL[1] and step.climb < _LEVEL)

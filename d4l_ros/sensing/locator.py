@@ -57,7 +57,7 @@ class Locator:
         """The caller feeds both."""
         self.frame = ''  # of the site; empty until a position has come
         self.error = USUAL_ERROR
-        self.tie: Pose | None = None  # the private frame's pose in the site's
+        self.site_from_local: Pose | None = None  # the private frame's pose in the site's
         self.driven = 0.0  # m, in all
         self.heard = False
         self.jump: tuple[float, float] | None = None  # the latest: at what `driven`, and how far
@@ -74,7 +74,7 @@ class Locator:
     @property
     def unplaced(self) -> float:
         """The metres driven since a position was last believed."""
-        return self.driven - self._placed_at if self.tie else math.inf
+        return self.driven - self._placed_at if self.site_from_local else math.inf
 
     @property
     def fault(self) -> Fault | None:
@@ -82,7 +82,7 @@ class Locator:
             return self._refusal
         if self.heard and self.driven - self._placed_at > BRIDGED:
             return self._refusal or Fault.MISSING
-        return None if self.tie or not self.heard else self._refusal or Fault.NO_HEADING
+        return None if self.site_from_local or not self.heard else self._refusal or Fault.NO_HEADING
 
     def follow(self, private: Pose) -> None:
         """Take each latest private pose."""
@@ -115,10 +115,10 @@ class Locator:
         if isinstance(position, Fix):
             self._fit(here, there)
         else:
-            self.tie = Pose(*raw).then(private.inverse())
+            self.site_from_local = Pose(*raw).then(private.inverse())
 
     def _untie(self) -> None:
-        self.tie = None
+        self.site_from_local = None
         self._placed_at = self.driven
         self._stray_ns: int | None = None
         self._stretches: deque[_Stretch] = deque(maxlen=STRETCHES)
@@ -132,19 +132,19 @@ class Locator:
         return True
 
     def _strays(self, frame: str, here: complex, there: complex, error: float, stamp_ns: int) -> bool:
-        if self.tie:
-            expected, slack = _carried(self.tie, here), DRIFT * self.unplaced
+        if self.site_from_local:
+            expected, slack = _carried(self.site_from_local, here), DRIFT * self.unplaced
         elif self._stretches:
             expected, slack = self._stretches[-1].fixed, abs(here - self._stretches[-1].private) + error
         else:
             return False
         miss = abs(there - expected)
         if frame == self.frame and miss < 1 + 4 * error + slack:
-            if self.unplaced > BRIDGED and self.tie:
+            if self.unplaced > BRIDGED and self.site_from_local:
                 self._stretches.clear()  # the track before the gap no longer lines up with this
             self._stray_ns = None
             return False
-        if self.tie:
+        if self.site_from_local:
             self._stray_ns = stamp_ns if self._stray_ns is None else self._stray_ns
             if stamp_ns - self._stray_ns > SECOND:  # a lone stray is no news
                 self._refusal, self.jump = Fault.JUMPING, (self.driven, miss)
@@ -170,13 +170,13 @@ class Locator:
         # Fixes that stay behind the track are those of a robot that is stuck.
         if spread > needed and abs(overlap) > spread / 2:
             yaw = cmath.phase(overlap)
-        elif self.tie:
-            yaw = self.tie.yaw
+        elif self.site_from_local:
+            yaw = self.site_from_local.yaw
         else:
             return
         weights = counts * np.exp(-behind / PLACE_MEMORY)
         shift = complex(weights @ (fixed - cmath.rect(1, yaw) * private) / weights.sum())
-        self.tie = Pose(shift.real, shift.imag, yaw)
+        self.site_from_local = Pose(shift.real, shift.imag, yaw)
 
 
 def _is_sane(position: Fix | Localisation) -> bool:

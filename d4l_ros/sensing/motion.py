@@ -234,7 +234,7 @@ class Motion:
             low=min(prompt, expected),
             high=max(prompt, expected),
             slowest=self._response.slowest,
-            carried_out=gain * wheels.yaw_rate if wheels else math.nan,
+            wheel_yaw_rate=gain * wheels.yaw_rate if wheels else math.nan,
             wheel_speed=speed if driven else math.nan,
             measured=measured,
             speed=odometry.speed if odometry else 0.0,

@@ -25,6 +25,11 @@ class Pose(NamedTuple):
         """Points (n, 2) of the base frame, in the fixed frame."""
         return points @ self._axes() + (self.x, self.y)
 
+    def place(self, forward: Array, left: Array) -> tuple[Array, Array]:
+        """As `to_world`, for coordinates in two arrays of any shape."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return self.x + cos * forward - sin * left, self.y + sin * forward + cos * left
+
     def to_local(self, points: Array) -> Array:
         """Points (n, 2) of the fixed frame, in the base frame."""
         return (points - (self.x, self.y)) @ self._axes().T

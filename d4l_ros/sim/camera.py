@@ -10,8 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.grounds import PHOTO_METRES, PHOTO_PIXELS
-from d4l_ros.sim.world import BLURS, Pose, World
+from d4l_ros.sim.world import BLURS, World
 from d4l_ros.values import Array
 
 HORIZON = 60.0  # m; beyond it is sky

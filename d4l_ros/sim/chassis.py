@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.grounds import FIRM_FRICTION
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 
 WHEELS = np.array([0.256, 0.256, -0.256, -0.256]), np.array([0.278, -0.278, 0.278, -0.278])  # forward, left
 SPEED_LOSS = 0.15  # of the speed, for each share of the yaw rate that the ground takes

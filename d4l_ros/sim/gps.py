@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from d4l_ros.sim.world import Pose
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.values.positions import Fix
 
 ANTENNA = 'gps_0_link'

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import Chassis, Drivetrain
 from d4l_ros.sim.gps import ANTENNA, Gps, Receiver
 from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.routes import Route
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import (
     SECOND,
     Array,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from d4l_ros.sim.world import Pose
+from d4l_ros.sensing.pose import Pose
 
 # The seconds since the start and the true pose, to a speed and a yaw rate, or None to send no command.
 Route = Callable[[float, Pose], tuple[float, float] | None]

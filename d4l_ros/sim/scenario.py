@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.grounds import Ground, alternating, load_grounds, sample_grounds
 from d4l_ros.sim.robot import A200, OPTICAL, START_NS, Husky, SimulatedRobot
 from d4l_ros.sim.routes import ROUTES, Route
 from d4l_ros.sim.settings import robot_names
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, Array, Image, Reading
 
 SCORED_RANGE = 3.5  # m from the robot

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,17 +15,6 @@ from d4l_ros.values import Array
 Layout = Callable[[Array, Array], Array]
 
 BLURS = 2 ** np.arange(0, 5, 0.5)  # the widths, in a photograph's pixels, that one camera pixel may cover
-
-
-class Pose(NamedTuple):
-    x: float = 0.0
-    y: float = 0.0
-    yaw: float = 0.0
-
-    def place(self, forward: Array, left: Array) -> tuple[Array, Array]:
-        """World x and y of points that are given relative to this pose."""
-        cos, sin = float(np.cos(self.yaw)), float(np.sin(self.yaw))
-        return self.x + cos * forward - sin * left, self.y + sin * forward + cos * left
 
 
 class World:

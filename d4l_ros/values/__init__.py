@@ -8,9 +8,9 @@ from d4l_ros.values.findings import Finding, Sensor, Severity, merge_findings
 from d4l_ros.values.outputs import (
     KNOWN,
     Agreement,
+    Contact,
     Cue,
     Grid,
-    Judgement,
     Label,
     LabelledPatches,
     LearnerStatus,
@@ -43,6 +43,6 @@ from d4l_ros.values.team import (
     Kind,
     LinkHealth,
     Member,
-    Team,
+    Roster,
 )
 from d4l_ros.values.units import PATCH, SECOND, Array

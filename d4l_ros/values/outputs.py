@@ -34,7 +34,7 @@ class Cue(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class Contact:
     """What the cues measured at one moment, with NaN for what they could not, and what they made of it."""
 
     stamp_ns: int

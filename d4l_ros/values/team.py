@@ -48,7 +48,7 @@ class Block:
     index: int  # 0 to 255
     step: int  # the learning steps behind these values, up to MAX_STEP
     scale: float  # exact as a float16
-    values: Array  # int8, at most `Team.block_length` of them
+    values: Array  # int8, at most `Roster.block_length` of them
     version: int = BLOCK_VERSION
 
 
@@ -69,7 +69,7 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
-class Team:
+class Roster:
     """Who exists and who talks to whom. The same on every robot."""
 
     members: tuple[Member, ...]
@@ -79,7 +79,7 @@ class Team:
     payload_bytes: int = 84
 
     @classmethod
-    def complete(cls, names: list[str], **settings: Any) -> Team:
+    def complete(cls, names: list[str], **settings: Any) -> Roster:
         """A team in which everyone neighbours everyone."""
         neighbours = {name: tuple(other for other in names if other != name) for name in names}
         return cls(tuple(Member(name) for name in names), neighbours, **settings)

@@ -12,12 +12,12 @@ from d4l_ros.consensus.saddle import SaddlePoint
 from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.learning.dictionary import project
 from d4l_ros.parameters import LearningParameters
-from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Team
+from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Roster
 from d4l_ros.values.team import Parcel
 
 START = np.zeros((2, 64), np.float32), np.zeros((1, 80), np.float32)
 CURVATURE = 0.2
-TRIO = Team.complete(['a', 'b', 'c'])
+TRIO = Roster.complete(['a', 'b', 'c'])
 
 
 class Quiet:

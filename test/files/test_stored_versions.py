@@ -11,10 +11,10 @@ from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, s
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.learner import Learner
-from d4l_ros.values import SECOND, Team
+from d4l_ros.values import SECOND, Roster
 
 FIXTURES = Path(__file__).parents[1] / 'fixtures'
-PAIR = Team.complete(['a200_0001', 'a200_0002'])
+PAIR = Roster.complete(['a200_0001', 'a200_0002'])
 PATCHES = CHECKPOINT.read(FIXTURES / 'checkpoint_v1.npz')['memory.patches']
 ANSWERS = np.loadtxt(FIXTURES / 'model_v1_answers.csv', delimiter=',', skiprows=1)
 

@@ -5,7 +5,7 @@ import pytest
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team, require_member
-from d4l_ros.values import Member, Team
+from d4l_ros.values import Member, Roster
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -20,7 +20,7 @@ def load(tmp_path):
 
 
 def test_version_1_reads_as_it_always_did():
-    assert load_team(ROOT / 'test/fixtures/team_v1.yaml') == Team(
+    assert load_team(ROOT / 'test/fixtures/team_v1.yaml') == Roster(
         (
             Member('a200_0001', '192.168.1.11:47400', (1.0, -2.5, math.pi / 2)),
             Member('a200_0002', 'second.local:47400'),
@@ -35,12 +35,12 @@ def test_version_1_reads_as_it_always_did():
 
 def test_the_shipped_example_is_a_full_team():
     team = load_team(ROOT / 'config/team.yaml')
-    assert team.neighbours == Team.complete(team.names).neighbours
+    assert team.neighbours == Roster.complete(team.names).neighbours
     assert all(member.address and member.start_pose for member in team.members)
 
 
 def test_names_alone_make_a_team_in_which_all_are_neighbours(load):
-    assert load('robots: [/a, b/, " c"]\nneighbours:\n') == Team.complete(['a', 'b', 'c'])
+    assert load('robots: [/a, b/, " c"]\nneighbours:\n') == Roster.complete(['a', 'b', 'c'])
 
 
 @pytest.mark.parametrize('address', ['0013a20041ab12cd', '0013A200 41AB12CD', "'0x0013A20041AB12CD'"])
@@ -82,6 +82,6 @@ def test_a_mistake_is_named_with_its_file(load, text, words):
 
 
 def test_a_robot_missing_from_the_file_is_named():
-    require_member(Team.complete(['a', 'b']), 'b')
+    require_member(Roster.complete(['a', 'b']), 'b')
     with pytest.raises(InputError, match="'c' is not in the team file, which lists a, b"):
-        require_member(Team.complete(['a', 'b']), 'c')
+        require_member(Roster.complete(['a', 'b']), 'c')

@@ -38,14 +38,14 @@ def sound():
 
 
 def watch(readings, settings=None):
-    """The findings of the whole drive by name, those live at its end, and the judgements that teach."""
+    """The findings of the whole drive by name, those live at its end, and the contacts that teach."""
     frontend = Frontend(override(Parameters(), settings or {}))
-    judgements = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
+    contacts = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
     ever, live = (
         {one.name: one for one in frontend.health.findings(now_ns) if one.severity > Severity.OK}
         for now_ns in (None, readings[-1].received_ns)
     )
-    return ever, live, [one for one in judgements if one.cue and one.teaches]
+    return ever, live, [one for one in contacts if one.cue and one.teaches]
 
 
 @pytest.mark.parametrize('fault', FAULTS)

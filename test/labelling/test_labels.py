@@ -1,4 +1,4 @@
-"""The three cues, from readings to judgements, against the simulator's truth."""
+"""The three cues, from readings to contacts, against the simulator's truth."""
 
 import math
 from collections import Counter
@@ -19,12 +19,12 @@ from d4l_ros.sim.world import World
 from d4l_ros.values import (
     SECOND,
     Command,
+    Contact,
     Cue,
     Effort,
     EmergencyStop,
     Image,
     Imu,
-    Judgement,
     Odometry,
     Origin,
     Velocity,
@@ -48,7 +48,7 @@ def drive(ground=FIRM, route=None, *, seconds=18, camera=BLIND, **build):
 
 def judged(readings, **settings):
     frontend = Frontend(override(Parameters(), {name.replace('__', '.'): value for name, value in settings.items()}))
-    return [judgement for reading in readings for judgement in frontend.receive(reading)] + frontend.finish()
+    return [contact for reading in readings for contact in frontend.receive(reading)] + frontend.finish()
 
 
 def labels(readings, **settings):
@@ -231,8 +231,8 @@ def test_labels_can_be_turned_off(muddy):
 
 def test_only_the_inside_of_a_run_teaches():
     runs, said = Runs(), 'gggggggssssssss.gs......'
-    judgements = [Judgement(0, 0, 0, 0, 0, None if letter == '.' else Cue.YAW, letter == 's') for letter in said]
-    passed = [one for judgement in judgements for one in runs.add(judgement)] + runs.finish()
+    contacts = [Contact(0, 0, 0, 0, 0, None if letter == '.' else Cue.YAW, letter == 's') for letter in said]
+    passed = [one for contact in contacts for one in runs.add(contact)] + runs.finish()
     assert ''.join(letter if one.teaches else '.' for letter, one in zip(said, passed, strict=True)) == (
         '..gg.....ssss...........'
     )

@@ -15,8 +15,8 @@ WARTHOG = {**LOGS['WARTHOG_LIMITS'], 'drive.turning_gain': 0.58, 'drive.lag': 1.
 
 def count(readings, **settings):
     frontend = Frontend(override(Parameters(), settings))
-    judgements = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
-    return Counter(one.cue.value if one.slip else 'grip' for one in judgements if one.cue)
+    contacts = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
+    return Counter(one.cue.value if one.slip else 'grip' for one in contacts if one.cue)
 
 
 def slip_share(counts):

@@ -7,7 +7,7 @@ import pytest
 
 from d4l_ros.errors import InputError
 from d4l_ros.launching.plan import Host, plan_husky, plan_sim
-from d4l_ros.launching.supervision import FINAL, MAX_SHORT_LIVES, READY, SHORT_LIFE, Step, Supervisor
+from d4l_ros.launching.supervision import FINAL, MAX_SHORT_LIVES, READY, SHORT_LIFE, Response, Supervisor
 from d4l_ros.parameters.launch import HuskyArguments, SimArguments
 
 HOST = Host({}, Path('config'), Path('scratch'))
@@ -47,7 +47,7 @@ def test_every_node_of_a_robot_starts_again_however_often_it_dies_after_running_
     for life in range(1, 3 * MAX_SHORT_LIVES):
         for process in robot.nodes:
             step, error = robot.ended(process, code, life * SHORT_LIFE, stopping=False)
-            assert (process.node.respawn, step) == (True, Step.GO_ON)
+            assert (process.node.respawn, step) == (True, Response.GO_ON)
             assert 'starts again' in error
             robot.started(process, life * SHORT_LIFE)
     assert stop(robot) == []
@@ -55,7 +55,7 @@ def test_every_node_of_a_robot_starts_again_however_often_it_dies_after_running_
 
 def test_a_learner_that_refuses_its_settings_fails_the_launch_with_its_sentence(robot):
     robot.heard(robot.nodes[0], REFUSAL)
-    assert robot.ended(robot.nodes[0], 1, 3.0, stopping=False)[0] is Step.STOP
+    assert robot.ended(robot.nodes[0], 1, 3.0, stopping=False)[0] is Response.STOP
     with pytest.raises(InputError, match=r'^husky/d4l cannot run: Recording stops; free some space\.$'):
         stop(robot)
 
@@ -63,7 +63,7 @@ def test_a_learner_that_refuses_its_settings_fails_the_launch_with_its_sentence(
 def test_learning_goes_on_without_a_node_that_refuses(robot):
     robot.heard(robot.nodes[-1], REFUSAL)
     step, error = robot.ended(robot.nodes[-1], 1, 3000.0, stopping=False)
-    assert step is Step.GIVE_UP
+    assert step is Response.GIVE_UP
     assert error.endswith('free some space.')
 
 
@@ -73,7 +73,7 @@ def test_a_node_that_crashes_at_every_start_does_not_loop_for_ever(robot):
         robot.started(learner, now)
         robot.heard(learner, 'Traceback (most recent call last):\n  File "x"\nKeyError: 3\n')
         steps.append(robot.ended(learner, 70, now + 0.5, stopping=False)[0])
-    assert steps == [Step.GO_ON] * (MAX_SHORT_LIVES - 1) + [Step.STOP]
+    assert steps == [Response.GO_ON] * (MAX_SHORT_LIVES - 1) + [Response.STOP]
     with pytest.raises(InputError, match='times in a row: KeyError: 3'):
         stop(robot)
 
@@ -85,7 +85,7 @@ def test_the_bag_is_played_once_all_learners_are_ready(replay):
 
 
 def test_a_finished_replay_gives_each_robots_counts_and_then_its_results(replay):
-    assert replay.ended(replay.player, 0, 50.0, stopping=False)[0] is Step.STOP
+    assert replay.ended(replay.player, 0, 50.0, stopping=False)[0] is Response.STOP
     assert stop(replay) == [
         f'a200_0001/d4l: {COUNTS}',
         f'a200_0002/d4l: {COUNTS}',
@@ -109,7 +109,7 @@ def test_a_finished_replay_gives_each_robots_counts_and_then_its_results(replay)
 def test_a_failed_replay_claims_no_results(replay, who, output, code, ending, cause):
     process = {'player': replay.player, 'learner': replay.nodes[0], 'tracker': replay.nodes[1]}[who]
     replay.heard(process, output)
-    assert replay.ended(process, code, 50.0, stopping=False)[0] is Step.STOP
+    assert replay.ended(process, code, 50.0, stopping=False)[0] is Response.STOP
     with pytest.raises(InputError, match=cause) as failure:
         stop(replay, **ending)
     assert 'model.npz' not in str(failure.value)

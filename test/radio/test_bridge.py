@@ -12,7 +12,7 @@ from radio_helpers import SIGNATURE, block, fields
 from d4l_ros.errors import InputError
 from d4l_ros.radio import packet as wire
 from d4l_ros.radio.bridge import Bridge
-from d4l_ros.values import SECOND, Severity, Team
+from d4l_ros.values import SECOND, Roster, Severity
 
 KEY = bytes(range(32))
 TICKS_PER_SECOND = 20
@@ -23,7 +23,7 @@ class Pair:
 
     def __init__(self, seed=0, **settings):
         self.rng = random.Random(seed)
-        self.team = Team.complete(['a', 'b'], **settings)
+        self.team = Roster.complete(['a', 'b'], **settings)
         self.bridges, self.clocks = {}, {}
         self.signatures = {'a': SIGNATURE, 'b': SIGNATURE}  # None for a learner that says nothing
         self.loses = lambda recipient: False

@@ -9,15 +9,15 @@ from d4l_ros.parameters import Parameters
 from d4l_ros.radio.bridge import Bridge
 from d4l_ros.radio.pauses import Pauses
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Agreement, Team
+from d4l_ros.values import SECOND, Agreement, Roster
 
-PAIR = Team.complete(['a', 'b'])
+PAIR = Roster.complete(['a', 'b'])
 UNHEARD = Agreement(None, math.nan)
 
 
 @pytest.mark.parametrize('bytes_per_second', [2000, 40])
 def test_a_pause_is_known_across_a_lossy_radio_until_the_robot_falls_silent(bytes_per_second):
-    team, rng = Team.complete(['a', 'b'], bytes_per_second=bytes_per_second), random.Random(0)
+    team, rng = Roster.complete(['a', 'b'], bytes_per_second=bytes_per_second), random.Random(0)
     bridges = {name: Bridge(name, team, b'key', rng.randbytes) for name in 'ab'}
     a, b = Pauses('a', team), Pauses('b', team)
     seen_paused = []

@@ -10,7 +10,7 @@ from radio_helpers import block
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.radio.bridge import Bridge
-from d4l_ros.values import CONTROL_SHARE, SECOND, Member, Team
+from d4l_ros.values import CONTROL_SHARE, SECOND, Member, Roster
 
 TICKS_PER_SECOND = 20
 
@@ -21,7 +21,7 @@ def grid(rows, columns, robot_bytes_per_second):
         name: tuple(cells[cell] for cell in cells if abs(cell[0] - row) + abs(cell[1] - column) == 1)
         for (row, column), name in cells.items()
     }
-    return Team(tuple(map(Member, neighbours)), neighbours, bytes_per_second=robot_bytes_per_second * len(cells))
+    return Roster(tuple(map(Member, neighbours)), neighbours, bytes_per_second=robot_bytes_per_second * len(cells))
 
 
 class Run:
@@ -56,7 +56,7 @@ def pairs(blocks):
 
 @pytest.mark.parametrize('seed', range(3))
 @pytest.mark.parametrize(
-    ('team', 'seconds'), [(Team.complete(list('abc')), 5), (grid(5, 10, 667), 8), (grid(5, 10, 40), 60)]
+    ('team', 'seconds'), [(Roster.complete(list('abc')), 5), (grid(5, 10, 667), 8), (grid(5, 10, 40), 60)]
 )
 def test_every_handshake_is_soon_done_at_half_loss(team, seconds, seed):
     run = Run(team, seed, loss=0.5)
@@ -65,7 +65,7 @@ def test_every_handshake_is_soon_done_at_half_loss(team, seconds, seed):
 
 
 def test_once_greeted_only_the_link_loses_blocks():
-    run = Run(Team.complete(list('abc')), duplicates=0.3, jitter=1)
+    run = Run(Roster.complete(list('abc')), duplicates=0.3, jitter=1)
     run.run(10)
     before = run.rounds
     arrived = run.run(100)
@@ -74,7 +74,7 @@ def test_once_greeted_only_the_link_loses_blocks():
 
 
 def test_a_partition_heals_and_a_restarted_robot_rejoins():
-    run = Run(Team.complete(list('abc')), loss=0.5)
+    run = Run(Roster.complete(list('abc')), loss=0.5)
     assert len(pairs(run.run(8))) == 6
     run.radio.cut(['c'])
     run.run(1)
@@ -89,7 +89,7 @@ def test_a_partition_heals_and_a_restarted_robot_rejoins():
 
 
 def test_a_robot_that_never_shows_up_costs_the_others_nothing_and_may_still_come():
-    run = Run(Team.complete(list('abc')), loss=0, outages=[3, 0, 100])
+    run = Run(Roster.complete(list('abc')), loss=0, outages=[3, 0, 100])
     run.run(10)
     before = run.rounds
     assert len(run.run(90)) == pytest.approx(run.rounds - before, abs=2)
@@ -103,7 +103,7 @@ def test_a_bridge_grows_with_its_neighbours_not_with_the_team():
 
 
 def test_the_order_of_the_team_file_does_not_matter():
-    team = Team.complete(['a', 'b'])
+    team = Roster.complete(['a', 'b'])
     a = Bridge('a', team, b'', random.Random(0).randbytes)
     b = Bridge('b', dataclasses.replace(team, members=team.members[::-1]), b'', random.Random(1).randbytes)
     for now_ns in range(0, 3 * SECOND, SECOND):

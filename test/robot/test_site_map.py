@@ -74,11 +74,11 @@ def test_undo_and_distrust_cover_places():
     team.run(14)
     slips = first.slips()
     assert share_slippery(other, slips) > 0.5
-    keeper = other.learner.trainer.keeper
-    believing = keeper.evidence
-    keeper.evidence = replace(believing, doubts=Doubts(distrusted=frozenset('a')))
+    store = other.learner.trainer.store
+    believing = store.evidence
+    store.evidence = replace(believing, doubts=Doubts(distrusted=frozenset('a')))
     assert share_slippery(other, slips) == 0
-    keeper.evidence = believing
+    store.evidence = believing
     first.robot.route = silent
     team.run(1)
     first.learner.undo(60)

@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 
 from d4l_ros.learning.evidence.joining import joined
-from d4l_ros.learning.evidence.keeper import Keeper
 from d4l_ros.learning.evidence.ledger import PLACE_SLOTS
 from d4l_ros.learning.evidence.places import Place
+from d4l_ros.learning.evidence.store import EvidenceStore
 from d4l_ros.mapping.layers import Strokes, Window
 from d4l_ros.robot.slip_reports import SlipReports
 from d4l_ros.sensing.geodesy import to_degrees, to_metres, utm_frame
-from d4l_ros.values import Team
+from d4l_ros.values import Roster
 
 
-def reports_of(name='a', frame='map', site='field', keeper=None):
-    return SlipReports(name, site, keeper or Keeper(name, Team.complete(['a', 'b'])), frame)
+def reports_of(name='a', frame='map', site='field', store=None):
+    return SlipReports(name, site, store or EvidenceStore(name, Roster.complete(['a', 'b'])), frame)
 
 
 def skid(reports, points):
     for point in points:
-        reports.keeper.now += 0.2
+        reports.store.now += 0.2
         reports.slipped(np.array(point, float))
 
 
@@ -38,7 +38,7 @@ def test_reports_are_bounded_and_laps_do_not_crowd_out_other_places():
     reports = reports_of()
     skid(reports, [(-50, 0), (-49.5, 0)])
     for _ in range(130):
-        reports.keeper.now += 100
+        reports.store.now += 100
         skid(reports, [(0, 0), (0.5, 0)])
     assert (reports.believed().ends.min(), reports.crowded_out) == (-50, 0)
     for x in range(10, 1350, 10):
@@ -54,7 +54,7 @@ def test_teammates_on_either_side_of_a_zones_border_mean_the_same_place():
     teller = reports_of(frame=west)
     start = to_metres(west, np.array([[6.0, -47.0]]))[0]
     skid(teller, [start, start + 0.5])
-    heard = reports_of('b', east, keeper=teller.keeper).believed().ends[0]
+    heard = reports_of('b', east, store=teller.store).believed().ends[0]
     assert to_degrees(east, heard)[0] == pytest.approx((6, -47), abs=2e-6)
 
 
@@ -62,23 +62,23 @@ def test_another_sites_map_frame_is_not_ours():
     teller = reports_of()
     skid(teller, [(0, 0), (0.5, 0)])
     for frame, site in (('map', 'quarry'), ('utm_17N', 'field')):
-        hearer = reports_of('b', frame, site, teller.keeper)
+        hearer = reports_of('b', frame, site, teller.store)
         assert (hearer.believed().entries, hearer.strangers()) == ([], ['a'])
 
 
 def test_a_merge_without_a_robot_takes_out_its_places():
     teller = reports_of()
     skid(teller, [(0, 0), (0.5, 0)])
-    teller.keeper.review()
+    teller.store.review()
     for without, count in (((), 1), (('a',), 0)):
-        assert sum(bool(Place.of(each.body)) for each in joined([teller.keeper.evidence], without).entries) == count
+        assert sum(bool(Place.of(each.body)) for each in joined([teller.store.evidence], without).entries) == count
 
 
 @pytest.mark.filterwarnings('error::RuntimeWarning')
 def test_any_bytes_are_harmless():
     rng, hearer = np.random.default_rng(0), reports_of('b', 'utm_17N')
     for slot in PLACE_SLOTS:
-        hearer.keeper.ledger.write('a', slot, bytes([0, 16 + slot % 16]) + rng.bytes(8), 0.0)  # all on the Earth
+        hearer.store.ledger.write('a', slot, bytes([0, 16 + slot % 16]) + rng.bytes(8), 0.0)  # all on the Earth
     ends = hearer.believed().ends
     assert len(ends) > 20
     window = Window(np.array([2_685_000, 24_065_000]), np.array([150, 150]), 0.2)

@@ -9,7 +9,7 @@ from d4l_ros.learning.model import GRIP, SLIP
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.teamwork import Teamwork
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import KNOWN, SECOND, Kind, Team
+from d4l_ros.values import KNOWN, SECOND, Kind, Roster
 
 ASPHALT, SAND, BRICK, MUD, SNOW = (90, 90, 90), (190, 165, 115), (150, 80, 70), (70, 75, 40), (215, 220, 235)
 PARAMETERS = override(Parameters(), {'learning.steps_per_second': 5})
@@ -22,7 +22,7 @@ def patches(colour, rng, count=6):
 
 class Robots:
     def __init__(self, names, snapshots=None):
-        team, self.rng, self.tick = Team.complete(list(names)), np.random.default_rng(0), 0
+        team, self.rng, self.tick = Roster.complete(list(names)), np.random.default_rng(0), 0
         self.trainers = {name: Trainer(name, PARAMETERS, team, self.rng) for name in names}
         for name, snapshot in (snapshots or {}).items():
             self.trainers[name].restore(snapshot)
@@ -115,7 +115,7 @@ def test_ground_becomes_firm_again_only_after_long_grip(saved):
     del robots.trainers['b']
     robots.run(10, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert robots.published(SNOW) != 'firm'
-    robots.trainers['a'].keeper.now += 300
+    robots.trainers['a'].store.now += 300
     robots.run(45, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert [robots.published(ground) for ground in (SNOW, MUD)] == ['firm', 'slippery']
 

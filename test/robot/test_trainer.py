@@ -6,11 +6,11 @@ import pytest
 from d4l_ros.errors import InputError
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import MAX_STEPS_AT_ONCE, Trainer
-from d4l_ros.values import SECOND, Team
+from d4l_ros.values import SECOND, Roster
 
 GRIP, SLIP = 0, 1
 ASPHALT, MUD, SNOW = ((90, 90, 90), 12), ((100, 70, 45), 8), ((215, 220, 235), 4)
-PAIR = Team.complete(['a', 'b'])
+PAIR = Roster.complete(['a', 'b'])
 
 
 def patches(ground, rng, count=16):
@@ -112,7 +112,7 @@ def known_share(model, ground):
 
 
 def test_tentative_grip_teaches_what_wheelspin_does_not_look_like_and_makes_nothing_known():
-    alone = trainer(team=Team.complete(['a']))
+    alone = trainer(team=Roster.complete(['a']))
     drive_straight([alone], [[(ASPHALT, GRIP, True), (MUD, SLIP, False)]], 20)
     assert [slip_share(alone.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]
     assert [known_share(alone.model, ground) for ground in (ASPHALT, MUD)] == [0, 1]

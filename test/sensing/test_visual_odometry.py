@@ -9,10 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from d4l_ros.parameters import CameraParameters
 from d4l_ros.sensing.camera import GroundCamera
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.visual_odometry import VisualOdometer
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import PHOTO_PIXELS, Ground, sample_grounds
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, Calibration
 
 CAMERA = Camera()

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import GRAVITY
 from d4l_ros.sim.grounds import sample_grounds
@@ -14,7 +15,7 @@ from d4l_ros.sim.physics.robot import PhysicalRobot
 from d4l_ros.sim.physics.scenario import PhysicalScenario
 from d4l_ros.sim.robot import Ammeter, Gyro, Husky
 from d4l_ros.sim.routes import silent, steady
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, DepthImage, Effort, Image, Imu, Odometry
 
 FIRM = sample_grounds()[0]

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from d4l_ros.parameters import Parameters
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.sim.camera import SKY, Camera
 from d4l_ros.sim.grounds import PHOTO_PIXELS, Ground, sample_grounds
 from d4l_ros.sim.robot import Husky, SimulatedRobot
 from d4l_ros.sim.routes import silent
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import Image
 
 BLACK, WHITE = (Ground('plain', np.full((PHOTO_PIXELS, PHOTO_PIXELS, 3), shade, np.uint8)) for shade in (0, 200))

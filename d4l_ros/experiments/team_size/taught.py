@@ -15,7 +15,7 @@ from d4l_ros.offline.timeline import Playable
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import PATCH, SECOND, Array, Member, Team
+from d4l_ros.values import PATCH, SECOND, Array, Member, Roster
 
 TICKS_PER_SECOND = 10
 
@@ -34,7 +34,7 @@ class _Tap(Trainer):
     """Keeps what it is given, and learns nothing."""
 
     def __init__(self, name: str, parameters: Parameters) -> None:
-        super().__init__(name, parameters, Team.complete([name]), np.random.default_rng(0))
+        super().__init__(name, parameters, Roster.complete([name]), np.random.default_rng(0))
         self.given: list[Timed] = []
 
     def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
@@ -55,7 +55,7 @@ class LabelledDrive:
         for reading in recording.readings():
             if not learner.receive(reading):
                 continue
-            if trouble != (trouble := tap.keeper.notice.trouble):
+            if trouble != (trouble := tap.store.notice.trouble):
                 tap.given.append(Timed(0))
             due_ns = reading.received_ns - recording.start_ns
             samples += [each._replace(due_ns=due_ns, trouble=trouble) for each in tap.given]
@@ -74,7 +74,7 @@ class LabelledDrive:
                     yield Timed(shifted_ns, *rest)  # type: ignore[arg-type]
 
 
-def grid_team(n_robots: int, bytes_per_second: float) -> Team:
+def grid_team(n_robots: int, bytes_per_second: float) -> Roster:
     """The squarest full grid, such as 2 x 5 or 5 x 10, in which a robot neighbours those beside it."""
     n_rows = max(rows for rows in range(1, math.isqrt(n_robots) + 1) if n_robots % rows == 0)
     places = {f'robot_{number}': divmod(number, n_rows) for number in range(n_robots)}
@@ -82,13 +82,13 @@ def grid_team(n_robots: int, bytes_per_second: float) -> Team:
         name: tuple(other for other, there in places.items() if math.dist(here, there) == 1)
         for name, here in places.items()
     }
-    return Team(tuple(Member(name) for name in places), neighbours, bytes_per_second=bytes_per_second)
+    return Roster(tuple(Member(name) for name in places), neighbours, bytes_per_second=bytes_per_second)
 
 
 class TaughtTeam:
     """The product's trainers and bridges, over the simulated link."""
 
-    def __init__(self, team: Team, samples: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
+    def __init__(self, team: Roster, samples: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
         self.trainers = {
             name: Trainer(name, parameters, team, np.random.default_rng([seed, number]))
             for number, name in enumerate(team.names)
@@ -109,7 +109,7 @@ class TaughtTeam:
             self.now_ns += SECOND // TICKS_PER_SECOND
             for name, trainer in self.trainers.items():
                 while (sample := self._next[name]) and sample.due_ns <= self.now_ns:
-                    trainer.keeper.notify(trouble=sample.trouble)
+                    trainer.store.notify(trouble=sample.trouble)
                     if len(sample.patches):
                         trainer.add(sample.patches, sample.label, tentative=sample.tentative)
                     self.feed(name, self._sources[name])

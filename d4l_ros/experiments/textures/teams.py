@@ -17,7 +17,7 @@ from d4l_ros.offline.methods import SlidesTeam
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Array, Member, Team
+from d4l_ros.values import SECOND, Array, Member, Roster
 
 SADDLE_STEP = 0.02  # the best of 0.008, 0.02 and 0.05 within Brodatz's top halves
 MEAN_DEGREE = 3  # of a random graph
@@ -33,7 +33,7 @@ class State:
     pulls: tuple[Array, Array] | None = None
 
 
-def make_team(graph: str, n_robots: int, robot_bytes_per_second: float, rng: np.random.Generator) -> Team:
+def make_team(graph: str, n_robots: int, robot_bytes_per_second: float, rng: np.random.Generator) -> Roster:
     """`graph` is 'complete', 'cycle', 'grid' or 'random'; all are connected."""
     i, j = np.indices((n_robots, n_robots))
     width = round(n_robots**0.5)
@@ -48,7 +48,7 @@ def make_team(graph: str, n_robots: int, robot_bytes_per_second: float, rng: np.
         linked |= linked.T
     names = [f'robot{number}' for number in range(n_robots)]
     neighbours = {name: tuple(itertools.compress(names, row)) for name, row in zip(names, linked, strict=True)}
-    return Team(tuple(map(Member, names)), neighbours, bytes_per_second=n_robots * robot_bytes_per_second)
+    return Roster(tuple(map(Member, names)), neighbours, bytes_per_second=n_robots * robot_bytes_per_second)
 
 
 def deal_classes(n_classes: int, n_robots: int, rng: np.random.Generator) -> list[list[int]]:
@@ -58,24 +58,24 @@ def deal_classes(n_classes: int, n_robots: int, rng: np.random.Generator) -> lis
 
 
 # Each way of learning yields the team's state at the start, and then once a second for ever.
-Way = Callable[[Team, Sequence[Patches], Parameters, int], Iterator[State]]
+Way = Callable[[Roster, Sequence[Patches], Parameters, int], Iterator[State]]
 
 
-def centralized(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
+def centralized(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """One computer that has every robot's patches, and looks at as many in a step as they all do."""
     pooled = override(parameters, {'learning.batch': len(seen) * parameters.learning.batch})
-    return isolated(Team.complete(['pool']), [Patches.pooled(seen)], pooled, seed)
+    return isolated(Roster.complete(['pool']), [Patches.pooled(seen)], pooled, seed)
 
 
-def isolated(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
-    trainers = _trainers(Team(team.members, dict.fromkeys(team.names, ())), seen, parameters, seed)
+def isolated(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
+    trainers = _trainers(Roster(team.members, dict.fromkeys(team.names, ())), seen, parameters, seed)
     while True:
         yield State([trainer.model for trainer in trainers])
         for trainer, _ in itertools.product(trainers, range(round(parameters.learning.steps_per_second))):
             trainer.step()
 
 
-def slides(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
+def slides(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """The saddle point, in lockstep over perfect links without a limit, but with the same features as the others."""
     n_classes = seen[0].n_classes
     saddle = SlidesTeam(team, parameters, seed=seed, n_classes=n_classes, step=SADDLE_STEP, literal_features=False)
@@ -88,7 +88,7 @@ def slides(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: in
             saddle.round()
 
 
-def d4l(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
+def d4l(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """The product: real packets over the simulated radio, with its losses and delays."""
     trainers = dict(zip(team.names, _trainers(team, seen, parameters, seed), strict=True))
     radio = SimulatedRadio(team, parameters, seed=seed)
@@ -106,7 +106,7 @@ def d4l(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) 
             yield State([trainer.model for trainer in trainers.values()], (pulls[0], pulls[1]))
 
 
-def _trainers(team: Team, seen: Sequence[Patches], parameters: Parameters, seed: int) -> list[Trainer]:
+def _trainers(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> list[Trainer]:
     trainers = []
     for number, (name, patches) in enumerate(zip(team.names, seen, strict=True)):
         rng = np.random.default_rng([seed, number])
@@ -125,7 +125,7 @@ def performance(state: State, test: Patches) -> dict[str, float]:
     }
 
 
-def stationarity(state: State, team: Team, seen: Sequence[Patches]) -> dict[str, float]:
+def stationarity(state: State, team: Roster, seen: Sequence[Patches]) -> dict[str, float]:
     """The disagreement, and the four gradients of the Lagrangian that the slides' theorem sends to zero.
 
     A robot's loss is taken over all of its patches. A norm is the root mean square over robots or over edges.

@@ -9,10 +9,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from d4l_ros.errors import InputError
-from d4l_ros.learning.evidence.author import REACH
 from d4l_ros.learning.evidence.doubt import Doubts
 from d4l_ros.learning.evidence.knowledge import Evidence, covering
 from d4l_ros.learning.evidence.ledger import MAX_AUTHORS, NOTICE_SLOT, PROTOTYPE_SLOTS, Entry, Ledger
+from d4l_ros.learning.evidence.own_prototypes import REACH
 from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
 from d4l_ros.learning.likeness import plain_distances
 

@@ -58,7 +58,7 @@ class Evidence:
         return believed[np.concatenate([each[covering(believed[each], MAX_CONSULTED)] for each in rows])]
 
     @cached_property
-    def insisting(self) -> Array:
+    def unexpired_slips(self) -> Array:
         """Which of the consulted are slips that no later grip has outlived."""
         own, firm = self.consulted, self._believed[~self._believed.slippery]
         firm = firm[firm.felt > own.felt.min(initial=np.inf) + FORGIVEN_BY_AUTHOR]
@@ -79,16 +79,16 @@ class Evidence:
         spilled = self.on_gripped_ground * np.interp(self._slips_around.sum(axis=1), SPILL, (1, 0))
         return self.consulted.support * (1 - spilled)
 
-    def lifts(self, probabilities: Array) -> Array:
+    def logit_offsets(self, probabilities: Array) -> Array:
         """For each of the consulted, the log odds to add around it, given the weights' probability of slip there.
 
         Where ground that gripped has begun to slip, the slip wins at once. The lift goes as the weights learn.
         """
         return self._changed * np.maximum(INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6)), 0)
 
-    def lift(self, statistics: Array, lifts: Array) -> Array:
+    def lift(self, statistics: Array, logit_offsets: Array) -> Array:
         """The log odds to add for each patch."""
-        return spread(statistics * WHOLE_GROUND, self.consulted.statistics * WHOLE_GROUND, lifts, REACH / 2)
+        return spread(statistics * WHOLE_GROUND, self.consulted.statistics * WHOLE_GROUND, logit_offsets, REACH / 2)
 
     def judge(
         self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None
@@ -103,10 +103,10 @@ class Evidence:
         if predict is None:
             theirs, objections = own.slippery.astype(float), self._contested
         else:
-            lifts = self.lifts(theirs := predict(own.statistics))
-            probability = _lifted(probability, self.lift(statistics, lifts))
-            theirs = _lifted(theirs, self.lift(own.statistics, lifts))
-            missed = self.insisting * self.credit * np.interp(theirs, MISSED, (1, 0))
+            logit_offsets = self.logit_offsets(theirs := predict(own.statistics))
+            probability = _lifted(probability, self.lift(statistics, logit_offsets))
+            theirs = _lifted(theirs, self.lift(own.statistics, logit_offsets))
+            missed = self.unexpired_slips * self.credit * np.interp(theirs, MISSED, (1, 0))
             objections = np.maximum(missed, self._contested * np.interp(theirs, TOLD_APART, (1, 0)))
         firm, agreed = probability <= 0.5, (theirs > 0.5) == own.slippery
         stretch = 1 if own.slippery.any() else ONE_CLASS_CAUTION
@@ -140,13 +140,13 @@ class Evidence:
 
     @cached_property
     def _contested(self) -> Array:
-        return self.insisting * self.credit * self.on_gripped_ground
+        return self.unexpired_slips * self.credit * self.on_gripped_ground
 
     @cached_property
     def _changed(self) -> Array:
         own = self.consulted
         earlier = own.felt < own.since[:, None] + SIMULTANEOUS
-        return self.insisting * self.credit * self._on_ground_of(~own.slippery & earlier)
+        return self.unexpired_slips * self.credit * self._on_ground_of(~own.slippery & earlier)
 
     @cached_property
     def _slips_around(self) -> Array:

@@ -15,7 +15,7 @@ from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, PLACE_SLOTS, Entry, Ke
 from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
 from d4l_ros.learning.evidence.wire import ENTRY_BYTES, Codec
 from d4l_ros.learning.likeness import plain_distances
-from d4l_ros.values import Array, Team
+from d4l_ros.values import Array, Roster
 
 WINDOW = 14  # blocks that one acknowledgement covers
 _GREETS, _ANSWERS = 1 << 23, 1 << 22
@@ -51,7 +51,7 @@ class _Link:
 
 
 class Relay:
-    def __init__(self, name: str, team: Team, ledger: Ledger) -> None:
+    def __init__(self, name: str, team: Roster, ledger: Ledger) -> None:
         self._team, self._ledger, self._codec = team, ledger, Codec(team.names)
         self._links = {other: _Link() for other in team.neighbours[name]}
         self._name = name

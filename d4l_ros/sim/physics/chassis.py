@@ -11,10 +11,11 @@ import math
 import numpy as np
 
 from d4l_ros.errors import InputError
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.chassis import GRAVITY, HALF_TRACK, WHEELS, Chassis, Drivetrain, current
 from d4l_ros.sim.physics.landscape import Landscape
 from d4l_ros.sim.physics.relief import surface
-from d4l_ros.sim.world import Pose, World
+from d4l_ros.sim.world import World
 from d4l_ros.values import Array
 
 try:

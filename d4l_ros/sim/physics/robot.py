@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.physics.chassis import RigidChassis
 from d4l_ros.sim.physics.landscape import Landscape
 from d4l_ros.sim.physics.rendering import GROUND, look, paint
 from d4l_ros.sim.robot import SimulatedRobot
-from d4l_ros.sim.world import Pose
 from d4l_ros.values import Array
 
 

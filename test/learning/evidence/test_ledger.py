@@ -5,15 +5,15 @@ import pytest
 from looks import ASPHALT, MUD, SAND, SNOW, feel
 
 from d4l_ros.errors import InputError
-from d4l_ros.learning.evidence.author import CAPACITY
 from d4l_ros.learning.evidence.joining import joined
-from d4l_ros.learning.evidence.keeper import Keeper
 from d4l_ros.learning.evidence.knowledge import MAX_CONSULTED, Evidence
 from d4l_ros.learning.evidence.ledger import MAX_AUTHORS, Entry, Ledger
+from d4l_ros.learning.evidence.own_prototypes import CAPACITY
 from d4l_ros.learning.evidence.prototypes import Prototypes
+from d4l_ros.learning.evidence.store import EvidenceStore
 from d4l_ros.learning.evidence.wire import Codec
 from d4l_ros.learning.likeness import plain_distances
-from d4l_ros.values import Team
+from d4l_ros.values import Roster
 
 
 def random_entries(rng, count, authors='abc', slots=4):
@@ -26,11 +26,11 @@ def random_entries(rng, count, authors='abc', slots=4):
 
 
 def evidence_of(*grounds, name='a'):
-    keeper = Keeper(name, Team.complete([name]))
+    store = EvidenceStore(name, Roster.complete([name]))
     for ground, slip in grounds:
-        feel(keeper, ground, 20, slip=slip)
-    keeper.review()
-    return keeper.evidence
+        feel(store, ground, 20, slip=slip)
+    store.review()
+    return store.evidence
 
 
 def knows(evidence, ground, slip):
@@ -99,14 +99,14 @@ def test_strangers_cannot_crowd_out_the_team_and_what_is_consulted_is_bounded():
 
 
 def test_a_ground_driven_briefly_outlasts_endless_other_ground():
-    keeper, rng = Keeper('a', Team.complete(['a'])), np.random.default_rng(5)
-    feel(keeper, MUD, 12, slip=True)
+    store, rng = EvidenceStore('a', Roster.complete(['a'])), np.random.default_rng(5)
+    feel(store, MUD, 12, slip=True)
     for _ in range(150):
-        keeper.now += 5
-        feel(keeper, ASPHALT + rng.normal(0, 0.6, len(ASPHALT)).astype(np.float32), 3, slip=False, rng=rng)
-        keeper.review()
-    assert CAPACITY / 2 < len(keeper.evidence.prototypes) <= CAPACITY
-    assert knows(keeper.evidence, MUD, True)
+        store.now += 5
+        feel(store, ASPHALT + rng.normal(0, 0.6, len(ASPHALT)).astype(np.float32), 3, slip=False, rng=rng)
+        store.review()
+    assert CAPACITY / 2 < len(store.evidence.prototypes) <= CAPACITY
+    assert knows(store.evidence, MUD, True)
 
 
 def test_a_stored_ledger_is_read_back_or_refused():
@@ -130,7 +130,7 @@ def test_two_days_of_one_robot_both_survive_a_merge():
 
 def test_a_robot_that_is_merged_out_does_not_come_back_from_a_teammates_copy():
     theirs = evidence_of((SNOW, True), name='b')
-    keeper = Keeper('a', Team.complete(['a', 'b']))
-    keeper.take_up(joined([evidence_of((ASPHALT, False)), theirs], without=['b']))
-    keeper.take_up(theirs)
-    assert (knows(keeper.evidence, ASPHALT, False), knows(keeper.evidence, SNOW, True)) == (True, False)
+    store = EvidenceStore('a', Roster.complete(['a', 'b']))
+    store.take_up(joined([evidence_of((ASPHALT, False)), theirs], without=['b']))
+    store.take_up(theirs)
+    assert (knows(store.evidence, ASPHALT, False), knows(store.evidence, SNOW, True)) == (True, False)

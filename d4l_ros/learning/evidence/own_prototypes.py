@@ -24,7 +24,7 @@ MIN_COUNT = 1.0  # labels, before it is worth its bytes
 REWRITE_DISTANCE, REWRITE_SUPPORT, REWRITE_SECONDS = 0.35, 0.3, 10.0
 
 
-class Author:
+class OwnPrototypes:
     def __init__(self, name: str, ledger: Ledger) -> None:
         self._name, self._ledger = name, ledger
         slips, grips, since, felt = np.zeros((4, PROTOTYPE_SLOTS))

@@ -17,12 +17,12 @@ from d4l_ros.values.arrays import checked
 
 CLIPPED = 250  # compression leaves a saturated level a little short of 255
 UNDECIDED_CONFIDENCE = 0.4  # just short of known
-_RAMP = 0.25  # legibility goes from 0 to 1 within this share of a limit, on either side of it
+_RAMP = 0.25  # validity goes from 0 to 1 within this share of a limit, on either side of it
 _UNSHADED = IMPORTANCE * (np.arange(len(IMPORTANCE)) > 0)  # a shadow's edge is no border of the ground
 
 
 @dataclass(frozen=True)
-class Publication:
+class PostProcessor:
     """A model file carries its own."""
 
     darkest: float = 24.0  # mean grey level; below it, a real camera's colours are mostly its black level
@@ -35,12 +35,14 @@ class Publication:
         """The most confidence that each probability of slip allows. Ground is not firm for being barely so."""
         return np.where((probability > self.undecided) & (probability <= 0.5), UNDECIDED_CONFIDENCE, 1)
 
-    def legibility(self, patches: Array) -> Array:
+    def exposure_validity(self, patches: Array) -> Array:
         """(n,) from 0 to 1 for RGB patches; one half at the limits of what is too dark or clipped to judge."""
         flat = np.require(patches, np.uint8, ['C', 'W']).reshape(len(patches), 3 * PATCH * PATCH)
-        return _legibility(flat, self.darkest, self.most_clipped)
+        return _exposure_validity(flat, self.darkest, self.most_clipped)
 
-    def blended(self, blend: csr_matrix, statistics: Array, legibility: Array, answers: Array) -> tuple[Array, Array]:
+    def blended(
+        self, blend: csr_matrix, statistics: Array, exposure_validity: Array, answers: Array
+    ) -> tuple[Array, Array]:
         """Means (m, 2) of the answers (n, 2), and the patch (m,) that each is for.
 
         A row of `blend` (m, n) is a Gaussian round one patch. Neighbours count as far as they are legible and look
@@ -49,20 +51,22 @@ class Publication:
         rows = blend.indptr.astype(np.int64), blend.indices.astype(np.int64)
         centres, unlikeness = _unlikeness(*rows, blend.data, statistics * _UNSHADED)
         gaussian = np.log(np.maximum(blend.data, 1e-37).astype(np.float32)) / self.reach**2
-        return _mean(*rows, np.exp(gaussian - self.selectivity * unlikeness), centres, legibility, answers), centres
+        return _mean(
+            *rows, np.exp(gaussian - self.selectivity * unlikeness), centres, exposure_validity, answers
+        ), centres
 
     def to_arrays(self) -> dict[str, Array]:
         return {name: np.array(value, float) for name, value in vars(self).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> Publication:
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> PostProcessor:
         lowest = {'most_clipped': 0.01, 'reach': 0.1}
         names = (field.name for field in dataclasses.fields(cls))
         return cls(*(checked(arrays, name, (), float, limits=(lowest.get(name, 0), 255)).item() for name in names))
 
 
 @kernel
-def _legibility(patches: Array, darkest: float, most_clipped: float) -> Array:
+def _exposure_validity(patches: Array, darkest: float, most_clipped: float) -> Array:
     out = np.empty(len(patches))
     for n in range(len(patches)):
         total = clipped = 0
@@ -94,13 +98,15 @@ def _unlikeness(starts: Array, columns: Array, gaussian: Array, looks: Array) ->
 
 
 @kernel
-def _mean(starts: Array, columns: Array, weights: Array, centres: Array, legibility: Array, answers: Array) -> Array:
+def _mean(
+    starts: Array, columns: Array, weights: Array, centres: Array, exposure_validity: Array, answers: Array
+) -> Array:
     means = np.empty((len(centres), 2))
     for row in range(len(centres)):
         total = first = second = 0.0
         for at in range(starts[row], starts[row + 1]):
             other = columns[at]
-            weight = weights[at] * (1.0 if other == centres[row] else legibility[other])
+            weight = weights[at] * (1.0 if other == centres[row] else exposure_validity[other])
             total += weight
             first += weight * answers[other, 0]
             second += weight * answers[other, 1]

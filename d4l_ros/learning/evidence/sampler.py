@@ -20,7 +20,7 @@ YIELDS_BELOW = (0.6, 0.92)  # an outlived slip fades at a lower probability: bes
 TENTATIVE_NEAR_SLIP = 0.2  # what is left of the weight of tentative grip, on ground where anyone has slipped
 
 
-class Rehearsal:
+class PrototypeSampler:
     def __init__(self, evidence: Evidence, probabilities: Array, remembered: Array) -> None:
         """`probabilities` of slip are those that the weights give to `evidence.consulted`.
 
@@ -28,8 +28,8 @@ class Rehearsal:
         """
         self._evidence, self._own = evidence, evidence.consulted
         own = self._own
-        self._lifts = evidence.lifts(probabilities)
-        outlived = own.slippery & ~evidence.insisting
+        self._logit_offsets = evidence.logit_offsets(probabilities)
+        outlived = own.slippery & ~evidence.unexpired_slips
         secure = np.interp(evidence.on_gripped_ground, (0, 1), YIELDS_BELOW)
         self._fading = outlived * (1 - np.minimum(probabilities / secure, 1) ** 4)
         opposed = own.slippery[:, None] != own.slippery
@@ -52,24 +52,24 @@ class Rehearsal:
         scatter = self._scatter[rows] * rng.standard_normal((len(rows), len(SCATTER)), np.float32)
         return self._own.statistics[rows] + scatter, self._own.slippery[rows].astype(int)
 
-    def standing(self, statistics: Array, classes: Array) -> Array:
+    def sample_weight(self, statistics: Array, classes: Array) -> Array:
         """From 0 to 1: grip gives way to a slip that the weights have not learned, and an outlived slip to grip."""
         lift, faded = (
-            self._evidence.lift(statistics, self._lifts),
+            self._evidence.lift(statistics, self._logit_offsets),
             spread(statistics, self._own.statistics, self._fading),
         )
         return np.where(classes, 1 - faded, np.exp(-lift))
 
-    def remembered_standing(self, statistics: Array, classes: Array, times: Array) -> Array:
+    def remembered_sample_weight(self, statistics: Array, classes: Array, times: Array) -> Array:
         """As `standing`, but an old slip also gives way where the evidence has come to show only grip."""
-        standing, own = self.standing(statistics, classes), self._own
+        sample_weight, own = self.sample_weight(statistics, classes), self._own
         old = (classes == 1) & (times < self._evidence.now - OLD)
         gripped = spread(statistics[old], own.statistics, ~own.slippery * own.support)
         slipped = spread(statistics[old], own.statistics, own.slippery * self._evidence.credit, REACH)
-        standing[old] *= 1 - gripped * (1 - slipped)
-        return standing
+        sample_weight[old] *= 1 - gripped * (1 - slipped)
+        return sample_weight
 
-    def tentative_standing(self, statistics: Array) -> Array:
+    def tentative_sample_weight(self, statistics: Array) -> Array:
         near_slip = spread(statistics, self._own.statistics, self._own.slippery)
         return 1 - (1 - TENTATIVE_NEAR_SLIP) * near_slip
 

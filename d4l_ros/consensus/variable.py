@@ -28,7 +28,7 @@ MAX_MULTIPLIER = 10.0  # so that a neighbour that never agrees cannot pull witho
 SMOOTHING = 100  # steps over which the published weights are averaged, as single steps are noisy
 
 
-class Shared:
+class ConsensusVariable:
     """Neighbours are numbered in the order given."""
 
     def __init__(

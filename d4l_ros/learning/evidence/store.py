@@ -6,27 +6,27 @@ import zlib
 
 import numpy as np
 
-from d4l_ros.learning.evidence.author import Author
 from d4l_ros.learning.evidence.doubt import judge, superseded
 from d4l_ros.learning.evidence.knowledge import Evidence
 from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, PROTOTYPE_SLOTS, Entry, Ledger
+from d4l_ros.learning.evidence.own_prototypes import OwnPrototypes
 from d4l_ros.learning.evidence.prototypes import Notice
 from d4l_ros.learning.evidence.relay import Relay
-from d4l_ros.values import Array, Block, Team
+from d4l_ros.values import Array, Block, Roster
 from d4l_ros.values.team import Parcel
 
 _GENERATIONS = 2048  # the whole numbers that a block's scale holds exactly
 _REVIEWED_PER_SECOND = 500  # entries; a large team is reviewed less often, at the same load
 
 
-class Keeper:
-    def __init__(self, name: str, team: Team) -> None:
+class EvidenceStore:
+    def __init__(self, name: str, team: Roster) -> None:
         self.now = 0.0  # s, on the robot's steady clock
         self.evidence = Evidence()
         self.notices: dict[str, Notice] = {}  # of the team
         self.name, self.team = name, frozenset(team.names)
         self.ledger = Ledger(team.names)
-        self.author = Author(name, self.ledger)
+        self.author = OwnPrototypes(name, self.ledger)
         self._relay = Relay(name, team, self.ledger)
         self._reviewed = 0  # the ledger's count of changes
         self._generation = 0
