@@ -20,11 +20,11 @@ from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.offline.predict import GroundImages
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.grounds import drawn, load_grounds
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.score import Examiner
-from d4l_ros.values import KNOWN, PATCH, Roster
+from d4l_ros.values import KNOWN, PATCH
 
 BRIGHTNESS = (1 / 3, 1 / 2, 1.5, 2)
 SUNLIT, SHADED = 110, 70  # mean grey levels of the ride's paving; what is sunlit is also no bluer than it is red
@@ -86,13 +86,13 @@ def ride(bag: Path, _: range) -> None:
     grey = colour.mean(axis=0)
     sunlit = patches[(grey >= SUNLIT) & (red >= blue)]
     rng = np.random.default_rng(0)
-    trainer = Trainer('rover', Parameters(), Roster.complete(['rover']), rng)
+    core = Robot('rover', Parameters())
     for label in np.array_split(sunlit, len(sunlit) // 8):
-        trainer.add(label, GRIP)
-        trainer.add(np.add((60, 130, 40), rng.normal(0, 15, (8, PATCH, PATCH, 1))).clip(0, 255).astype(np.uint8), SLIP)
+        core.teach(label, GRIP)
+        core.teach(np.add((60, 130, 40), rng.normal(0, 15, (8, PATCH, PATCH, 1))).clip(0, 255).astype(np.uint8), SLIP)
         for _ in range(4):
-            trainer.step()
-    model = trainer.model
+            core.step()
+    model = core.model
     legible = model.post_processor.exposure_validity(patches) >= KNOWN
     known = model.predict(patches, blend)[1] >= KNOWN
     shaded = grey <= SHADED

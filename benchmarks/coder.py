@@ -12,11 +12,11 @@ import spams
 from skimage import data
 from sklearn.decomposition import sparse_encode
 
-from d4l_ros.learning.coder import L1, L2, encode, gram_matrix
+from d4l_ros.d4l._coder import L1, L2, encode, gram_matrix
 from d4l_ros.learning.dictionary import cosine_atoms
 from d4l_ros.learning.features import describe
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.robot import Husky
 from d4l_ros.sim.scenario import Scenario
@@ -75,11 +75,11 @@ def coders(tiles: Array, n_atoms: int, l1: float) -> None:
 
 def one_image() -> None:
     scenario = Scenario(1, husky=Husky(camera=Camera(640, 480)))
-    learner, costs = Learner('husky', Parameters()), []
+    core, costs = Robot('husky', Parameters()), []
     for reading in scenario.robot(scenario.names[0]).run(30):
-        learner.advance(reading.received_ns)
+        core.advance(reading.received_ns)
         began = time.process_time()
-        outputs = learner.receive(reading)
+        outputs = core.receive(reading)
         if isinstance(reading, Image) and outputs:
             costs.append(1000 * (time.process_time() - began))
     print(f'A 640x480 image to probabilities and into the map: median {np.median(costs):.1f} ms (at most 10)')

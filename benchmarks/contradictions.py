@@ -23,7 +23,7 @@ def outcome(readings: list[Reading], expected: str) -> str:
     frontend, start_ns = Frontend(Parameters()), readings[0].received_ns
     named_s, n_firm, second = None, 0, 0
     for reading in readings:
-        n_firm += sum(bool(one.cue) and one.teaches and not one.slip for one in frontend.receive(reading))
+        n_firm += sum(bool(one.cue) and one.teaches and not one.slip for one in frontend.receive(reading)[1])
         if named_s is None and second < (second := (reading.received_ns - start_ns) // SECOND):
             named = any(finding.name == expected for finding in frontend.health.findings(reading.received_ns))
             named_s = second if named else None

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import Ground
@@ -45,21 +45,21 @@ def main() -> None:
     scenario = Scenario()
     grounds, examiner = {ground.name: ground for ground in scenario.grounds}, Examiner(scenario)
     old, new = lap([grounds['gravel'], grounds['snow'], grounds['brick']]), lap([grounds['gravel'], grounds['grass']])
-    learner, place = Learner('husky', Parameters()), Pose()
+    core, place = Robot('husky', Parameters()), Pose()
     print('minutes    km     MB  largest weight  recall:', *grounds, sep='  ')
     for seconds in range(0, hours * 3600, LAP):
         since_new = seconds + LAP - (hours - 1) * 3600
         for reading in onward(new if since_new > 0 else old, seconds * SECOND, place):
-            learner.receive(reading)
+            core.receive(reading)
             if isinstance(reading, Odometry):
-                learner.advance(reading.received_ns)
+                core.advance(reading.received_ns)
                 place = Pose(reading.x, reading.y)
-        learner.maps()
+        core.maps()
         if (seconds + LAP) % 3600 == 0 or 0 < since_new <= 600:
-            recalls = '  '.join(f'{recall:.2f}' for recall in examiner.recalls(learner.model).values())
+            recalls = '  '.join(f'{recall:.2f}' for recall in examiner.recalls(core.model).values())
             print(
                 f'{(seconds + LAP) // 60:7} {place.distance(Pose()) / 1000:5.1f}',
-                f'{psutil.Process().memory_info().rss / 1e6:6.0f} {np.abs(learner.model.regressor).max():15.2f}',
+                f'{psutil.Process().memory_info().rss / 1e6:6.0f} {np.abs(core.model.regressor).max():15.2f}',
                 f'{recalls:>40}',
                 flush=True,
             )

@@ -1,7 +1,7 @@
 """The figures of `docs/team.md`: `python benchmarks/evidence.py PART... --data TEAM_RECORDING --cache FOLDER`.
 
 Each recording goes once through the robots' own labellers. Their labelled patches are kept in the cache, and the
-product's trainers, bridges and simulated radio then learn from those, which spares the cameras' work.
+product's robots, bridges and simulated radio then learn from those, which spares the cameras' work.
 """
 
 from __future__ import annotations
@@ -92,12 +92,12 @@ def other_ground(cache: Path) -> Path:
 
 
 def models(team: TaughtTeam, but: str = '') -> list[Model]:
-    return [trainer.model for name, trainer in team.trainers.items() if name != but]
+    return [robot.model for name, robot in team.robots.items() if name != but]
 
 
 def accused(team: TaughtTeam, but: str = '') -> list[set[str]]:
     """Whom each robot names."""
-    stores = [trainer.store for name, trainer in team.trainers.items() if name != but]
+    stores = [robot.team.store for name, robot in team.robots.items() if name != but]
     return [
         {*each.evidence.doubts.distrusted, *each.evidence.doubts.disputing}
         | {name for name, notice in each.notices.items() if notice.trouble}
@@ -158,7 +158,7 @@ def change(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
         team.run(15)
         yield f'{robot} has skidded 15 s more: least share slippery', (min(slip_share(team, unfelt)), accused(team))
     team.feed(robot, iter(()))
-    team.trainers[robot].undo(30)
+    team.robots[robot].undo(30)
     team.run(30)
     yield (
         '  30 s after undo: most slippery, before, after',
@@ -183,8 +183,8 @@ def forgetting(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
         heirs = TaughtTeam(
             Roster.complete(names), {name: drives[name].looped() for name in names}, site.parameters, seed
         )
-        for trainer in heirs.trainers.values():
-            trainer.start_from(start)
+        for robot in heirs.robots.values():
+            robot.start_from(start)
         heirs.run(1800)
         yield f'{len(names)} from model.npz: before, after 30 min', (*site.worst([start]), *site.worst(models(heirs)))
 

@@ -5,7 +5,7 @@ import numpy as np
 from d4l_ros.experiments.team_size.taught import grid_team
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import SECOND, Roster
 
 TICK = SECOND // 20
@@ -19,12 +19,12 @@ TEAMS = {
 
 def handshake_seconds(team: Roster, loss: float, seed: int) -> list[float]:
     radio = SimulatedRadio(team, override(Parameters(), {'simulated_link.loss': loss}), seed=seed)
-    trainers = [Trainer(name, Parameters(), team, np.random.default_rng(seed)) for name in team.names]
+    robots = [Robot(name, Parameters(), team, seed=seed) for name in team.names]
     waiting = {(name, other) for name in team.names for other in team.neighbours[name]}
     seconds: list[float] = []
     now_ns = 0
     while waiting:
-        radio.send([block for trainer in trainers for block in trainer.advance(now_ns)], now_ns)
+        radio.send([block for robot in robots for block in robot.advance(now_ns)], now_ns)
         radio.advance(now_ns)
         done = {(name, other) for name, other in waiting if radio.health(name)[other].silent_s is not None}
         seconds += [now_ns / SECOND] * len(done)

@@ -66,8 +66,8 @@ def _save_experience(folder: Path) -> None:
     replay = Replay(Scenario(1).recordings(EXPERIENCE), radio='none')
     for _ in replay.run():
         pass
-    learner = replay.learners[ROBOT]
-    CheckpointFolder(folder, Parameters().model.site, ROBOT).save(learner.snapshot(), learner.model)
+    core = replay.cores[ROBOT]
+    CheckpointFolder(folder, Parameters().model.site, ROBOT).save(core.snapshot(), core.model)
 
 
 def _drive(seconds: float) -> list[Reading]:

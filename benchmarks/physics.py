@@ -40,7 +40,7 @@ def worst_score(folder: Path) -> Score:
     for _ in replay.run():
         pass
     survey = Survey.read(folder)
-    scores = [survey.score(learner.model) for learner in replay.learners.values()]
+    scores = [survey.score(core.model) for core in replay.cores.values()]
     return min(scores, key=lambda score: score.balanced_accuracy)
 
 

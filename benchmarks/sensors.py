@@ -31,7 +31,7 @@ def worst_score(folder: Path, settings: dict[str, object]) -> str:
     for _ in replay.run():
         pass
     survey = Survey.read(folder)
-    scores = (survey.score(learner.model) for learner in replay.learners.values())
+    scores = (survey.score(core.model) for core in replay.cores.values())
     score = min(scores, key=lambda score: score.balanced_accuracy)
     return (
         f'accuracy {score.balanced_accuracy:.3f}, false safe {score.false_safe:.3f}, unknown {score.unknown_share:.3f}'
@@ -47,7 +47,7 @@ def simulated(*options: str) -> str:
 def fast_curves() -> str:
     route = in_turn(*5 * [(4, steady(1, 1)), (4, steady(1, -1))])
     robot, frontend = SimulatedRobot('husky', World.of_bands(sample_grounds()[:1]), route), Frontend(Parameters())
-    contacts = [one for reading in robot.run(40) for one in frontend.receive(reading)] + frontend.finish()
+    contacts = list(frontend.contacts(robot.run(40)))
     slips = [one.slip for one in contacts if one.cue]
     return f'{sum(slips)} of {len(slips)} labels are slip'
 

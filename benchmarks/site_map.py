@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.mapping.placement import place
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.camera import View
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.gps import Gps, Receiver
 from d4l_ros.sim.routes import Follow, in_turn, steady
@@ -40,7 +40,7 @@ def crossing() -> None:
             team.husky = dataclasses.replace(team.husky, camera=dataclasses.replace(team.husky.camera, rate=5))
         robot = team.start('a')
         team.run(45, until=lambda robot=robot: robot.robot.pose.x > 16)
-        grid = robot.learner.mapper.export_run().slip
+        grid = robot.core.export_run().slip
         slips, grips = ([cell(grid, at.x, at.y) >= 50 for at in robot.labels if at.slip == each] for each in (1, 0))
         print(f'{slip:10} {seed:4} {len(slips):12} {np.mean(slips):9.0%} {len(grips):12} {np.mean(grips):9.0%}')
 
@@ -68,7 +68,7 @@ def _warn_a_teammate(team: Field) -> tuple[float, list[tuple[float, float, float
     team.run(24, until=note)
     slips = first.slips()
     delay = sorted([*delays.values()] + [math.inf] * (len(slips) - len(delays)))[math.ceil(0.9 * len(slips)) - 1]
-    snapshots = {name: member.learner.snapshot() for name, member in team.members.items()}
+    snapshots = {name: member.core.snapshot() for name, member in team.members.items()}
     del team.members['a']
     before = _cross(team, other, slips)
     team.start('a', (20, 5, 1), steady(0, 0), snapshots['a'])
@@ -97,15 +97,15 @@ def _approaching(team: Field, snapshot: dict[str, Array] | None = None) -> Membe
 
 def hours() -> None:
     """The maps alone, on an image a second whose predictions are reused, and labels that are half slips."""
-    learner, scenario = Learner('a', Parameters()), Scenario(1)
+    core, scenario = Robot('a', Parameters()), Scenario(1)
     predictions = []
     for reading in scenario.robot(scenario.names[0]).run(60):
-        predictions += [output for output in learner.receive(reading) if isinstance(output, Prediction)]
-        learner.advance(reading.received_ns)
-    placement = place(PatchGrid(learner.frontend.rig.camera(predictions[0].image)))
+        predictions += [output for output in core.receive(reading) if isinstance(output, Prediction)]
+        core.advance(reading.received_ns)
+    placement = place(PatchGrid(core.frontend.rig.camera(predictions[0].image)))
     views = itertools.cycle(predictions[-90:])
-    learner = Learner('a', Parameters())
-    mapper, receiver = learner.mapper, Receiver(Gps(rate=1, antenna=(0, 0, 0)), np.random.default_rng(0))
+    core = Robot('a', Parameters())
+    terrain, receiver = core.map, Receiver(Gps(rate=1, antenna=(0, 0, 0)), np.random.default_rng(0))
     pose, costs = Pose(yaw=0.3), {'image': [], 'window': []}
 
     def timed(name: str, job: Callable[[], object]) -> None:
@@ -119,17 +119,17 @@ def hours() -> None:
         pose = pose.driven(0.7, yaw_rate, 0.2)
         readings = [Odometry(now_ns, now_ns, 'odom', 'base_link', *pose, 0.7, yaw_rate)]
         for reading in readings if tick % 5 else [*readings, receiver.fix(now_ns, Pose(*pose))]:
-            learner.frontend.motion.receive(reading)
-            mapper.receive(reading)
-        learner.trainer.store.now = tick / 5
-        mapper.feel(now_ns - SECOND // 5, slip=pose.x % 40 < 20)
+            core.frontend.motion.receive(reading)
+            terrain.receive(reading)
+        core.team.store.now = tick / 5
+        terrain.add_contact(now_ns - SECOND // 5, slip=pose.x % 40 < 20)
         if tick % 5 == 0:
-            timed('image', lambda: mapper.see(sighting(next(views), placement, pose, 0.2), now_ns))  # noqa: B023
+            timed('image', lambda: terrain.add_view(View(None, placement, now_ns, pose, pose), next(views)))  # noqa: B023
         if tick % 300 == 0:
-            timed('window', mapper.maps)
+            timed('window', core.maps)
         if tick % (3600 * 5) == 0:
             resident = psutil.Process().memory_info().rss
-            kept = sum(array.nbytes for array in mapper.snapshot().values())
+            kept = sum(array.nbytes for array in terrain.snapshot().values())
             print(
                 f'{tick // 18000:5} {pose.distance(Pose()) / 1000:5.1f} {resident / 1e6:12.0f}',
                 f'{kept / 1e6:9.1f} {np.mean(costs["image"]):10.2f} {np.mean(costs["window"]):11.1f}',
@@ -137,11 +137,11 @@ def hours() -> None:
             )
             costs = {name: [] for name in costs}
     start = time.process_time()
-    whole = mapper.export_site()
+    whole = core.export_site()
     print(
         f'Exported {whole.slip.cells.shape} cells of {whole.slip.resolution} m in {time.process_time() - start:.0f} s.'
     )
-    print('Findings:', *(finding.name for finding in mapper.findings()))
+    print('Findings:', *(finding.name for finding in terrain.findings()))
 
 
 if __name__ == '__main__':

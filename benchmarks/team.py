@@ -51,7 +51,7 @@ def play(
             break
     if replay.radio and replay.radio.bytes_sent > 2000 * replay.elapsed_ns / SECOND:
         raise SystemExit('The team overspent its budget.')
-    return [learner.model for learner in replay.learners.values()]
+    return [core.model for core in replay.cores.values()]
 
 
 def show(title: str, values: list[float]) -> None:
@@ -98,8 +98,8 @@ def disturbed(recordings: list[Decoded], survey: Survey, victim: str, seed: int,
 
     def each_second(replay: Replay, second: int) -> bool:
         if second == end or (second >= start and second % 5 == 0):
-            for name, learner in replay.learners.items():
-                scores[name].append(survey.score(learner.model).balanced_accuracy)
+            for name, core in replay.cores.items():
+                scores[name].append(survey.score(core.model).balanced_accuracy)
         if cut and replay.radio:
             replay.radio.cut([victim] if CUT_AT <= second < REJOIN_AT else [])
         elif second == RESTART_AT:

@@ -6,7 +6,7 @@ import numpy as np
 
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.geodesy import to_metres, utm_frame
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.camera import Camera
@@ -34,13 +34,13 @@ def cell(grid, x, y):
 
 
 class Member:
-    def __init__(self, robot, learner):
-        self.robot, self.learner, self.labels = robot, learner, []
+    def __init__(self, robot, core):
+        self.robot, self.core, self.labels = robot, core, []
         self.fault = lambda reading: reading  # may return None
 
     def drive(self, now_ns):
         for reading in filter(None, map(self.fault, self.robot.advance(now_ns))):
-            outputs = self.learner.receive(reading)
+            outputs = self.core.receive(reading)
             self.labels += [output.label for output in outputs if isinstance(output, LabelledPatches)]
 
     def slips(self):
@@ -49,14 +49,14 @@ class Member:
 
     def read(self, layer, points):
         """The published cells at points of the world."""
-        grid, true, odometry = getattr(self.learner.maps(), layer), Pose(*self.robot.pose), self.robot.chassis.odometry
+        grid, true, odometry = getattr(self.core.maps(), layer), Pose(*self.robot.pose), self.robot.chassis.odometry
         return np.array([cell(grid, *point) for point in Pose(*odometry).to_world(true.to_local(np.array(points)))])
 
     def route_to(self, goal):
-        return np.array(plan(self.learner.maps().cost, self.robot, goal))
+        return np.array(plan(self.core.maps().cost, self.robot, goal))
 
     def findings(self):
-        return {finding.name for finding in self.learner.findings()}
+        return {finding.name for finding in self.core.findings()}
 
 
 class Field:
@@ -78,12 +78,12 @@ class Field:
         self.seed += 100
         route, pose = route or Weave(seed=self.seed), Pose(*pose)
         robot = SimulatedRobot(name, self.world, route, self.husky, pose=pose, start_ns=self.now_ns, seed=self.seed)
-        learner = Learner(name, self.parameters, self.team, seed=self.seed)
+        core = Robot(name, self.parameters, self.team, seed=self.seed)
         if snapshot:
-            learner.restore(snapshot)
+            core.restore(snapshot)
         if name in self.members and self.radio:
             self.radio.restart(name)
-        self.members[name] = Member(robot, learner)
+        self.members[name] = Member(robot, core)
         return self.members[name]
 
     def run(self, seconds, until=lambda: False):
@@ -93,12 +93,12 @@ class Field:
             elapsed_ns, blocks = self.now_ns - START_NS, []
             for member in self.members.values():
                 member.drive(self.now_ns)
-                blocks += member.learner.advance(elapsed_ns)
+                blocks += member.core.advance(elapsed_ns)
             if self.radio:
                 self.radio.send(blocks, elapsed_ns)
                 for block in self.radio.advance(elapsed_ns):
                     if block.recipient in self.members:
-                        self.members[block.recipient].learner.receive(block)
+                        self.members[block.recipient].core.receive(block)
             if tick % 5 == 0 and until():
                 return tick / 10
         return math.inf

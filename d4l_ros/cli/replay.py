@@ -92,9 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
         trackers=True,
     )
     if model is not None:
-        for learner in replay.learners.values():
+        for core in replay.cores.values():
             try:
-                learner.start_from(model)
+                core.start_from(model)
             except InputError as error:
                 raise InputError(f'{arguments.model}: {error}') from error
     test = _held_out(arguments, tested, test_parameters) if tested else None

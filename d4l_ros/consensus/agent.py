@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from d4l_ros.consensus.anchors import AnchoredVariable
 from d4l_ros.consensus.quantise import quantise
 from d4l_ros.consensus.schedule import Schedule
-from d4l_ros.consensus.variable import SMOOTHING, ConsensusVariable
+from d4l_ros.d4l import ConsensusVariable, project
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import (
-    BLOCK_VERSION,
     CONTROL_SHARE,
-    MAX_STEP,
     MAX_WEIGHT,
     PACKET_OVERHEAD,
     SECOND,
@@ -47,15 +45,6 @@ MIN_SILENCE = 3.0  # s before a neighbour counts as gone, so that a burst of los
 _VALUES_OF = {Kind.DICTIONARY_MULTIPLIER: Kind.DICTIONARY, Kind.REGRESSOR_MULTIPLIER: Kind.REGRESSOR}
 
 
-class Summary(Protocol):
-    """What travels beside the weights."""
-
-    def most_urgent(self) -> str | None:
-        """The neighbour whose next parcel should go ahead of them."""
-
-    def parcel(self, neighbour: str) -> Parcel: ...
-
-
 @dataclass
 class _Neighbour:
     number: int
@@ -64,7 +53,6 @@ class _Neighbour:
     heard_ns: int | None = None
     live: bool = False  # its weights are arriving
     listened_to: bool = True
-    problem: str = ''
 
 
 class Agent:
@@ -72,45 +60,41 @@ class Agent:
         self,
         name: str,
         team: Roster,
-        signature: int,
         start: tuple[Array, Array],
-        project: Callable[[Array], Array],
         parameters: LearningParameters,
         *,
         quick_dictionary: bool = False,
         rehearses: bool = False,
     ) -> None:
-        """`start` is the dictionary and the regressor, and `project` the dictionary's constraint.
+        """`start` is the dictionary and the regressor.
 
         A robot that `rehearses` on the team's evidence needs nothing to stand in for an absent teacher.
         """
-        self.name, self.signature = name, signature
-        self.bytes_sent = 0
         self._rehearses = rehearses
-        self._names, self._block_length = team.neighbours[name], team.block_length
+        self._names = team.neighbours[name]
+        variable = ConsensusVariable if rehearses else AnchoredVariable
         self._variables = {
-            Kind.DICTIONARY: ConsensusVariable(
-                start[0], self._names, team.block_length, limit=1.01, project=project, anchored=not rehearses
+            Kind.DICTIONARY: variable(
+                start[0], self._names, block_length=team.block_length, limit=1.01, project=project
             ),
-            Kind.REGRESSOR: ConsensusVariable(
-                start[1], self._names, team.block_length, limit=MAX_WEIGHT, anchored=not rehearses
-            ),
+            Kind.REGRESSOR: variable(start[1], self._names, block_length=team.block_length, limit=MAX_WEIGHT),
         }
         sweeps = {kind: part.values.size + PACKET_OVERHEAD * len(part.blocks) for kind, part in self._variables.items()}
         sweeps |= {kind: sweeps[of] for kind, of in _VALUES_OF.items()} | {Kind.SUMMARY: team.payload_bytes}
         left_out = {'both': [], 'weights': [Kind.SUMMARY], 'evidence': [*_VALUES_OF, *self._variables]}
         sweeps |= dict.fromkeys(left_out[parameters.exchange], 0)
+        self.sweep_bytes = sweeps  # the cost of sending all of each kind to one neighbour
         budget = team.robot_bytes_per_second * (1 - CONTROL_SHARE)
-        self._schedule = Schedule(sweeps, budget, len(self._names))
+        self._pace = Schedule.of(sweeps, team, len(self._names))
         patient, dual_gain = (QUICK_PATIENCE, QUICK_DUAL_GAIN) if quick_dictionary else (PATIENCE, DUAL_GAIN)
-        self._first_step = _first_steps(self._schedule, team, parameters, patient)
+        self._first_step = _first_steps(self._pace, team, parameters, patient)
         if rehearses:  # it does not drift towards its own ground, however slow the radio
             self._first_step[Kind.REGRESSOR] = parameters.regressor_step
         self._neighbours = {}
         for number, other in enumerate(self._names):
             # The busier end of a link sets its pace. Both ends then use one gain, and it is never too large.
             degree = max(len(self._names), len(team.neighbours[other]))
-            pace = Schedule(sweeps, budget, degree)
+            pace = Schedule.of(sweeps, team, degree)
             gains = {
                 kind: dual_gain[kind] / (step * _steps_between(pace, kind, parameters, patient)) if step else 0.0
                 for kind, step in self._first_step.items()
@@ -124,8 +108,7 @@ class Agent:
             patience = max(MIN_SILENCE, 10 * team.payload_bytes * degree / budget)
             self._neighbours[other] = _Neighbour(number, gains, round(patience * SECOND))
         self._smoothed_dictionary = start[0].copy()
-        self._clock_ns: int | None = None
-        self._now_ns = self._catch_up_ns = 0  # since the start; it stands still when a bag's clock goes back
+        self._now_ns = self._catch_up_ns = 0  # since the start
 
     @property
     def dictionary(self) -> Array:
@@ -168,29 +151,18 @@ class Agent:
                 variable.count_step()
             if self_reliant or self._hears_anyone():
                 variable.fade_inheritance(0.5 ** (1 / INHERITANCE_HALF_LIFE))
-        self._smoothed_dictionary += (self.dictionary - self._smoothed_dictionary) / SMOOTHING
+        self._smoothed_dictionary += (self.dictionary - self._smoothed_dictionary) / ConsensusVariable.SMOOTHING
 
-    def receive(self, block: Block) -> bool:
-        """Whether the block is a teammate's, for us and for this model. Summaries are left to the caller."""
-        neighbour = self._neighbours.get(block.sender)
-        if neighbour is None or block.recipient != self.name:
-            return False
-        if (block.version, block.signature) != (BLOCK_VERSION, self.signature):
-            neighbour.problem = (
-                f'{block.sender} is ignored, as its version or its model differs; give all robots the same release, '
-                'team file and model parameters, the site among them.'
-            )
-            return False
-        if not (0 <= block.index < 256 and 0 <= block.step <= MAX_STEP and abs(block.scale) < 1e5):
-            return False
+    def hear(self, block: Block) -> None:
+        """Take a neighbour's block. Any kind shows that the neighbour is there."""
+        neighbour = self._neighbours[block.sender]
         if block.kind != Kind.SUMMARY and neighbour.listened_to:
             if not self._absorb(neighbour, block):
-                return False
+                return
             neighbour.live = True
             for variable in self._variables.values():
-                variable.release(neighbour.number)
-        neighbour.heard_ns, neighbour.problem = self._now_ns, ''
-        return len(block.values) <= self._block_length
+                variable.find(neighbour.number)
+        neighbour.heard_ns = self._now_ns
 
     def listen_to(self, names: Collection[str]) -> None:
         """The other neighbours have no pull on our weights."""
@@ -201,29 +173,15 @@ class Agent:
                 for variable in self._variables.values():
                     variable.disregard(neighbour.number)
 
-    def advance(self, now_ns: int, summary: Summary) -> list[Block]:
-        """The blocks to send now."""
-        if self._clock_ns is not None:
-            self._now_ns += max(0, now_ns - self._clock_ns)
-        self._clock_ns = now_ns
+    def advance(self, elapsed_ns: int) -> None:
+        """Notice who has fallen silent, so long after the start."""
+        self._now_ns = elapsed_ns
         for neighbour in self._neighbours.values():
             if self._now_ns - (neighbour.heard_ns or 0) > neighbour.patience_ns:
                 for variable in self._variables.values():
-                    if self._rehearses:
-                        variable.disregard(neighbour.number)
-                    elif neighbour.live:
-                        variable.anchor(neighbour.number)
+                    if neighbour.live or self._rehearses:
+                        variable.lose(neighbour.number)
                 neighbour.live = False
-        self._schedule.advance(self._now_ns)
-        blocks = []
-        while self._schedule.ready:
-            urgent = summary.most_urgent() if self._schedule.may_jump else None
-            kind, turn, number = (Kind.SUMMARY, 0, self._names.index(urgent)) if urgent else self._schedule.next()
-            recipient = self._names[number]
-            parcel = summary.parcel(recipient) if kind == Kind.SUMMARY else self._parcel(kind, turn, number)
-            blocks.append(Block(self.signature, self.name, recipient, kind, *parcel))
-            self.bytes_sent += self._schedule.charge(kind, len(parcel.values), jumped=bool(urgent))
-        return blocks
 
     def agreement(self) -> dict[str, Agreement]:
         variable = self._variables[Kind.REGRESSOR]
@@ -231,9 +189,9 @@ class Agent:
             1e-6, np.linalg.norm(variable.values)
         )
         return {
-            name: Agreement(None, math.nan, other.problem)
+            name: Agreement(None, math.nan)
             if other.heard_ns is None
-            else Agreement((self._now_ns - other.heard_ns) / SECOND, float(distances[other.number]), other.problem)
+            else Agreement((self._now_ns - other.heard_ns) / SECOND, float(distances[other.number]))
             for name, other in self._neighbours.items()
         }
 
@@ -264,12 +222,13 @@ class Agent:
             variable.hear_multiplier(neighbour.number, block.index, numbers, block.step)
         elif variable.hear_values(neighbour.number, block.index, numbers, block.step, neighbour.gains[block.kind]):
             self._smoothed_dictionary = self.dictionary
-            sweep = self._schedule.sweep_seconds(Kind.REGRESSOR)
+            sweep = self._pace.sweep_seconds(Kind.REGRESSOR)
             if not self._rehearses or sweep < MIN_SILENCE:  # or else the evidence teaches it sooner
                 self._catch_up_ns = self._now_ns + round(CATCH_UP * sweep * SECOND)
         return True
 
-    def _parcel(self, kind: Kind, turn: int, number: int) -> Parcel:
+    def parcel(self, kind: Kind, turn: int, number: int) -> Parcel:
+        """The block whose turn it is, for the neighbour of that number."""
         variable = self._variables[_VALUES_OF.get(kind, kind)]
         index = turn % len(variable.blocks)
         block = variable.blocks[index]

@@ -14,9 +14,3 @@ def quantise(numbers: Array) -> tuple[float, Array]:
     # The margin covers the rounding of the scale itself.
     scale = float(np.float16(float(np.abs(numbers).max()) / 126.8 + _SMALLEST_SCALE))
     return scale, np.rint(numbers / scale).astype(np.int8)
-
-
-def split(length: int, block_length: int) -> list[slice]:
-    """As few blocks as will hold a vector, of nearly equal lengths."""
-    count = -(-length // block_length)
-    return [slice(length * index // count, length * (index + 1) // count) for index in range(count)]

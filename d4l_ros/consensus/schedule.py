@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from d4l_ros.values import PACKET_OVERHEAD, SECOND, Kind
+from d4l_ros.values import CONTROL_SHARE, PACKET_OVERHEAD, SECOND, Kind, Roster
 
 REGRESSOR_SWEEPS = 1.0  # a second, to each neighbour; more adds little
 SUMMARY_SHARE = 0.18  # enough to keep the evidence's ages current in a small team
@@ -37,6 +37,11 @@ class Schedule:
         self._spent = dict.fromkeys(self._shares, 0.0)  # bytes over share
         self._credit = 0.0
         self._now_ns = self._jumps = 0
+
+    @classmethod
+    def of(cls, sweep_bytes: Mapping[Kind, int], roster: Roster, n_neighbours: int) -> Schedule:
+        """Within one robot's part of the team's budget."""
+        return cls(sweep_bytes, roster.robot_bytes_per_second * (1 - CONTROL_SHARE), n_neighbours)
 
     def sweep_seconds(self, kind: Kind) -> float:
         """How long passes between two sendings of one block to one neighbour."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from d4l_ros.errors import InputError
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.learner import SlipLearner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import PATCH, Array, Roster
 
 # A rival is scored with whichever of these inverse penalties suits the test best, so it cannot be under-tuned.
@@ -56,21 +58,28 @@ def fit_probe(features: Array, classes: Array, penalty: float) -> Pipeline:
     return make_pipeline(StandardScaler(), regression).fit(features, classes)
 
 
-def teach(trainer: Trainer, patches: Array, classes: Array) -> None:
-    """Fill a robot's memory, as if it had driven over one class after another."""
+def labels_of(patches: Array, classes: Array) -> Iterator[tuple[Array, int]]:
+    """Runs of patches with their class, as if a robot had driven over one class after another."""
     for label in np.unique(classes):
         for run in np.array_split(patches[classes == label], _LABELS):
-            trainer.add(run, int(label))
+            yield run, int(label)
 
 
 def train_alone(
     patches: Array, classes: Array, settings: Mapping[str, object], *, seconds: float, seed: int = 0
 ) -> Model:
     """What one robot learns from these patches in that time. `settings` override the default parameters."""
-    parameters = override(Parameters(), settings)
-    rng = np.random.default_rng(seed)
-    trainer = Trainer('pool', parameters, Roster.complete(['pool']), rng, n_classes=int(classes.max()) + 1)
-    teach(trainer, patches, classes)
+    parameters, n_classes = override(Parameters(), settings), int(classes.max()) + 1
+    learner: Robot | SlipLearner
+    if n_classes == 2:
+        learner = Robot('pool', parameters, seed=seed)
+        teach = learner.teach
+    else:  # evidence is of slip and grip, so the learner goes without a team
+        roster, rng = Roster.complete(['pool']), np.random.default_rng(seed)
+        learner = SlipLearner('pool', parameters, roster, rng, n_classes=n_classes)
+        teach = functools.partial(learner.remember, now=0.0)  # type: ignore[assignment]
+    for run, label in labels_of(patches, classes):
+        teach(run, label)
     for _ in range(round(seconds * parameters.learning.steps_per_second)):
-        trainer.step()
-    return trainer.model
+        learner.step()
+    return learner.model

@@ -66,7 +66,7 @@ def _features(export: Export) -> Iterator[dict[str, Any]]:
     for kind, grid in (('slippery', export.slip), ('felt', export.felt)):
         for rings, area in _areas(grid):
             yield feature('Polygon', [degrees(ring) for ring in rings], kind=kind, area_m2=round(area, 2))
-    for robot, ends, age in export.reports:
+    for robot, ends, age, _ in export.reports:
         yield feature('Point', degrees(ends.mean(axis=0)[None])[0], kind='slip', robot=robot, age_s=round(age))
 
 

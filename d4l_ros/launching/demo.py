@@ -99,7 +99,7 @@ def _learn_alone(scenario: Scenario) -> dict[str, Model]:
     replay = Replay(scenario.recordings(SECONDS), radio='none')
     for _ in replay.run():
         pass
-    return {name: learner.model for name, learner in replay.learners.items()}
+    return {name: core.model for name, core in replay.cores.items()}
 
 
 def main() -> int:

@@ -75,7 +75,7 @@ class Supervisor:
         if process.ready or not process.learns or READY not in output:
             return False
         process.ready = True
-        return bool(self._plan.player) and all(learner.ready for learner in self._learners)
+        return bool(self._plan.player) and all(core.ready for core in self._learners)
 
     def ended(self, process: Process, code: int, now: float, *, stopping: bool) -> tuple[Response, str]:
         """Return what to do, and an error to log."""
@@ -95,7 +95,7 @@ class Supervisor:
 
     def verdict(self) -> list[str]:
         """Once nothing is running, the lines to log. Raises `InputError` if the launch has failed."""
-        counts = {learner.name: learner.said(f'{FINAL} (.*)') for learner in self._learners}
+        counts = {core.name: core.said(f'{FINAL} (.*)') for core in self._learners}
         if self._finished and (blind := [name for name, line in counts.items() if line.startswith('0 images')]):
             self._fail(f'The bag was played, but {" and ".join(blind)} could use no image; run `d4l check` on it.')
         if self._failure:

@@ -1,25 +1,22 @@
-"""Multiclass logistic regression on sparse codes and appearance, and its gradient in regressor and dictionary.
+"""The task-driven dictionary, as it reads patches of ground: sparse codes, with appearance beside them.
 
 The codes are of a patch's statistics, which makes the dictionary the model's nonlinear layer, or of its pixels.
 """
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from d4l_ros.learning.coder import encode
+from d4l_ros.d4l import Coding, TaskDrivenDictionary, lifted
 from d4l_ros.learning.constants import OVER_PIXELS, OVER_STATISTICS, Constants
-from d4l_ros.learning.dictionary import TILE, cosine_atoms, dictionary_gradient
-from d4l_ros.learning.features import APPEARANCE_FEATURES, STATISTICS, TILES, appearance, describe, lifted, signal
+from d4l_ros.learning.dictionary import TILE, cosine_atoms
+from d4l_ros.learning.features import APPEARANCE_FEATURES, STATISTICS, TILES, appearance, describe, signal
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import Array
-
-WEIGHT_DECAY = 1e-4  # keeps the weights finite on ground that is perfectly separable
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,74 +102,34 @@ class Classifier:
 
     def features(self, statistics: Array, tiles: Array | None = None) -> Array:
         """(n, features)"""
-        return self._features(self._encode(self._signals(statistics, tiles)), statistics)
+        return self._core.features(*self._inputs(statistics, tiles))
 
     def probabilities(self, statistics: Array, tiles: Array | None = None) -> Array:
         """(n, classes)"""
-        return self._softmax(self.features(statistics, tiles))
+        return self._core.probabilities(*self._inputs(statistics, tiles))
 
     def loss(self, batch: Batch) -> float:
-        right = self.probabilities(batch.statistics, batch.tiles)[np.arange(len(batch.classes)), batch.classes]
-        penalty = WEIGHT_DECAY / 2 * np.square(self.regressor).sum()
-        return float(penalty - batch.weights @ np.log(np.maximum(right, 1e-30)))
+        return self._core.loss(*self._inputs(batch.statistics, batch.tiles), batch.classes, batch.weights)
 
     def gradient(self, batch: Batch) -> tuple[Array, Array]:
         """Of the loss, in the dictionary and in the regressor."""
-        signals = self._signals(batch.statistics, batch.tiles)
-        codes = self._encode(signals)
-        features = self._features(codes, batch.statistics)
-        errors = self._softmax(features)
-        errors[np.arange(len(errors)), batch.classes] -= 1
-        errors = (batch.weights[:, None] * errors) @ _contrasts(len(self.regressor) + 1)
-        in_regressor = errors.T @ features + WEIGHT_DECAY * self.regressor
-        n_atoms = len(self.dictionary)
-        if not n_atoms:
-            return self.dictionary, in_regressor
-        in_codes = self._scaled(errors @ self.regressor[:, :n_atoms])
-        if self.reads_pixels:
-            in_codes = np.repeat(in_codes, TILES, axis=0)
-            if self.parameters.pooling == 'absolute':
-                in_codes *= np.sign(codes)
-        return dictionary_gradient(signals, self.dictionary, codes, in_codes, self.constants.l2), in_regressor
+        return self._core.gradient(*self._inputs(batch.statistics, batch.tiles), batch.classes, batch.weights)
 
-    def _signals(self, statistics: Array, tiles: Array | None) -> Array:
+    @property
+    def _core(self) -> TaskDrivenDictionary:
+        constants = self.constants
+        coding = Coding(constants.l1, constants.l2, gain=constants.code_gain)
+        if self.reads_pixels:
+            absolute, gain = self.parameters.pooling == 'absolute', coding.gain * len(self.dictionary) ** 0.5 / TILES
+            coding = coding._replace(absolute=absolute, centring=absolute * constants.centring, gain=gain)
+        return TaskDrivenDictionary(self.dictionary, self.regressor, coding)
+
+    def _inputs(self, statistics: Array, tiles: Array | None) -> tuple[Array, Array]:
+        """The signals that are coded, and the features that are not."""
+        extras = statistics[:, :0]
+        if self.weighs_statistics:
+            extras = self.constants.appearance_gain * appearance(statistics, self.constants)
         if not self.reads_pixels:
-            return signal(statistics, self.constants)
+            return signal(statistics, self.constants)[:, None], extras
         assert tiles is not None
-        return tiles
-
-    def _encode(self, signals: Array) -> Array:
-        if not len(self.dictionary):
-            return signals[:, :0]
-        return encode(signals, self.dictionary, l1=self.constants.l1, l2=self.constants.l2)
-
-    def _features(self, codes: Array, statistics: Array) -> Array:
-        if self.reads_pixels:
-            summed = np.abs(codes) if self.parameters.pooling == 'absolute' else codes
-            codes = summed.reshape(-1, TILES, len(self.dictionary)).sum(axis=1)
-        parts = [self._scaled(codes)]
-        if self.parameters.features != 'codes':
-            parts.append(self.constants.appearance_gain * appearance(statistics, self.constants))
-        return np.hstack([*parts, np.ones((len(statistics), 1), statistics.dtype)])
-
-    def _scaled(self, sums: Array) -> Array:
-        """Sums of codes (n, atoms) as features. Being linear and symmetric, it carries gradients back too."""
-        if not self.reads_pixels:
-            return self.constants.code_gain * sums
-        n_atoms = sums.shape[1]
-        if self.parameters.pooling == 'absolute':
-            sums = sums - self.constants.centring / n_atoms * sums.sum(axis=1, keepdims=True)
-        return self.constants.code_gain * n_atoms**0.5 / TILES * sums
-
-    def _softmax(self, features: Array) -> Array:
-        scores = features @ self.regressor.T @ _contrasts(len(self.regressor) + 1).T
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-
-@functools.cache
-def _contrasts(n_classes: int) -> Array:
-    """Helmert's orthonormal columns (classes, classes - 1) that sum to zero, so that no class is special."""
-    column = np.arange(1, n_classes)
-    row = np.arange(n_classes)[:, None]
-    return (((row == column) * column - (row < column)) / np.sqrt(column * (column + 1))).astype(np.float32)
+        return tiles.reshape(len(statistics), TILES, TILE * TILE), extras

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from d4l_ros.learning.coder import L1, L2
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked
 
@@ -110,8 +109,8 @@ OVER_PIXELS = Constants(
     bump_mean=0.3,
     whitening=np.eye(len(_TYPICAL), dtype=np.float32),
     lift=3.0,
-    l1=L1,
-    l2=L2,
+    l1=0.06,  # low enough that smooth ground, such as snow, still has codes
+    l2=0.01,
     centring=0.9,
     code_gain=2.0,
     appearance_gain=1.0,

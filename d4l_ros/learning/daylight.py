@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from d4l_ros.learning.coder import kernel
 from d4l_ros.learning.constants import OVER_STATISTICS
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import PATCH, Array
+from d4l_ros.values.kernels import kernel
 
 SHADED = 0.5  # of the patches that are put in daylight
 EDGED = 0.3  # likewise, have a shadow's edge across them

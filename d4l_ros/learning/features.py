@@ -6,10 +6,11 @@ import functools
 
 import numpy as np
 
-from d4l_ros.learning.coder import kernel
+from d4l_ros.d4l import lifted
 from d4l_ros.learning.constants import OVER_STATISTICS, Constants
 from d4l_ros.learning.dictionary import TILE
 from d4l_ros.values import PATCH, Array
+from d4l_ros.values.kernels import kernel
 
 TILES = (PATCH // TILE) ** 2
 STATISTICS = len(OVER_STATISTICS.typical)
@@ -46,21 +47,6 @@ def appearance(statistics: Array, constants: Constants) -> Array:
 def signal(statistics: Array, constants: Constants) -> Array:
     """What the dictionary over statistics codes: points (n, STATISTICS + 1) on the unit sphere."""
     return lifted(statistics.clip(-constants.limit, constants.limit) @ constants.whitening, constants.lift)
-
-
-@kernel
-def lifted(points: Array, lift: float) -> Array:
-    """With `lift` as a further coordinate, and scaled to unit length."""
-    out = np.empty((len(points), STATISTICS + 1), points.dtype)
-    for n in range(len(points)):
-        squares = lift * lift
-        for i in range(STATISTICS):
-            squares += points[n, i] * points[n, i]
-        scale = 1 / np.sqrt(squares)
-        for i in range(STATISTICS):
-            out[n, i] = scale * points[n, i]
-        out[n, STATISTICS] = scale * lift
-    return out
 
 
 @kernel

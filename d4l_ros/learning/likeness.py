@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from d4l_ros.learning.coder import kernel
 from d4l_ros.learning.constants import OVER_STATISTICS
 from d4l_ros.learning.features import STATISTICS
 from d4l_ros.values import Array
+from d4l_ros.values.kernels import kernel
 
 RADIUS = 0.9  # at this distance from the nearest prototype, ground is half familiar
 # A shadow's edge makes a patch uneven, so the two unevennesses count for little.

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from d4l_ros.learning.coder import kernel
 from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.likeness import IMPORTANCE
 from d4l_ros.values import PATCH, Array
 from d4l_ros.values.arrays import checked
+from d4l_ros.values.kernels import kernel
 
 CLIPPED = 250  # compression leaves a saturated level a little short of 255
 UNDECIDED_CONFIDENCE = 0.4  # just short of known

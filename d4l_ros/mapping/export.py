@@ -25,6 +25,7 @@ class Report(NamedTuple):
     robot: str
     ends: Array  # (2, 2) x and y of the stretch
     age: float  # s
+    of_this_run: bool = False  # and of this robot, so that its own map shows it already
 
 
 class Export(NamedTuple):

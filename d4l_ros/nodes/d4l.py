@@ -18,7 +18,7 @@ from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
 from d4l_ros.radio.pauses import Pauses
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.robot.warm_up import compile_kernels
 from d4l_ros.values import (
     Agreement,
@@ -38,14 +38,14 @@ LONG_SILENCE = 60.0  # s; in a large team, blocks from one neighbour are many se
 
 class D4lNode(RobotNode):
     def __init__(self, **options: Any) -> None:
-        super().__init__('d4l', tune=lambda parameters: self._learner.tune(parameters), **options)
+        super().__init__('d4l', tune=lambda parameters: self._core.tune(parameters), **options)
         settings = self.parameters.node
         team = load_team(Path(settings.team_file).expanduser()) if settings.team_file else None
         if team:
             require_member(team, self.robot)
         compile_kernels(lambda: self.get_logger().info('Compiling the sparse coder, which happens once.'))
-        self._learner = Learner(self.robot, self.parameters, team)
-        self._persistence = Persistence(self, self._learner)
+        self._core = Robot(self.robot, self.parameters, team)
+        self._persistence = Persistence(self, self._core)
         self._pauses = Pauses(self.robot, team or Roster.complete([self.robot]))
         self._sim_time = self.get_parameter('use_sim_time').value
 
@@ -57,8 +57,8 @@ class D4lNode(RobotNode):
         self._inputs = Inputs(self, self.parameters.topics, self._on_reading)
         self.listen(msg.Block, 'radio/rx', self._on_block, RADIO_DEPTH)
         self.each_tick(self._advance)
-        self._grids = GridOutputs(self, self._learner)
-        self._debug = DebugOutputs(self, self._learner)
+        self._grids = GridOutputs(self, self._core)
+        self._debug = DebugOutputs(self, self._core)
         self.every(REPORT_PERIOD, self._report)
         self.every(settings.log_period, self._log_status)
         company = f'in a team of {len(team.members)}' if team else 'alone'
@@ -66,7 +66,7 @@ class D4lNode(RobotNode):
 
     def close(self) -> None:
         if self._sim_time:  # the recording has ended, as in `d4l replay`
-            self._learner.finish()
+            self._core.finish()
         self.get_logger().info(f'{FINAL} {status_line(self._current_status())}')
         self._persistence.close()
 
@@ -74,7 +74,7 @@ class D4lNode(RobotNode):
         self._diagnostics.flow()
         if isinstance(reading, Odometry):
             self._debug.follow(reading)
-        for output in self._learner.receive(reading):
+        for output in self._core.receive(reading):
             if isinstance(output, Prediction):
                 self._overlays.publish(output)
             elif isinstance(output, LabelledPatches):
@@ -85,21 +85,21 @@ class D4lNode(RobotNode):
             return
         try:
             if not self._pauses.receive(block := to_block(message), time.monotonic_ns()):
-                self._learner.receive(block)
+                self._core.receive(block)
         except InputError as error:
             self.get_logger().warning(str(error), throttle_duration_sec=60)
 
     def _advance(self) -> None:
         # A robot's system clock steps when it first meets NTP or GPS, and the radio's budget must not.
-        blocks = self._learner.advance(self.now_ns() if self._sim_time else time.monotonic_ns())
-        if self._learner.paused:
-            blocks = self._pauses.notices(self._learner.trainer.agent.signature, time.monotonic_ns())
+        blocks = self._core.advance(self.now_ns() if self._sim_time else time.monotonic_ns())
+        if self._core.paused:
+            blocks = self._pauses.notices(self._core.signature, time.monotonic_ns())
         for block in blocks:
             self._radio.publish(block_message(block))
 
     def _current_status(self) -> LearnerStatus:
         """The learner's, with the neighbours that are paused."""
-        status, now_ns = self._learner.status(), time.monotonic_ns()
+        status, now_ns = self._core.status(), time.monotonic_ns()
         neighbours = {name: self._pauses.amend(name, view, now_ns) for name, view in status.neighbours.items()}
         return dataclasses.replace(status, neighbours=neighbours)
 
@@ -116,14 +116,14 @@ class D4lNode(RobotNode):
 
     def _reports(self, status: LearnerStatus) -> list[StatusRow]:
         topics = {source.topic: source.role.value for source in self._inputs.choice.sources}
-        inputs = merge_findings([*self._inputs.findings(), *self._learner.frontend.health.findings(self.now_ns())])
+        inputs = merge_findings([*self._inputs.findings(), *self._core.frontend.health.findings(self.now_ns())])
         if self._sim_time and not self.now_ns():
             sentence = 'use_sim_time is set but nothing publishes /clock; play the bag with --clock, or unset it.'
             inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
         cautions = [Finding('doubtful_parameters', Severity.WARNING, each) for each in self.parameters.cautions()]
         return [
             StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
-            StatusRow('learning', status_line(status), [*cautions, *self._learner.findings()]),
+            StatusRow('learning', status_line(status), [*cautions, *self._core.findings()]),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
         ]

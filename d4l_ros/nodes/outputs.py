@@ -15,7 +15,7 @@ from d4l_ros.nodes.base import LATCHED, RobotNode
 from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, jpeg_message, transform_message
 from d4l_ros.nodes.markers import marker
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay, shrink
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import SECOND, Grid, Label, Odometry, Prediction
 
 COMPRESSED_SIDE = 640  # pixels; a RealSense's default width, so that a finer camera takes no more of the Wi-Fi
@@ -46,9 +46,9 @@ class OverlayOutputs:
 class GridOutputs:
     """The maps at their rate, and Nav2's masks more rarely and only when they change."""
 
-    def __init__(self, node: RobotNode, learner: Learner) -> None:
+    def __init__(self, node: RobotNode, core: Robot) -> None:
         settings = node.parameters.node
-        self._learner = learner
+        self._core = core
         self._publishers = {name: node.publisher(OccupancyGrid, topic, LATCHED) for name, topic in GRID_TOPICS.items()}
         self._site = node.publisher(TransformStamped, 'debug/site', LATCHED)
         self._masks: dict[str, Grid] = {}
@@ -56,15 +56,15 @@ class GridOutputs:
         node.every(1 / settings.mask_rate, self._publish_masks)
 
     def _publish_maps(self) -> None:
-        if maps := self._learner.maps():
-            mapper = self._learner.mapper
-            if pose := mapper.odometry_on_site():
-                self._site.publish(transform_message(maps.slip.stamp_ns, mapper.site.frame, maps.slip.frame, pose))
+        if maps := self._core.maps():
+            terrain = self._core.map
+            if pose := terrain.odometry_on_site():
+                self._site.publish(transform_message(maps.slip.stamp_ns, terrain.frame, maps.slip.frame, pose))
             for name in ('slip', 'confidence', 'felt'):
                 self._publishers[name].publish(grid_message(getattr(maps, name)))
 
     def _publish_masks(self) -> None:
-        if maps := self._learner.maps():
+        if maps := self._core.maps():
             for name in ('cost', 'speed'):
                 grid, last = getattr(maps, name), self._masks.get(name)
                 if last is None or not _same(grid, last):
@@ -75,9 +75,9 @@ class GridOutputs:
 class DebugOutputs:
     """The robot's pose, its trail of labels and its dictionary, for the monitor."""
 
-    def __init__(self, node: RobotNode, learner: Learner) -> None:
+    def __init__(self, node: RobotNode, core: Robot) -> None:
         self._node = node
-        self._learner = learner
+        self._core = core
         self._odometry: Odometry | None = None
         self._trail: deque[tuple[Label, Point]] = deque(maxlen=TRAIL_LENGTH)
         self._pose = node.publisher(TransformStamped, 'debug/pose', 1)
@@ -116,7 +116,7 @@ class DebugOutputs:
 
     def _publish_dictionary(self) -> None:
         if self._dictionary.get_subscription_count():
-            pixels = draw_dictionary(self._learner.model.dictionary)
+            pixels = draw_dictionary(self._core.model.dictionary)
             self._dictionary.publish(jpeg_message(pixels, self._node.now_ns(), ''))
 
 

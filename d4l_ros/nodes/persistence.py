@@ -23,16 +23,16 @@ from d4l_ros.health.position import ODOMETRY_ALONE
 from d4l_ros.mapping.export import Export
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.diagnostics import StatusRow
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import Array, Finding, Severity
 from d4l_ros.values.arrays import under
 
 
 class Persistence:
-    def __init__(self, node: RobotNode, learner: Learner) -> None:
+    def __init__(self, node: RobotNode, core: Robot) -> None:
         settings = node.parameters.node
         self._log = node.get_logger()
-        self._learner = learner
+        self._core = core
         self._parameters = parameters = node.parameters
         root = settings.checkpoint_root(os.environ)
         self._folder = CheckpointFolder(root, parameters.model.site, node.robot, parameters.model)
@@ -43,7 +43,7 @@ class Persistence:
         self._writing: Future[None] = self._writer.submit(lambda: None)
         self._problem = ''
 
-        self._log.info(self._noting_cuts(self._folder.resume(self._restore, learner.start_from)))
+        self._log.info(self._noting_cuts(self._folder.resume(self._restore, core.start_from)))
         if self._folder.caution:
             self._log.warning(self._folder.caution)
         if settings.model_file:
@@ -69,10 +69,10 @@ class Persistence:
             self._folder.release()
 
     def _restore(self, snapshot: dict[str, Array]) -> None:
-        self._learner.restore(snapshot)
+        self._core.restore(snapshot)
         maps = [array.nbytes for name, array in under('map', snapshot).items() if name.endswith('.data')]
         self._cut_short = (
-            len(snapshot['memory.patches']) > self._learner.trainer.memory.sizes.sum()
+            len(snapshot['memory.patches']) > self._core.learner.memory.sizes.sum()
             or max(maps, default=0) > self._parameters.map.memory * 1e6
         )
 
@@ -83,14 +83,14 @@ class Persistence:
         return f'{sentence} It holds more than learning.memory or map.memory now allows, so it will be set aside whole.'
 
     def _seed(self, path: Path) -> str:
-        if self._learner.model.steps:
+        if self._core.model.steps:
             return f'What was resumed is used instead of {path}; to start from that, name a new site.'
-        self._learner.start_from(load_model(path))
+        self._core.start_from(load_model(path))
         return f'Started from {path}.'
 
     def _begin_saving(self) -> None:
         # A copy, because learning goes on while it is written.
-        state = copy.deepcopy((self._learner.snapshot(), self._learner.model))
+        state = copy.deepcopy((self._core.snapshot(), self._core.model))
         self._writing = self._writer.submit(self._folder.save, *state)
 
     def _save_unless_busy(self) -> None:
@@ -101,11 +101,11 @@ class Persistence:
     def _save(self) -> str:
         self._begin_saving()
         self._writing.result()
-        mapper, files, remarks = self._learner.mapper, ['checkpoint.npz', 'model.npz'], []
-        site = mapper.export_site()
-        export = site or mapper.export_run()
+        files, remarks = ['checkpoint.npz', 'model.npz'], []
+        site = self._core.export_site()
+        export = site or self._core.export_run()
         if export.slip.cells.max() >= 0:  # or else an earlier run's map would give way to an empty one
-            files += self._export(export, 0 if site else self._learner.frontend.motion.epoch)
+            files += self._export(export, 0 if site else self._core.frontend.motion.epoch)
             remarks = coarseness(export) + ([] if site else [ODOMETRY_ALONE.sentence])
         return ' '.join([f'Saved {", ".join(files[:-1])} and {files[-1]} in {self._folder.path}.', *remarks])
 
@@ -128,7 +128,7 @@ class Persistence:
     def _reset(self) -> str:
         self._save()  # if this fails there is no reset, and nothing is lost
         self._folder.keep_previous()
-        self._learner.reset()
+        self._core.reset()
         self._exported = None
         return f'Started afresh; what was learned is kept as *.before-reset-*.npz in {self._folder.path}.'
 
@@ -146,13 +146,13 @@ class Persistence:
     def _take_back(self, seconds: float, *, everything: bool) -> str:
         if everything == bool(seconds) or not 0 <= seconds < math.inf:
             raise InputError('Nothing was taken back; give either seconds above 0, or all: true.')
-        count = self._learner.undo(math.inf if everything else seconds)
+        count = self._core.undo(math.inf if everything else seconds)
         what = 'all of its teaching' if everything else f'its last {seconds:g} s of teaching'
-        when = 'once learning is resumed' if self._learner.paused else 'as soon as they hear of it'
+        when = 'once learning is resumed' if self._core.paused else 'as soon as they hear of it'
         self._begin_saving()  # or else a restart would bring it back
-        return f'{self._learner.name} took back {what} ({count} patches); teammates follow {when}.'
+        return f'{self._core.name} took back {what} ({count} patches); teammates follow {when}.'
 
     def _pause(self, request: Any, response: Any) -> Any:
-        self._learner.paused = request.data
+        self._core.paused = request.data
         sentence = 'Learning is paused; predictions go on.' if request.data else 'Learning goes on.'
         return self._answer(lambda: sentence, request, response)

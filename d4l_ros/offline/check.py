@@ -11,7 +11,6 @@ from d4l_ros.messages.positions import NAV_SAT_FIX
 from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
-from d4l_ros.robot.placer import Placer
 from d4l_ros.sensing.frames import refusal
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
@@ -78,13 +77,11 @@ class Check:
         self._parameters = parameters
         self._frontend = Frontend(parameters)
         self._health = self._frontend.health
-        self._placer = Placer(self._frontend.rig, self._frontend.motion)
         self._transforms: dict[str, Transform] = {}  # by child
         self._motion: deque[Reading | GroundMotion] = deque(maxlen=MAX_MOTION_READINGS)
 
     def receive(self, reading: Reading) -> None:
         self._frontend.receive(reading)
-        self._placer.receive(reading)
         if isinstance(reading, Transform) and not refusal(reading):
             self._transforms[reading.child] = reading
         elif isinstance(reading, Command | Odometry | Velocity | Imu | Effort | EmergencyStop):
@@ -96,7 +93,7 @@ class Check:
         """Sum up all that was received from these topics; `warnings` are those of a recording."""
         self._frontend.finish()
         findings = merge_findings(
-            [*choice.findings, *self._health.findings(), *self._placer.health.findings(ever=True)]
+            [*choice.findings, *self._health.findings(), *self._frontend.camera.findings(ever=True)]
         )
         findings += [Finding('recording', Severity.WARNING, warning) for warning in warnings]
         parameters = self._parameters

@@ -11,7 +11,7 @@ from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import Array, LabelledPatches, Severity
 
 MAX_PATCHES = 4000  # of each class
@@ -23,14 +23,14 @@ def felt_survey(recordings: Sequence[Recording], parameters_of: Callable[[str], 
     samples: dict[bool, list[tuple[float, Array]]] = {False: [], True: []}  # heaps that keep the highest lots
     problems: list[str] = []
     for recording in recordings:
-        learner = Learner(recording.name, parameters_of(recording.name))  # never advanced, so it never learns
-        for labelled in learner.play(recording.readings()):
+        core = Robot(recording.name, parameters_of(recording.name))  # never advanced, so it never learns
+        for labelled in core.play(recording.readings()):
             if isinstance(labelled, LabelledPatches):
                 sample = samples[labelled.label.slip]
                 for patch in labelled.patches:
                     push = heapq.heappush if len(sample) < MAX_PATCHES else heapq.heappushpop
                     push(sample, (rng.random(), patch.copy()))
-        findings = learner.frontend.health.findings()
+        findings = core.frontend.health.findings()
         problems += [finding.sentence for finding in findings if finding.severity is Severity.ERROR]
     patches = [patch for sample in samples.values() for _, patch in sample]
     if not patches:

@@ -53,7 +53,7 @@ class Journal:
 
     def poll(self) -> None:
         """Call once a second."""
-        self._passing |= {fault.name: fault for fault in position_faults(self._robot.learner.mapper.locator)}
+        self._passing |= {fault.name: fault for fault in position_faults(self._robot.core.map.locator)}
         self._write_moment()
         self._moment = self._now()
 
@@ -71,7 +71,7 @@ class Journal:
 
     def _now(self) -> Moment:
         seconds = self._replay.elapsed_ns / SECOND
-        status, links = self._robot.learner.status(), self._links().values()
+        status, links = self._robot.core.status(), self._links().values()
         disagreements = [view.disagreement for view in status.neighbours.values() if math.isfinite(view.disagreement)]
         losses = [link.loss for link in links if link.silent_s is not None]
         return Moment(
@@ -92,15 +92,15 @@ class Journal:
     def findings(self, known: Iterable[Finding]) -> list[Finding]:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""
         robot, radio = self._robot, self._replay.radio
-        findings = [*known, *robot.learner.frontend.health.findings()]
-        findings += [*robot.learner.placer.health.findings(ever=True), *robot.learner.findings()]
+        findings = [*known, *robot.core.frontend.health.findings()]
+        findings += [*robot.core.frontend.camera.findings(ever=True), *robot.core.findings()]
         findings += self._passing.values()
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
         return merge_findings(findings)
 
     def summary(self) -> dict[str, Any]:
-        status = self._robot.learner.status()
+        status = self._robot.core.status()
         return {
             'recorded_seconds': self._robot.clock.elapsed_ns / SECOND,
             'images': status.images,
@@ -108,7 +108,7 @@ class Journal:
             'thresholds': self.thresholds()._asdict(),
             'steps': status.steps,
             'knows_both_classes': status.knows_both_classes,
-            'distrusts': self._robot.learner.distrusts,
+            'distrusts': self._robot.core.distrusts,
             'accuracy': status.accuracy,
             'loss': status.loss,
             'links': {
@@ -126,7 +126,7 @@ class Journal:
         }
 
     def thresholds(self) -> Thresholds:
-        return Thresholds.of(self._robot.parameters.labels, self._robot.learner.frontend.labeller.firm_effort)
+        return Thresholds.of(self._robot.parameters.labels, self._robot.core.frontend.labeller.firm_effort)
 
     def _links(self) -> Mapping[str, LinkHealth]:
         return self._replay.radio.health(self._name) if self._replay.radio else {}

@@ -81,6 +81,4 @@ def write_labels(
 
 def _contacts(recording: Recording, frontend: Frontend) -> Iterator[Contact]:
     readings = recording.readings(set(Role).difference(DEPTH_ROLES))
-    for reading in tqdm(readings, recording.name, unit=' messages', leave=False, disable=None):
-        yield from frontend.receive(reading)
-    yield from frontend.finish()
+    return frontend.contacts(tqdm(readings, recording.name, unit=' messages', leave=False, disable=None))

@@ -5,8 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from d4l_ros.errors import InputError
 from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
@@ -14,8 +12,8 @@ from d4l_ros.learning.conversion import converted
 from d4l_ros.learning.evidence.joining import joined
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters, Parameters
-from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import SECOND, Roster
+from d4l_ros.robot.robot import Robot
+from d4l_ros.values import SECOND
 
 STEPS = 2400  # two minutes of a robot's
 
@@ -49,11 +47,11 @@ def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
         start = dataclasses.replace(start, heritage=converted(heir, shape).heritage, classes=heir.classes)
     if not heirs and not len(start.evidence.consulted):
         raise InputError('No evidence would be left in the merged model; add a model of a robot that has felt ground.')
-    trainer = Trainer('', Parameters(model=shape), Roster.complete(['']), np.random.default_rng(0))
-    trainer.start_from(start)
+    robot = Robot('', Parameters(model=shape))
+    robot.start_from(start)
     for _ in range(STEPS):
-        trainer.step()
-    return trainer.model
+        robot.step()
+    return robot.model
 
 
 def _shape(models: Sequence[Model]) -> ModelParameters:

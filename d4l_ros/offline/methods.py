@@ -8,34 +8,32 @@ from collections.abc import Callable
 import numpy as np
 
 from d4l_ros.consensus.saddle import SaddlePoint
+from d4l_ros.d4l import project
 from d4l_ros.learning.classifier import Classifier
-from d4l_ros.learning.dictionary import project
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
-from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import MAX_WEIGHT, Array, Roster
+from d4l_ros.robot.learner import SlipLearner
+from d4l_ros.robot.robot import Robot
+from d4l_ros.values import MAX_WEIGHT, Roster
 
 METHODS = ('d4l', 'centralized', 'slides')
 STEADY_ROUNDS = 1200  # then the slides' step falls as 1/t, as their theorem needs
 
 
-def make_learners(
+def make_robots(
     team: Roster, parameters_of: Callable[[str], Parameters], *, method: str = 'd4l', seed: int = 0, alone: bool = False
-) -> dict[str, Learner]:
+) -> dict[str, Robot]:
     """Only the method 'd4l' uses the radio, and not if the robots are `alone`."""
     if alone:
         team = dataclasses.replace(team, neighbours=dict.fromkeys(team.names, ()))
-    trainers: dict[str, Trainer] = {}
-    if method == 'centralized':
-        rng = np.random.default_rng(seed)
-        pool = Trainer('pool', parameters_of(team.names[0]), Roster.complete(['pool']), rng)
-        trainers = dict.fromkeys(team.names, pool)
-    elif method == 'slides':
-        trainers.update(SlidesTeam(team, parameters_of(team.names[0]), seed=seed).trainers)
-    return {
-        name: Learner(name, parameters_of(name), team, seed=seed, trainer=trainers.get(name)) for name in team.names
-    }
+    robots = {name: Robot(name, parameters_of(name), team, seed=seed) for name in team.names}
+    if method != 'd4l':
+        # The slides have no notion of unknown ground, so there too the whole team simply has the same evidence.
+        pool = Robot('pool', parameters_of(team.names[0]), seed=seed)
+        slides = SlidesTeam(team, parameters_of(team.names[0]), seed=seed) if method == 'slides' else None
+        for name, robot in robots.items():
+            robot.learner, robot.team = slides.learners[name] if slides else pool.learner, pool.team
+    return robots
 
 
 class SlidesTeam:
@@ -65,18 +63,18 @@ class SlidesTeam:
             start.regressor, edges, len(names), dual_from=dual_from, project=lambda w: w.clip(-MAX_WEIGHT, MAX_WEIGHT)
         )
         rng = np.random.default_rng(seed)
-        self.trainers = {name: _SlidesTrainer(self, i, parameters, rng, n_classes) for i, name in enumerate(names)}
+        self.learners = {name: _SlidesLearner(self, i, parameters, rng, n_classes) for i, name in enumerate(names)}
         self.rounds = 0
         self._step = step
 
     def round(self) -> None:
-        gradients = [trainer.gradient(trainer.model) for trainer in self.trainers.values()]
+        gradients = [learner.gradient(learner.model) for learner in self.learners.values()]
         self.rounds += 1
         for variable, parts in zip((self.dictionary, self.regressor), zip(*gradients, strict=True), strict=True):
             variable.step(np.stack(parts), self._step * min(1.0, STEADY_ROUNDS / self.rounds))
 
 
-class _SlidesTrainer(Trainer):
+class _SlidesLearner(SlipLearner):
     def __init__(
         self, team: SlidesTeam, number: int, parameters: Parameters, rng: np.random.Generator, n_classes: int
     ) -> None:
@@ -89,11 +87,6 @@ class _SlidesTrainer(Trainer):
         dictionary, regressor = self._slides.dictionary.values, self._slides.regressor.values
         own = {'dictionary': dictionary[self._number], 'regressor': regressor[self._number], 'steps': self._rounds}
         return dataclasses.replace(super().model, **own)
-
-    def _add_prototype(self, statistics: Array, label: int, when: float) -> None:
-        """The slides have no notion of unknown ground, so the whole team simply has the same evidence."""
-        for trainer in self._slides.trainers.values():
-            Trainer._add_prototype(trainer, statistics, label, when)
 
     def _descend(self) -> None:
         """Whichever robot is first to need a round runs it for all."""

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import require_member
-from d4l_ros.offline.methods import make_learners
+from d4l_ros.offline.methods import make_robots
 from d4l_ros.offline.radio import SimulatedRadio, default_team
 from d4l_ros.offline.timeline import Playable, interleave
 from d4l_ros.parameters import Parameters
 from d4l_ros.parameters.radio import SimulatedLinkParameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.values import MAX_TEAM_SIZE, SECOND, Array, Reading, Roster, Transform
@@ -32,7 +32,7 @@ class ReplayedRobot:
 
     recording: Playable
     parameters: Parameters
-    learner: Learner
+    core: Robot
     tracker: Tracker | None
     clock: SteadyClock = field(default_factory=SteadyClock)  # follows this robot's own log times
     mounts: dict[str, Transform] = field(default_factory=dict)  # by child; latched, so heard again after a restart
@@ -42,13 +42,13 @@ class ReplayedRobot:
         self.clock.follow(reading.received_ns)
         if isinstance(reading, Transform):
             self.mounts[reading.child] = reading
-        yield from self.learner.receive(reading)
+        yield from self.core.receive(reading)
         if self.tracker is None:
             return
         yield from self.tracker.receive(reading)
         if self.clock.elapsed_ns >= self.map_due_ns:
             self.map_due_ns = self.clock.elapsed_ns + MAP_PERIOD_NS
-            if maps := self.learner.maps():
+            if maps := self.core.maps():
                 yield maps
                 yield from self.tracker.receive(maps.slip)
 
@@ -88,20 +88,20 @@ class Replay:
         self.link = radio if on_air else 'none'
         self.radio = SimulatedRadio(team, common, seed=seed) if on_air else None
         self._shared_clock = shared_clock
-        learners = make_learners(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
+        cores = make_robots(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
         self.robots = {
             name: ReplayedRobot(
                 recording,
                 parameters_of(name),
-                learners[name],
+                cores[name],
                 Tracker(parameters_of(name), seed=seed) if trackers else None,
             )
             for name, recording in zip(names, recordings, strict=True)
         }
 
     @property
-    def learners(self) -> dict[str, Learner]:
-        return {name: robot.learner for name, robot in self.robots.items()}
+    def cores(self) -> dict[str, Robot]:
+        return {name: robot.core for name, robot in self.robots.items()}
 
     def run(self, observe: Observer = lambda name, output: None) -> Iterator[int]:
         """Play to the end, yielding `elapsed_ns` after each tick. The caller may score, restart or cut meanwhile."""
@@ -112,26 +112,26 @@ class Replay:
             for output in self.robots[name].receive(reading):
                 observe(name, output)
         for name, robot in self.robots.items():
-            for output in robot.learner.finish():
+            for output in robot.core.finish():
                 observe(name, output)
 
     def restart(self, name: str, snapshot: dict[str, Array] | None = None) -> None:
         """Power-cycle one robot of a team on the radio, with or without a checkpoint."""
         robot = self.robots[name]
-        robot.learner = Learner(name, robot.parameters, self.team, seed=self.seed + self.elapsed_ns)
+        robot.core = Robot(name, robot.parameters, self.team, seed=self.seed + self.elapsed_ns)
         if snapshot is not None:
-            robot.learner.restore(snapshot)
+            robot.core.restore(snapshot)
         for mount in robot.mounts.values():
-            robot.learner.receive(mount)
+            robot.core.receive(mount)
         if self.radio is not None:
             self.radio.restart(name)
 
     def _tick(self) -> int:
         self.elapsed_ns += TICK_NS
-        blocks = [block for robot in self.robots.values() for block in robot.learner.advance(self.elapsed_ns)]
+        blocks = [block for robot in self.robots.values() for block in robot.core.advance(self.elapsed_ns)]
         if self.radio is not None:
             self.radio.send(blocks, self.elapsed_ns)
             for block in self.radio.advance(self.elapsed_ns):
                 if block.recipient in self.robots:
-                    self.robots[block.recipient].learner.receive(block)
+                    self.robots[block.recipient].core.receive(block)
         return self.elapsed_ns

@@ -28,7 +28,7 @@ from d4l_ros.offline.settings import Settings
 from d4l_ros.offline.survey import Survey
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Reliability, RobotLog
-from d4l_ros.robot.mapper import Mapper
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.values import SECOND, Severity
 
@@ -68,10 +68,10 @@ def write_results(
             _play(replay, journals, test)
         _require_ground(replay, journals)
         for name, robot in replay.robots.items():
-            model = robot.learner.model
+            model = robot.core.model
             journals[name].log.dictionary = model.dictionary
             save_model(model, draft / name / 'model.npz')
-            _save_maps(robot.learner.mapper, journals[name].log, draft / name)
+            _save_maps(robot.core, journals[name].log, draft / name)
             (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
         for member in replay.team.members:
             if member.name in journals:
@@ -96,7 +96,7 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
                 continue
             for name, journal in journals.items():
                 if sample and elapsed_ns % TEST_PERIOD_NS == 0:
-                    journal.test_accuracy = sample.score(replay.robots[name].learner.model).balanced_accuracy
+                    journal.test_accuracy = sample.score(replay.robots[name].core.model).balanced_accuracy
                 journal.poll()
             played = sum(
                 max((robot.clock.log_ns or 0) - robot.recording.start_ns, 0) for robot in replay.robots.values()
@@ -107,9 +107,9 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None)
         journal.close()
 
 
-def _save_maps(mapper: Mapper, log: RobotLog, folder: Path) -> None:
-    log.run, log.site = mapper.export_run(), mapper.export_site()
-    log.odometry_on_site = mapper.odometry_on_site()
+def _save_maps(robot: Robot, log: RobotLog, folder: Path) -> None:
+    log.run, log.site = robot.export_run(), robot.export_site()
+    log.odometry_on_site = robot.map.odometry_on_site()
     save_map(log.run, folder)
     if log.site:
         save_map(log.site, folder, 'site_map')
@@ -119,7 +119,7 @@ def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
     if all(journal.log.gallery.latest is None for journal in journals.values()):
         name, robot = next(iter(replay.robots.items()))
-        findings = robot.learner.frontend.health.findings()
+        findings = robot.core.frontend.health.findings()
         errors = (finding.sentence for finding in findings if finding.severity is Severity.ERROR)
         raise InputError(f'{name}: {next(errors, "No image could be used; `d4l check` on the bag tells why.")}')
 
@@ -170,7 +170,7 @@ def _robot_summary(replay: Replay, recording: Recording, journal: Journal, test:
         warnings.append(
             f'The recording has pauses or jumps of more than {limit} s ({count} in all); they were skipped.'
         )
-    score = test and dataclasses.asdict(test.survey.score(robot.learner.model))
+    score = test and dataclasses.asdict(test.survey.score(robot.core.model))
     return {**journal.summary(), 'test': score, 'topics': topics, 'notes': notes, 'warnings': warnings}
 
 

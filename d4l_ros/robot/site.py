@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,7 @@ from d4l_ros.mapping.footprint import Sighting
 from d4l_ros.mapping.layers import FOOTPRINT, Strokes
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.slip_reports import SlipReports, retract_reports
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.slip_reports import SiteContact
 from d4l_ros.sensing.locator import BRIDGED, MAX_HEADING_ERROR, Locator
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array, Finding, Severity
@@ -53,10 +52,10 @@ class _Label(NamedTuple):
 class Site:
     """Images and labels come with the robot's private pose, and wait until the locator can place that."""
 
-    def __init__(self, name: str, parameters: Parameters, locator: Locator, trainer: Trainer) -> None:
+    def __init__(self, parameters: Parameters, locator: Locator) -> None:
         self.maps: dict[str, SlipMap] = {}  # by frame
-        self._name, self._parameters, self._locator, self._trainer = name, parameters, locator, trainer
-        self._cached: SlipReports | None = None
+        self.placed: list[SiteContact] = []  # for the team to hear of
+        self._parameters, self._locator = parameters, locator
         self._images: deque[_Image] = deque(maxlen=MAX_IMAGES)
         self._labels: deque[_Label] = deque(maxlen=MAX_LABELS)
         self._last: _Image | None = None
@@ -118,25 +117,15 @@ class Site:
         for kept in self.maps.values():
             kept.take_back(now - seconds)
         self._labels = deque((label for label in self._labels if label.time <= now - seconds), MAX_LABELS)
-        self._cached = None
-        retract_reports(self._trainer.store, self._name, seconds)
 
-    def reports(self) -> list[Report]:
-        """Of every robot that is believed."""
-        entries, ends = self._reports.believed()
-        now = self._trainer.store.now
-        return [Report(entry.author, its, now - entry.felt) for entry, its in zip(entries, ends, strict=True)]
-
-    def reported(self, pose: Pose, now: float, *, seen_from: Pose | None = None, own: bool = True) -> Strokes:
-        """The team's slips, in a frame that has that pose on the site, with or without this run's `own`.
+    def reported(self, reports: Sequence[Report], pose: Pose, now: float, *, seen_from: Pose | None = None) -> Strokes:
+        """The team's slips, in a frame that has that pose on the site.
 
         They widen with their distance from a robot at `seen_from` in that frame, whose heading is never exact.
         """
-        entries, ends = self._reports.believed()
-        rows = [row for row, entry in enumerate(entries) if own or entry.author != self._name or entry.felt < 0]
-        ages = self._trainer.store.now - np.array([entries[row].felt for row in rows])
+        ends, ages = np.reshape([one.ends for one in reports], (-1, 2, 2)), np.array([one.age for one in reports])
         error = math.sqrt(2) * self._locator.error  # the reporter's is taken to be like ours
-        ends, margins = pose.to_local(ends[rows]), np.full(len(rows), max(MIN_MARGIN, error))
+        ends, margins = pose.to_local(ends), np.full(len(reports), max(MIN_MARGIN, error))
         if seen_from:
             margins = np.hypot(margins, MAX_HEADING_ERROR * np.linalg.norm(ends.mean(axis=1) - seen_from[:2], axis=1))
         return Strokes(ends, now - ages, FOOTPRINT + margins)
@@ -149,15 +138,6 @@ class Site:
                 'topics.position as it was, or name a new site.'
             )
             findings.append(Finding('map_in_other_frame', Severity.WARNING, sentence))
-        if frame and (strangers := self._reports.strangers()):
-            sentence = (
-                f'The slips of {", ".join(strangers[:6])} are left out, as they are not given in {frame}; give all '
-                'robots the same kind of position.'
-            )
-            findings.append(Finding('slips_in_other_frame', Severity.WARNING, sentence))
-        if frame and self._reports.crowded_out:
-            sentence = 'Teammates know only the latest slips of this robot, which has reported more than they keep.'
-            findings.append(Finding('slip_reports_full', Severity.OK, sentence))
         return findings
 
     def snapshot(self) -> dict[str, Array]:
@@ -177,18 +157,12 @@ class Site:
             frame: SlipMap.restored(under(str(number), snapshot), memory, now) for number, frame in enumerate(frames)
         }
 
-    @property
-    def _reports(self) -> SlipReports:
-        store = self._trainer.store  # a new one after a reset or a load
-        if not self._cached or self._cached.store is not store or self._cached.frame != self.frame:
-            self._cached = SlipReports(self._name, self._parameters.model.site, store, self.frame)
-        return self._cached
-
     def _place_label(self, label: _Label, point: Array, kept: SlipMap, now: float) -> None:
+        contact = SiteContact(self.frame, point, label.slip, functools.partial(kept.gripped_lately, now=now))
         if label.slip:
             kept.feel(point[0], point[1], label.time, slip=True)
             if label.shared:
-                self._reports.slipped(point)
+                self.placed.append(contact)
         elif self.sure and self._locator.error <= EXACT and self._locator.driven - label.driven < RECKONED_FIRM:
             kept.feel(point[0], point[1], label.time, slip=False)
-            self._reports.gripped(point, functools.partial(kept.gripped_lately, now=now))
+            self.placed.append(contact)

@@ -15,13 +15,22 @@ from d4l_ros.learning.evidence.prototypes import RETRACTED, VACANT
 from d4l_ros.learning.evidence.store import EvidenceStore
 from d4l_ros.mapping.layers import FOOTPRINT, PASSAGE
 from d4l_ros.sensing.geodesy import is_utm, to_degrees, to_metres
-from d4l_ros.values import Array
+from d4l_ros.values import Array, Finding, Severity
 
 MAX_LENGTH = 3.0  # m of track in one report
 MAX_GAP = 1.0  # m between its labels
 MAX_BEND = 0.3  # m between a label and its report's line
 GROWTH = 0.4  # m by which a report's end moves before it is told again
 NEWS = 60.0  # s after which a slip in the same place is told again
+
+
+class SiteContact(NamedTuple):
+    """A label, placed on the site."""
+
+    frame: str
+    point: Array  # (2,) x and y
+    slip: bool
+    has_gripped: Callable[[Array, float], bool]  # whether the robot has at all these points (n, 2), within so many s
 
 
 class Reports(NamedTuple):
@@ -32,7 +41,7 @@ class Reports(NamedTuple):
 class SlipReports:
     def __init__(self, name: str, site: str, store: EvidenceStore, frame: str) -> None:
         self.store, self.frame = store, frame
-        self.crowded_out = 0  # own reports that had to make room
+        self._crowded_out = 0  # own reports that had to make room
         self._name = name
         self._datum = EARTH if is_utm(frame) else datum_of(site, frame)
         self._run: list[Array] = []  # the places of the labels of the report that is growing
@@ -44,6 +53,25 @@ class SlipReports:
     def believed(self) -> Reports:
         """Everyone's that are in this frame, but for the distrusted robots'."""
         return self._chosen(lambda entry: entry.author not in self.store.evidence.doubts.distrusted)
+
+    def add(self, contact: SiteContact) -> None:
+        if contact.slip:
+            self.slipped(contact.point)
+        else:
+            self.gripped(contact.point, contact.has_gripped)
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        if strangers := self.strangers():
+            sentence = (
+                f'The slips of {", ".join(strangers[:6])} are left out, as they are not given in {self.frame}; give '
+                'all robots the same kind of position.'
+            )
+            findings.append(Finding('slips_in_other_frame', Severity.WARNING, sentence))
+        if self._crowded_out:
+            sentence = 'Teammates know only the latest slips of this robot, which has reported more than they keep.'
+            findings.append(Finding('slip_reports_full', Severity.OK, sentence))
+        return findings
 
     def strangers(self) -> list[str]:
         """The teammates that report in another frame."""
@@ -101,7 +129,7 @@ class SlipReports:
         )
         if repeated.any():
             return own.entries[int(repeated.argmax())].slot
-        self.crowded_out += 1
+        self._crowded_out += 1
         return min(PLACE_SLOTS, key=lambda slot: entries[self._name, slot].felt)
 
     def _entries(self) -> list[Entry]:

@@ -10,8 +10,8 @@ from numba.core import event
 from d4l_ros.learning.model import GRIP
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.trainer import Trainer
-from d4l_ros.values import PATCH, Roster
+from d4l_ros.robot.robot import Robot
+from d4l_ros.values import PATCH
 
 
 def compile_kernels(announce: Callable[[], None]) -> None:
@@ -29,9 +29,9 @@ def compile_kernels(announce: Callable[[], None]) -> None:
             pass
 
     with event.install_listener('numba:compile', Listener()):
-        trainer = Trainer('', Parameters(), Roster.complete(['']), np.random.default_rng(0))
+        robot = Robot('', Parameters())
         patches = np.full((2, PATCH, PATCH, 3), 100, np.uint8)
         for _ in range(20):  # enough for evidence, so that it is rehearsed and consulted
-            trainer.add(patches, GRIP)
-        trainer.step()
-        trainer.model.predict(patches, gaussian_blend(np.eye(2)))
+            robot.teach(patches, GRIP)
+        robot.step()
+        robot.model.predict(patches, gaussian_blend(np.eye(2)))

@@ -7,29 +7,22 @@ import numpy as np
 import pytest
 
 from d4l_ros.consensus.agent import Agent
-from d4l_ros.consensus.quantise import quantise, split
+from d4l_ros.consensus.quantise import quantise
 from d4l_ros.consensus.saddle import SaddlePoint
+from d4l_ros.consensus.transceiver import Layout, Transceiver
+from d4l_ros.d4l._consensus import split
 from d4l_ros.experiments.team_size.taught import grid_team
-from d4l_ros.learning.dictionary import project
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import MAX_STEP, PACKET_OVERHEAD, SECOND, Block, Kind, Roster
-from d4l_ros.values.team import Parcel
 
 START = np.zeros((2, 64), np.float32), np.zeros((1, 80), np.float32)
 CURVATURE = 0.2
 TRIO = Roster.complete(['a', 'b', 'c'])
 
 
-class Quiet:
-    def most_urgent(self):
-        return None
-
-    def parcel(self, neighbour):
-        return Parcel(0, 0, 0.0, np.zeros(0, np.int8))
-
-
 class Network:
-    def __init__(self, team, loss=0.2):
+    def __init__(self, team, loss=0.2, rehearses=False):
+        self.rehearses, self.transceivers, self.started_ns = rehearses, {}, {}
         self.team, self.loss, self.now_ns = team, loss, 0
         self.rng = np.random.default_rng(0)
         self.agents = {name: self.newcomer(name) for name in team.names}
@@ -39,7 +32,14 @@ class Network:
         self.sent = []
 
     def newcomer(self, name, signature=7):
-        return Agent(name, self.team, signature, START, project, LearningParameters(dictionary_step=0.2))
+        agent = Agent(name, self.team, START, LearningParameters(dictionary_step=0.2), rehearses=self.rehearses)
+        self.transceivers[name] = Transceiver(name, self.team, Layout(signature, agent.sweep_bytes))
+        self.started_ns[name] = self.now_ns
+        return agent
+
+    def deliver(self, block):
+        if self.transceivers[block.recipient].accepts(block):
+            self.agents[block.recipient].hear(block)
 
     def run(self, seconds, passes=lambda block: True, mangle=lambda blocks: blocks):
         for _ in range(20 * seconds):
@@ -50,11 +50,12 @@ class Network:
                 gradients = CURVATURE * (agent.dictionary - dictionary), CURVATURE * (agent.regressor - regressor)
                 if not agent.catching_up:
                     agent.descend(gradients, counts=True, self_reliant=True)
-                blocks += agent.advance(self.now_ns, Quiet())
+                agent.advance(elapsed_ns := self.now_ns - self.started_ns[name])
+                blocks += self.transceivers[name].send(elapsed_ns, agent.parcel)
             self.sent += blocks
             for block in mangle(blocks):
                 if block.recipient in self.agents and passes(block) and self.rng.random() >= self.loss:
-                    self.agents[block.recipient].receive(block)
+                    self.deliver(block)
 
     def error(self, names=None, part=1):
         values = [(agent.dictionary, agent.regressor)[part] for agent in map(self.agents.get, names or self.agents)]
@@ -77,8 +78,9 @@ def settled(settled_once):
 @pytest.mark.parametrize(
     'team', [TRIO, dataclasses.replace(TRIO, payload_bytes=66), grid_team(6, 4000)], ids=['trio', '66 bytes', 'grid']
 )
-def test_the_team_finds_the_joint_minimum_within_its_budget(team):
-    network = Network(team)
+@pytest.mark.parametrize('rehearses', [True, False], ids=['as shipped', 'weights alone'])
+def test_the_team_finds_the_joint_minimum_within_its_budget(team, rehearses):
+    network = Network(team, rehearses=rehearses)
     network.run(90)
     assert network.error(part=0) < 0.12
     assert network.error(part=1) < 0.12
@@ -154,19 +156,19 @@ def test_another_model_is_named_and_ignored():
     network = Network(TRIO)
     network.agents['c'] = network.newcomer('c', signature=8)
     network.run(30)
-    agreement = network.agents['a'].agreement()
-    assert agreement['c'].silent_s is None
-    assert agreement['c'].problem.startswith('c is ignored')
-    assert not agreement['b'].problem
+    problems = network.transceivers['a'].problems
+    assert network.agents['a'].agreement()['c'].silent_s is None
+    assert problems['c'].startswith('c is ignored')
+    assert not problems['b']
 
 
 def test_no_block_breaks_the_model_or_stops_the_learning(settled):
-    rng, agent = np.random.default_rng(1), settled.agents['a']
+    rng = np.random.default_rng(1)
     for _ in range(3000):
         values = rng.integers(-128, 128, rng.choice([0, 1, 40, 64]), dtype=np.int8)
         scale = rng.choice([0, 1e-7, -65504, 65504, np.inf, np.nan])
         step = int(rng.choice([0, 2000, MAX_STEP, 2**40]))
-        agent.receive(Block(7, 'b', 'a', Kind(rng.integers(4)), int(rng.integers(-1, 4)), step, scale, values))
+        settled.deliver(Block(7, 'b', 'a', Kind(rng.integers(4)), int(rng.integers(-1, 4)), step, scale, values))
     settled.run(1)
     assert all(np.isfinite(other.regressor).all() for other in settled.agents.values())
     wrecked = settled.error()

@@ -10,7 +10,7 @@ import pytest
 from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import SECOND, Roster
 
 FIXTURES = Path(__file__).parents[1] / 'fixtures'
@@ -30,15 +30,15 @@ def resumed(tmp_path, parameters):
     folder = CheckpointFolder(tmp_path, 'default', 'a200_0001')
     folder.path.mkdir(parents=True)
     shutil.copy(FIXTURES / 'checkpoint_v1.npz', folder.path / 'checkpoint.npz')
-    learner = Learner('a200_0001', parameters, PAIR)
-    assert folder.resume(learner.restore).startswith('Resumed')
-    assert (learner.status().slip_patches, learner.status().grip_patches) == (16, 16)
-    return learner
+    core = Robot('a200_0001', parameters, PAIR)
+    assert folder.resume(core.restore).startswith('Resumed')
+    assert (core.status().slip_patches, core.status().grip_patches) == (16, 16)
+    return core
 
 
 def test_a_version_1_checkpoint_resumes_as_it_was_under_the_parameters_of_its_day(tmp_path):
-    learner = resumed(tmp_path, override(Parameters(), {'model.features': 'all'}))
-    np.testing.assert_allclose(learner.model.predict(PATCHES)[0], ANSWERS[:, 0], atol=0.005)
+    core = resumed(tmp_path, override(Parameters(), {'model.features': 'all'}))
+    np.testing.assert_allclose(core.model.predict(PATCHES)[0], ANSWERS[:, 0], atol=0.005)
 
 
 def test_a_version_1_checkpoint_resumes_as_the_default_model(tmp_path):
@@ -52,7 +52,7 @@ def test_a_version_1_checkpoint_resumes_as_the_default_model(tmp_path):
 
 @pytest.mark.parametrize('source', ['checkpoint', 'model'])
 def test_a_robot_from_version_1_teaches_a_teammate_that_starts_empty(source):
-    old, empty = (Learner(name, Parameters(), PAIR) for name in PAIR.names)
+    old, empty = (Robot(name, Parameters(), PAIR) for name in PAIR.names)
     if source == 'checkpoint':
         old.restore(CHECKPOINT.read(FIXTURES / 'checkpoint_v1.npz'))
     else:
@@ -67,13 +67,13 @@ def test_a_robot_from_version_1_teaches_a_teammate_that_starts_empty(source):
 
 
 def test_a_version_1_model_outlasts_a_drive_on_other_ground():
-    heir, rng = Learner('heir', override(Parameters(), {'learning.batch': 8})), np.random.default_rng(0)
+    heir, rng = Robot('heir', override(Parameters(), {'learning.batch': 8})), np.random.default_rng(0)
     heir.start_from(load_model(FIXTURES / 'model_v1.npz'))
     for _ in range(40):
-        heir.trainer.add((rng.normal(0, 12, (8, 24, 24, 1)) + np.array([150, 60, 130])).astype(np.uint8), 0)
+        heir.teach((rng.normal(0, 12, (8, 24, 24, 1)) + np.array([150, 60, 130])).astype(np.uint8), 0)
     heir.undo(0.0)  # which drops the inherited weights, so that only rehearsal can bring the knowledge back
     for _ in range(400):
-        heir.trainer.step()
+        heir.step()
     probability, confidence = heir.model.predict(PATCHES)
     assert np.mean((probability > 0.5) == (ANSWERS[:, 0] > 0.5)) > 0.9
     assert np.mean(confidence > 0.5) > 0.8
@@ -90,11 +90,11 @@ def test_a_version_2_model_predicts_as_it_did():
 
 
 def test_a_version_2_checkpoint_resumes_with_its_memory_and_its_evidence():
-    learner, model = Learner('a200_0001', Parameters(), PAIR), load_model(FIXTURES / 'model_v2.npz')
-    learner.restore(CHECKPOINT.read(FIXTURES / 'checkpoint_v2.npz'))
-    assert (learner.status().slip_patches, learner.status().grip_patches) == (16, 16)
-    assert {entry[:4] for entry in learner.model.evidence.entries} == {entry[:4] for entry in model.evidence.entries}
-    assert learner.model.provenance == model.provenance != ()
+    core, model = Robot('a200_0001', Parameters(), PAIR), load_model(FIXTURES / 'model_v2.npz')
+    core.restore(CHECKPOINT.read(FIXTURES / 'checkpoint_v2.npz'))
+    assert (core.status().slip_patches, core.status().grip_patches) == (16, 16)
+    assert {entry[:4] for entry in core.model.evidence.entries} == {entry[:4] for entry in model.evidence.entries}
+    assert core.model.provenance == model.provenance != ()
 
 
 def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(tmp_path):
@@ -102,7 +102,7 @@ def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(t
     retuned = dataclasses.replace(ours.constants, appearance_gain=2 * ours.constants.appearance_gain)
     weights = ours.regressor * np.append(np.full(ours.regressor.size - 1, 0.5, np.float32), 1).astype(np.float32)
     save_model(dataclasses.replace(ours, constants=retuned, regressor=weights), tmp_path / 'theirs.npz')
-    theirs, heir = load_model(tmp_path / 'theirs.npz'), Learner('heir', Parameters())
+    theirs, heir = load_model(tmp_path / 'theirs.npz'), Robot('heir', Parameters())
     heir.start_from(theirs)
     assert heir.model.constants.equals(ours.constants)
     for each in theirs, heir.model:

@@ -12,7 +12,7 @@ from d4l_ros.messages.topics import Choice
 from d4l_ros.offline.check import Check
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.frontend import Frontend
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Husky, SimulatedRobot
@@ -40,7 +40,7 @@ def sound():
 def watch(readings, settings=None):
     """The findings of the whole drive by name, those live at its end, and the contacts that teach."""
     frontend = Frontend(override(Parameters(), settings or {}))
-    contacts = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
+    contacts = list(frontend.contacts(readings))
     ever, live = (
         {one.name: one for one in frontend.health.findings(now_ns) if one.severity > Severity.OK}
         for now_ns in (None, readings[-1].received_ns)
@@ -116,10 +116,10 @@ def test_the_proposed_parameter_is_a_cure(fault, sound):
 
 def test_a_knocked_camera_stops_the_predictions_until_it_is_put_back():
     robot = SimulatedRobot('husky', World.of_bands([FIRM]), CURVES, HUSKY)
-    learner, predicted = Learner('husky', Parameters()), []
+    core, predicted = Robot('husky', Parameters()), []
     for pitch in (27, 42, 27):
         robot.camera = replace(HUSKY.camera, angles=(0, pitch, 0))
-        outputs = [learner.receive(reading) for reading in robot.run(7)]
+        outputs = [core.receive(reading) for reading in robot.run(7)]
         predicted.append(any(isinstance(one, Prediction) for output in outputs[-40:] for one in output))
     assert predicted == [True, False, True]
 

@@ -48,7 +48,7 @@ def drive(ground=FIRM, route=None, *, seconds=18, camera=BLIND, **build):
 
 def judged(readings, **settings):
     frontend = Frontend(override(Parameters(), {name.replace('__', '.'): value for name, value in settings.items()}))
-    return [contact for reading in readings for contact in frontend.receive(reading)] + frontend.finish()
+    return list(frontend.contacts(readings))
 
 
 def labels(readings, **settings):

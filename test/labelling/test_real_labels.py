@@ -15,7 +15,7 @@ WARTHOG = {**LOGS['WARTHOG_LIMITS'], 'drive.turning_gain': 0.58, 'drive.lag': 1.
 
 def count(readings, **settings):
     frontend = Frontend(override(Parameters(), settings))
-    contacts = [one for reading in readings for one in frontend.receive(reading)] + frontend.finish()
+    contacts = list(frontend.contacts(readings))
     return Counter(one.cue.value if one.slip else 'grip' for one in contacts if one.cue)
 
 

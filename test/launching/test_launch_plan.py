@@ -136,10 +136,10 @@ def test_a_simulation_or_replay_cannot_reach_a_robot_its_link_or_its_checkpoints
         'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
     }
     assert {node.executable for node in plan.nodes} - {'simulator'} == {'d4l_node', 'dmd_tracker'}
-    for learner in (node.parameters for node in plan.nodes if node.name == 'd4l'):
-        assert learner['use_sim_time']
-        assert learner['node.checkpoint_folder'] == str(host.scratch)
-        assert yaml.safe_load(plan.files[Path(learner['node.team_file'])])['link'] == 'dds'
+    for core in (node.parameters for node in plan.nodes if node.name == 'd4l'):
+        assert core['use_sim_time']
+        assert core['node.checkpoint_folder'] == str(host.scratch)
+        assert yaml.safe_load(plan.files[Path(core['node.team_file'])])['link'] == 'dds'
     assert str(host.scratch) in plan.farewell
 
 

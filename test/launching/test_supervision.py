@@ -68,11 +68,11 @@ def test_learning_goes_on_without_a_node_that_refuses(robot):
 
 
 def test_a_node_that_crashes_at_every_start_does_not_loop_for_ever(robot):
-    learner, steps = robot.nodes[0], []
+    core, steps = robot.nodes[0], []
     for now in range(MAX_SHORT_LIVES):
-        robot.started(learner, now)
-        robot.heard(learner, 'Traceback (most recent call last):\n  File "x"\nKeyError: 3\n')
-        steps.append(robot.ended(learner, 70, now + 0.5, stopping=False)[0])
+        robot.started(core, now)
+        robot.heard(core, 'Traceback (most recent call last):\n  File "x"\nKeyError: 3\n')
+        steps.append(robot.ended(core, 70, now + 0.5, stopping=False)[0])
     assert steps == [Response.GO_ON] * (MAX_SHORT_LIVES - 1) + [Response.STOP]
     with pytest.raises(InputError, match='times in a row: KeyError: 3'):
         stop(robot)

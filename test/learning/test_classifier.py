@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from d4l_ros.learning.classifier import WEIGHT_DECAY, Batch, Classifier
+from d4l_ros.d4l._model import WEIGHT_DECAY
+from d4l_ros.learning.classifier import Batch, Classifier
 from d4l_ros.learning.constants import OVER_PIXELS
 from d4l_ros.learning.features import appearance, describe
 from d4l_ros.parameters import ModelParameters

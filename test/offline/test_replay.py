@@ -22,7 +22,7 @@ def team(drives):
 def finish(replay):
     for _ in replay.run():
         pass
-    return [learner.model for learner in replay.learners.values()]
+    return [core.model for core in replay.cores.values()]
 
 
 def test_only_a_radio_teaches_slip_to_the_robot_that_never_slips(team):
@@ -52,8 +52,8 @@ def test_a_robot_restarted_between_ticks_sees_and_hears_again(team):
     for elapsed_ns in replay.run():
         if elapsed_ns == 12 * SECOND:
             replay.restart('a200_0002')
-            assert not replay.learners['a200_0002'].model.regressor.any()
-    restarted = replay.learners['a200_0002']
+            assert not replay.cores['a200_0002'].model.regressor.any()
+    restarted = replay.cores['a200_0002']
     assert 10 < restarted.status().images < 20
     assert restarted.maps() is not None
     assert restarted.status().knows_both_classes
@@ -73,5 +73,5 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
     log = RobotLog('husky')
     *_, elapsed_ns = replay.run(lambda name, output: log.add(output, replay.elapsed_ns / SECOND))
     assert elapsed_ns / SECOND == pytest.approx(52, abs=0.2)
-    assert replay.learners['husky'].status().images == len(images)
+    assert replay.cores['husky'].status().images == len(images)
     assert sum(image() is not None for image in images) < MAX_WAITING + 10 < len(images) / 2

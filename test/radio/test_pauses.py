@@ -1,14 +1,13 @@
 import math
 import random
 
-import numpy as np
 import pytest
 from radio_helpers import SIGNATURE, block
 
 from d4l_ros.parameters import Parameters
 from d4l_ros.radio.bridge import Bridge
 from d4l_ros.radio.pauses import Pauses
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import SECOND, Agreement, Roster
 
 PAIR = Roster.complete(['a', 'b'])
@@ -44,6 +43,6 @@ def test_any_other_block_ends_the_pause():
 
 
 def test_a_learner_that_knows_nothing_of_notices_ignores_them():
-    trainer = Trainer('b', Parameters(), PAIR, np.random.default_rng(0))
-    trainer.receive(*Pauses('a', PAIR).notices(trainer.agent.signature, 0))
-    assert (trainer.agent.agreement()['a'].silent_s, trainer.agent.agreement()['a'].problem) == (None, '')
+    robot = Robot('b', Parameters(), PAIR)
+    robot.receive(*Pauses('a', PAIR).notices(robot.signature, 0))
+    assert (robot.status().neighbours['a'].silent_s, robot.status().neighbours['a'].problem) == (None, '')

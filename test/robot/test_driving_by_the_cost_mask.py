@@ -7,7 +7,7 @@ import pytest
 
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.chassis import WHEELS
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.planner import plan
@@ -29,7 +29,7 @@ def model():
     replay = Replay(scenario.recordings(30))
     for _ in replay.run():
         pass
-    return replay.learners['a200_0002'].model
+    return replay.cores['a200_0002'].model
 
 
 def bricks_with_patches_of_grass(seed):
@@ -41,19 +41,19 @@ def bricks_with_patches_of_grass(seed):
 def metres_on_slippery_ground(world, model, *, use_mask):
     route = Follow([GOAL], speed=0.6)
     robot = SimulatedRobot('a200_0002', world, route)
-    learner = Learner(robot.name, Parameters())
-    learner.start_from(model)
-    learner.paused = True  # or it would learn the grass for itself
+    core = Robot(robot.name, Parameters())
+    core.start_from(model)
+    core.paused = True  # or it would learn the grass for itself
     metres, period = 0.0, 0.1
     for tick in range(round(PATIENCE / period)):
         before = robot.pose
         for reading in robot.run(period):
-            learner.receive(reading)
+            core.receive(reading)
         metres += math.dist(before[:2], robot.pose[:2]) * world.slippery(*robot.pose.place(*WHEELS)).mean()
         if math.dist(robot.pose[:2], GOAL) < 1:
             return metres
         if tick % 10 == 1:
-            mask = learner.maps().cost
+            mask = core.maps().cost
             if not use_mask:
                 mask.cells[:] = -1
             route.waypoints = plan(mask, robot, GOAL)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import ROS1_DRIVE, Drivetrain
 from d4l_ros.sim.grounds import sample_grounds
@@ -35,7 +35,7 @@ class RuledWorld(World):
 class Outcome:
     labels: np.ndarray  # rows of seconds, whether the label said slip, and the share of slippery ground around
     patches: np.ndarray  # rows of seconds, metres from the robot, and whether the label suits the patch
-    learner: Learner
+    core: Robot
 
     def check(self, *, since=0):
         """No label is false and no patch misplaced, and after `since` the robot learns of both kinds of ground."""
@@ -54,19 +54,19 @@ class Outcome:
 def drive(route=None, *, seconds=25, fault=lambda readings: readings, parameters=None, **build):
     husky = Husky(**{'camera': CAMERA, **build})
     robot = SimulatedRobot('husky', RuledWorld.of_bands([GRAVEL, SNOW], seed=1), route or Weave(seed=1), husky)
-    learner = Learner('husky', override(Parameters(), {'labels.use_camera': False, **(parameters or {})}))
+    core = Robot('husky', override(Parameters(), {'labels.use_camera': False, **(parameters or {})}))
     labels, patches = [], []
     for reading in chain(fault(robot.run(seconds)), [None]):
-        outputs = learner.receive(reading) if reading else learner.finish()
+        outputs = core.receive(reading) if reading else core.finish()
         for labelled in (output for output in outputs if isinstance(output, LabelledPatches)):
             # By the robot's own time, since a fault may falsify every stamp.
-            felt_ns = robot.now_ns - (learner.frontend.motion.history.latest.stamp_ns - labelled.label.stamp_ns)
+            felt_ns = robot.now_ns - (core.frontend.motion.history.latest.stamp_ns - labelled.label.stamp_ns)
             now, pose = (felt_ns - START_NS) / SECOND, robot.pose_at(felt_ns - SECOND // 10)
             labels.append((now, labelled.label.slip, robot.world.slippery(*pose.place(*SURROUNDINGS)).mean()))
             for x, y, slippery in labelled.patches[:, 12, 12].tolist():
                 offset = [math.remainder(RULE * level - true, RULE * 256) for level, true in [(x, pose.x), (y, pose.y)]]
                 patches.append((now, math.hypot(*offset), (slippery > 127) == labelled.label.slip))
-    return Outcome(np.reshape(labels, (-1, 3)), np.reshape(patches, (-1, 3)), learner)
+    return Outcome(np.reshape(labels, (-1, 3)), np.reshape(patches, (-1, 3)), core)
 
 
 BUILDS = {
@@ -225,12 +225,12 @@ FAULTS = {
 def test_a_fault_teaches_nothing_false_and_learning_goes_on(fault):
     outcome = drive(fault=fault, seconds=27)
     outcome.check(since=14)
-    assert np.count_nonzero(outcome.learner.maps().confidence.cells >= 0) > 500
+    assert np.count_nonzero(outcome.core.maps().confidence.cells >= 0) > 500
 
 
 def test_an_odometry_reset_drops_the_map_but_a_stray_pose_does_not():
     def cells_seen(fault):
-        return np.count_nonzero(drive(fault=fault, seconds=13).learner.maps().confidence.cells >= 0)
+        return np.count_nonzero(drive(fault=fault, seconds=13).core.maps().confidence.cells >= 0)
 
     sound = cells_seen(lambda readings: readings)
     assert cells_seen(odometry_reset) < sound / 2
@@ -239,8 +239,8 @@ def test_an_odometry_reset_drops_the_map_but_a_stray_pose_does_not():
 
 def test_a_frozen_camera_is_reported_while_it_lasts():
     def names(seconds):
-        learner = drive(seconds=seconds, fault=frozen(Image, 'pixels')).learner
-        return [finding.name for finding in learner.findings()]
+        core = drive(seconds=seconds, fault=frozen(Image, 'pixels')).core
+        return [finding.name for finding in core.findings()]
 
     assert 'camera_frozen' in names(12.9)
     assert 'camera_frozen' not in names(14)

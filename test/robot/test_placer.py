@@ -12,8 +12,8 @@ from d4l_ros.bags.writer import write_bag
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.offline.predict import GroundImages, write_predictions
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
 from d4l_ros.robot.placer import MAX_WAIT_NS, Placer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
@@ -250,7 +250,7 @@ def test_aligned_depth_needs_neither_a_transform_nor_a_calibration_of_its_own():
 
 def test_the_learner_neither_shows_nor_keeps_what_is_not_ground():
     readings, truth = on_hills()
-    shown = [output for output in Learner('husky', Parameters()).play(readings) if isinstance(output, Prediction)]
+    shown = [output for output in Robot('husky', Parameters()).play(readings) if isinstance(output, Prediction)]
     assert len(shown) == len(truth)
     met = np.concatenate(
         [truth[it.image.stamp_ns][0][tuple(np.rint(it.centres).astype(int).T[::-1])] for it in shown[1:]]

@@ -9,7 +9,7 @@ from d4l_ros.learning.model import Model
 from d4l_ros.learning.score import GuessDetector, RunningScore
 from d4l_ros.offline.replay import Replay
 from d4l_ros.parameters import ModelParameters, Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import KNOWN, Image, Prediction
 
@@ -63,13 +63,13 @@ def test_a_guessing_model_is_cleared_by_many_right_predictions_and_not_by_a_few(
 
 @pytest.mark.parametrize(('gain', 'name'), [(0.1, 'ground_too_dark'), (5, 'ground_clipped')])
 def test_ground_that_cannot_be_judged_is_unknown_and_named_and_teaches_nothing(gain, name):
-    learner = Learner('a200_0001', Parameters())
+    core = Robot('a200_0001', Parameters())
     for reading in Scenario(1).robot('a200_0001').run(10):
         if isinstance(reading, Image):
             reading = dataclasses.replace(reading, pixels=(reading.pixels * float(gain)).clip(0, 255).astype(np.uint8))
-        learner.receive(reading)
-    status = learner.status()
-    assert name in [finding.name for finding in learner.findings()]
+        core.receive(reading)
+    status = core.status()
+    assert name in [finding.name for finding in core.findings()]
     assert status.grip_labels > 8
     assert status.grip_patches == 0
 
@@ -81,13 +81,13 @@ def test_a_model_of_noise_publishes_unknown_says_why_and_stays_so_after_a_restar
     replay, outputs = Replay(open_recordings([tmp_path], lambda name: Parameters())), []
     for _ in replay.run(lambda name, output: outputs.append(output)):
         pass
-    (learner,) = replay.learners.values()
-    maps = learner.maps()
+    (core,) = replay.cores.values()
+    maps = core.maps()
     assert (maps.slip.cells[maps.felt.cells == -1] == -1).all(), 'only what was felt stays known'
     assert [output for output in outputs if isinstance(output, Prediction)][-1].confidence.max() < KNOWN
-    resumed, seeded = Learner(learner.name, Parameters()), Learner('other', Parameters())
-    resumed.restore(learner.snapshot())
-    seeded.start_from(Model.from_arrays(learner.model.to_arrays()))
-    for each in learner, resumed, seeded:
+    resumed, seeded = Robot(core.name, Parameters()), Robot('other', Parameters())
+    resumed.restore(core.snapshot())
+    seeded.start_from(Model.from_arrays(core.model.to_arrays()))
+    for each in core, resumed, seeded:
         assert 'guessing' in [finding.name for finding in each.findings()]
-        assert not each.model.predict(learner.trainer.memory.held().patches)[1].any()
+        assert not each.model.predict(core.learner.memory.held().patches)[1].any()

@@ -32,17 +32,17 @@ def share_slippery(member, points):
 def test_one_crossing_puts_the_labels_on_the_exported_map(slip):
     team = Field(['a'], world=field(slip), gps=None)
     robot = team.start('a', (2, 0, 0))
-    robot.learner.paused = True  # so the camera cannot help
+    robot.core.paused = True  # so the camera cannot help
     team.run(22)
-    grid = robot.learner.mapper.export_run().slip
+    grid = robot.core.export_run().slip
     under = [[cell(grid, label.x, label.y) >= 50 for label in robot.labels if label.slip == each] for each in (0, 1)]
     assert min(map(len, under)) >= 8
     assert np.mean(under[1]) >= 0.9
     assert np.mean(under[0]) <= 0.15
-    maps, slip = robot.learner.maps(), next(label for label in robot.labels if label.slip)
+    maps, slip = robot.core.maps(), next(label for label in robot.labels if label.slip)
     assert [cell(each, slip.x, slip.y) for each in (maps.slip, maps.felt, maps.cost, maps.speed)] == [100, 100, 90, 70]
     assert 'odometry_alone' in robot.findings()
-    assert not any(name.startswith('map.') for name in robot.learner.snapshot())
+    assert not any(name.startswith('map.') for name in robot.core.snapshot())
 
 
 def test_a_teammate_two_hops_away_avoids_the_place_also_after_a_restart():
@@ -57,7 +57,7 @@ def test_a_teammate_two_hops_away_avoids_the_place_also_after_a_restart():
     assert clearance(np.linspace(other.robot.pose[:2], (CENTRE[0], 4)), slips) < 0.5
     assert clearance(other.route_to((CENTRE[0], 4)), slips) > 1
 
-    snapshots = {name: team.members[name].learner.snapshot() for name in 'ac'}
+    snapshots = {name: team.members[name].core.snapshot() for name in 'ac'}
     del team.members['b']
     first = team.start('a', (14, 5, 3), creep(), snapshots['a'])
     other = team.start('c', (8, -11, math.pi / 2), creep(), snapshots['c'])
@@ -74,17 +74,17 @@ def test_undo_and_distrust_cover_places():
     team.run(14)
     slips = first.slips()
     assert share_slippery(other, slips) > 0.5
-    store = other.learner.trainer.store
+    store = other.core.team.store
     believing = store.evidence
     store.evidence = replace(believing, doubts=Doubts(distrusted=frozenset('a')))
     assert share_slippery(other, slips) == 0
     store.evidence = believing
     first.robot.route = silent
     team.run(1)
-    first.learner.undo(60)
+    first.core.undo(60)
     team.run(4)
     assert share_slippery(first, slips) == share_slippery(other, slips) == 0
-    assert first.learner.mapper.export_site().felt.cells.max() < 100
+    assert first.core.export_site().felt.cells.max() < 100
 
 
 def test_ground_that_grips_again_is_firm_and_its_report_is_withdrawn():
@@ -95,10 +95,10 @@ def test_ground_that_grips_again_is_firm_and_its_report_is_withdrawn():
         team.run(seconds)
     slips = robot.slips()
     assert share_slippery(robot, slips) >= 0.9
-    assert robot.learner.mapper.site.reports()
+    assert robot.core.export_site().reports
     team.run(12)
     assert (robot.read('slip', slips) == 0).all()
-    assert not robot.learner.mapper.site.reports()
+    assert not robot.core.export_site().reports
 
 
 def frozen():
@@ -132,8 +132,8 @@ def test_a_faulty_position_is_reported_and_the_slips_meanwhile_are_kept_where_th
     assert share_slippery(robot, robot.slips()) >= 0.9
     robot.fault = lambda reading: reading
     team.run(2)
-    assert robot.learner.mapper.locator.fault is None
-    felt = robot.learner.mapper.export_site().felt
+    assert robot.core.map.locator.fault is None
+    felt = robot.core.export_site().felt
     assert np.mean([cell(felt, *point) == 100 for point in team.on_earth(robot.slips())]) >= 0.9
     assert max(felt.cells.shape) * felt.resolution < 20
 
@@ -145,7 +145,7 @@ def test_a_localisation_keeps_the_map_through_an_odometry_reset_and_a_damaged_ma
     def localised(reading):
         if isinstance(reading, Odometry):
             pose = Pose(100, -20, 2).then(Pose(*robot.robot.pose))
-            robot.learner.receive(Localisation(reading.stamp_ns, reading.received_ns, 'map', *pose, 0.1))
+            robot.core.receive(Localisation(reading.stamp_ns, reading.received_ns, 'map', *pose, 0.1))
         return reading
 
     robot.fault = localised
@@ -154,7 +154,7 @@ def test_a_localisation_keeps_the_map_through_an_odometry_reset_and_a_damaged_ma
     team.run(1)
     slips = robot.slips()
     assert share_slippery(robot, slips) == 1
-    snapshot = robot.learner.snapshot()
+    snapshot = robot.core.snapshot()
     with pytest.raises(InputError, match='map is damaged'):
-        robot.learner.restore({**snapshot, 'map.0.data': snapshot['map.0.data'] // 2})
+        robot.core.restore({**snapshot, 'map.0.data': snapshot['map.0.data'] // 2})
     assert share_slippery(robot, slips) == 1

@@ -1,4 +1,4 @@
-"""Trainers that hear each other, on grounds that differ in colour."""
+"""Robots that hear each other, on grounds that differ in colour."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,7 @@ from scipy.special import expit, logit
 from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.model import GRIP, SLIP
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.teamwork import Teamwork
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import KNOWN, SECOND, Kind, Roster
 
 ASPHALT, SAND, BRICK, MUD, SNOW = (90, 90, 90), (190, 165, 115), (150, 80, 70), (70, 75, 40), (215, 220, 235)
@@ -23,31 +22,31 @@ def patches(colour, rng, count=6):
 class Robots:
     def __init__(self, names, snapshots=None):
         team, self.rng, self.tick = Roster.complete(list(names)), np.random.default_rng(0), 0
-        self.trainers = {name: Trainer(name, PARAMETERS, team, self.rng) for name in names}
+        self.members = {name: Robot(name, PARAMETERS, team) for name in names}
         for name, snapshot in (snapshots or {}).items():
-            self.trainers[name].restore(snapshot)
+            self.members[name].restore(snapshot)
 
     def run(self, seconds, drives=None, heard=lambda block: True):
         """Each robot goes through its grounds, four seconds each."""
         for _ in range(5 * seconds):
             self.tick += 1
-            for name, trainer in self.trainers.items():
+            for name, robot in self.members.items():
                 if drive := (drives or {}).get(name):
                     ground, label, *tentative = drive[self.tick // 20 % len(drive)]
-                    trainer.add(patches(ground, self.rng), label, tentative=bool(tentative))
-                for block in filter(heard, trainer.advance(self.tick * SECOND // 5)):
-                    self.trainers[block.recipient].receive(block)
+                    robot.teach(patches(ground, self.rng), label, tentative=bool(tentative))
+                for block in filter(heard, robot.advance(self.tick * SECOND // 5)):
+                    self.members[block.recipient].receive(block)
 
     def published(self, ground, names=None):
         """What all of them say."""
         verdicts = set()
-        for name in names or self.trainers:
-            probability, confidence = self.trainers[name].model.predict(patches(ground, self.rng, 30))
+        for name in names or self.members:
+            probability, confidence = self.members[name].model.predict(patches(ground, self.rng, 30))
             verdicts.add('unknown' if confidence.mean() < KNOWN else 'slippery' if probability.mean() > 0.5 else 'firm')
         return ' or '.join(sorted(verdicts))
 
     def snapshots(self):
-        return {name: trainer.snapshot() for name, trainer in self.trainers.items()}
+        return {name: robot.snapshot() for name, robot in self.members.items()}
 
 
 @pytest.fixture(scope='module')
@@ -71,8 +70,8 @@ def test_evidence_alone_teaches_a_teammate():
 
 def test_a_seed_is_kept_by_a_robot_that_has_neither_its_memory_nor_its_weights(saved):
     teachers, heir = Robots('ab', saved), Robots('z')
-    heir.trainers['z'].start_from(teachers.trainers['a'].model)
-    heir.trainers['z'].undo()
+    heir.members['z'].start_from(teachers.members['a'].model)
+    heir.members['z'].undo()
     heir.run(30, {'z': [(BRICK, GRIP)]})
     assert [heir.published(ground) for ground in (MUD, SNOW, SAND, BRICK)] == ['slippery', 'slippery', 'firm', 'firm']
 
@@ -86,7 +85,7 @@ def test_a_change_wins_within_seconds_and_can_be_taken_back_after_a_restart(save
     robots.run(4, {'b': [(BRICK, SLIP)]})
     robots.run(4, {'b': [(MUD, SLIP)]})
     robots = Robots('ab', robots.snapshots())
-    assert robots.trainers['b'].undo(16) == 15 * 5 * 6
+    assert robots.members['b'].undo(16) == 15 * 5 * 6
     robots.run(15)
     assert [robots.published(ground) for ground in (ASPHALT, BRICK, MUD)] == ['firm', 'unknown', 'slippery']
 
@@ -98,24 +97,24 @@ def test_changed_ground_stays_slippery_while_the_weights_have_learned_only_its_p
     robots.run(7, {'b': [(ASPHALT, SLIP)]})
     statistics = statistics_of(patches(ASPHALT, robots.rng, 30))
     lagging = np.full(len(statistics), expit(logit(learned) - 2))
-    evidence = robots.trainers['a'].model.evidence
+    evidence = robots.members['a'].model.evidence
     probability, _ = evidence.judge(statistics, lagging, lambda prototypes: np.full(len(prototypes), learned))
     assert probability.min() > 0.5
 
 
 def test_all_of_a_robots_teaching_can_be_taken_back(saved):
     robots = Robots('ab', saved)
-    robots.trainers['b'].undo()
+    robots.members['b'].undo()
     robots.run(12)
     assert [robots.published(ground) for ground in (ASPHALT, SNOW, SAND, MUD)] == ['firm', 'slippery', *['unknown'] * 2]
 
 
 def test_ground_becomes_firm_again_only_after_long_grip(saved):
     robots = Robots('ab', {'a': saved['a']})
-    del robots.trainers['b']
+    del robots.members['b']
     robots.run(10, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert robots.published(SNOW) != 'firm'
-    robots.trainers['a'].store.now += 300
+    robots.members['a'].team.store.now += 300
     robots.run(45, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert [robots.published(ground) for ground in (SNOW, MUD)] == ['firm', 'slippery']
 
@@ -124,11 +123,10 @@ def test_a_faulty_robot_is_named_by_all_and_leaves_no_trace():
     robots = Robots('abc')
     robots.run(36, HEALTHY | {'c': [(ASPHALT, SLIP), (SAND, SLIP), (BRICK, SLIP)]})
     assert [robots.published(each) for each in (ASPHALT, SAND, MUD, BRICK)] == ['firm', 'firm', 'slippery', 'unknown']
-    for name, trainer in Robots('abc', robots.snapshots()).trainers.items():
-        teamwork = Teamwork(name, PARAMETERS, trainer)
-        (finding,) = teamwork.findings()
+    for name, robot in Robots('abc', robots.snapshots()).members.items():
+        (finding,) = robot.team.findings('')
         assert (finding.name, finding.sentence.startswith('This robot')) == ('distrusted_c', name == 'c')
-        assert teamwork.agreement()['a' if name == 'c' else 'c'].problem == finding.sentence
+        assert robot.status().neighbours['a' if name == 'c' else 'c'].problem == finding.sentence
 
 
 def test_tentative_grip_stays_tentative_through_a_checkpoint():
@@ -137,4 +135,4 @@ def test_tentative_grip_stays_tentative_through_a_checkpoint():
     robots = Robots('a', robots.snapshots())
     robots.run(16, {'a': [(MUD, SLIP)]})
     assert [robots.published(ground) for ground in (ASPHALT, MUD)] == ['unknown', 'slippery']
-    assert robots.trainers['a'].model.predict(patches(ASPHALT, robots.rng))[0].max() < 0.5
+    assert robots.members['a'].model.predict(patches(ASPHALT, robots.rng))[0].max() < 0.5

@@ -12,7 +12,7 @@ def learned(recordings, **options):
     replay = Replay(recordings, **options)
     for _ in replay.run():
         pass
-    return {name: learner.model for name, learner in replay.learners.items()}
+    return {name: core.model for name, core in replay.cores.items()}
 
 
 def test_a_team_with_unlike_cameras_beats_its_robots_alone(tmp_path):

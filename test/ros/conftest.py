@@ -105,6 +105,6 @@ def trained():
     replay = Replay(Scenario(1).recordings(30), radio='none')
     for _ in replay.run():
         pass
-    (learner,) = replay.learners.values()
-    assert learner.model.steps > 0
-    return learner
+    (core,) = replay.cores.values()
+    assert core.model.steps > 0
+    return core

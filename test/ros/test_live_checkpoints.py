@@ -54,10 +54,10 @@ def test_pause_save_and_load(ros, folder, status, trained):
 
 def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
     field = Field(['husky'])
-    learner = field.start('husky', (4, 0, 0)).learner
+    core = field.start('husky', (4, 0, 0)).core
     field.run(11)
     folder = CheckpointFolder(tmp_path / 'd4l', 'default', 'husky')
-    folder.save(learner.snapshot(), learner.model)
+    folder.save(core.snapshot(), core.model)
     (folder.path / 'map.pgm').write_text('of yesterday')
     ros.add(D4lNode, 'husky')
     assert trigger(ros, 'save').success

@@ -35,13 +35,13 @@ def test_real_nodes_learn_ice_from_the_motor_currents_and_so_does_a_replay(ros, 
         Image.fromarray(ground.photo).save(tmp_path / 'grounds' / f'{name}.png')
     settings = {'use_sim_time': True, 'node.recording_folder': str(tmp_path / 'bags'), 'node.recorded_image_rate': 5}
     statuses = ros.collect(msg.SlipStatus, f'/{ROBOT}/slip/status')
-    learner, recorder = ros.start('d4l_node', ROBOT, settings), ros.start('recorder', ROBOT, settings)
+    core, recorder = ros.start('d4l_node', ROBOT, settings), ros.start('recorder', ROBOT, settings)
     ros.wait_for(lambda: 'Recording to' in recorder.log() and ros.node.count_publishers(f'/{ROBOT}/slip/status'))
     world = {'robots': 1, 'speed': 4, 'textures': str(tmp_path / 'grounds'), 'wait_for_learners': True}
     simulator = ros.start('simulator', parameters=world)
     ros.wait_for(lambda: any(min(s.slip_labels, s.grip_labels) >= 30 and s.steps > 150 for s in statuses[-1:]))
-    assert [node.stop() for node in (simulator, learner, recorder)] == [0, 0, 0]
-    assert f'Taking effort from /{ROBOT}/platform/mcu/status/power.' in learner.log()
+    assert [node.stop() for node in (simulator, core, recorder)] == [0, 0, 0]
+    assert f'Taking effort from /{ROBOT}/platform/mcu/status/power.' in core.log()
 
     (bag,) = (tmp_path / 'bags').iterdir()
     patches, slip = replayed(bag, {})

@@ -19,7 +19,7 @@ from d4l_ros.files.checkpoint import load_model, save_model
 from d4l_ros.launching.processes import private_domain
 from d4l_ros.nodes.conversions import block_message, msg, to_block
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import PATCH
 
 GRIP_AND_SLIP = (
@@ -29,14 +29,14 @@ GRIP_AND_SLIP = (
 
 @pytest.fixture(scope='module')
 def teacher(tmp_path_factory):
-    learner = Learner('teacher', Parameters())
+    core = Robot('teacher', Parameters())
     for label, patches in enumerate(GRIP_AND_SLIP):
         for patch in patches:
-            learner.trainer.add(patch[None], label)
+            core.teach(patch[None], label)
     for _ in range(600):
-        learner.trainer.step()
+        core.step()
     path = tmp_path_factory.mktemp('teacher') / 'model.npz'
-    save_model(learner.model, path)
+    save_model(core.model, path)
     return path
 
 
@@ -147,17 +147,17 @@ def network():
 
 def test_three_robots_in_their_own_networks_outlast_a_cut_link(teacher, network, ros, tmp_path):
     team_file = write_team(tmp_path, {name: f'{host}:47400' for name, host in network.hosts.items()}, link='udp')
-    learners, bridges = {}, {}
+    cores, bridges = {}, {}
 
     def hearing():
         # No DDS leads to the robots, so the test has what a user over ssh has: their logs.
-        return [learner.log().rpartition('hearing ')[2][:1] for learner in learners.values()]
+        return [core.log().rpartition('hearing ')[2][:1] for core in cores.values()]
 
     with contextlib.ExitStack() as domains:
         for name in network.hosts:
             domains.enter_context(private_domain())  # DDS's shared memory would ignore the namespaces
             with network.inside(name):
-                learners[name], bridges[name] = start_robot(ros, name, team_file, teacher if name == 'one' else None)
+                cores[name], bridges[name] = start_robot(ros, name, team_file, teacher if name == 'one' else None)
         ros.wait_for(lambda: has_learned(tmp_path, 'two') and has_learned(tmp_path, 'three'))
         ros.wait_for(lambda: hearing() == ['2', '2', '2'])
 
@@ -170,7 +170,7 @@ def test_three_robots_in_their_own_networks_outlast_a_cut_link(teacher, network,
 
         network.set_cable('one', 'two', 'up')
         ros.wait_for(lambda: hearing() == ['2', '2', '2'])
-        assert [process.stop() for process in [*learners.values(), *bridges.values()]] == [0] * 6
+        assert [process.stop() for process in [*cores.values(), *bridges.values()]] == [0] * 6
 
 
 def test_a_bridge_runs_without_a_key_only_when_told_to_and_outlives_bad_blocks(ros, tmp_path):

@@ -37,7 +37,7 @@ def test_a_replay_learns_from_the_recording(ros, tmp_path, ending):
     assert (recording.choice.findings, bool(recording.warnings)) == ((), ending == 'flat_battery')
     replay = Replay([recording])
     collections.deque(replay.run(), maxlen=0)
-    status = replay.learners['a200_0001'].status()
+    status = replay.cores['a200_0001'].status()
     assert status.slip_patches + status.grip_patches > 0
 
 
@@ -66,12 +66,12 @@ def test_it_keeps_the_position_and_what_this_robot_said_of_itself(ros, tmp_path)
 
 
 def test_parameters_set_before_and_while_it_records_reach_the_file(ros, tmp_path):
-    def learner(namespace):
+    def core(namespace):
         node = RobotNode('d4l', tune=lambda _: None, namespace=namespace, context=ros.node.context)
         ros.executor.add_node(node)
         return node
 
-    ours, theirs = learner('husky'), learner('other')
+    ours, theirs = core('husky'), core('other')
     ours.set_parameters([Parameter('map.slip_cost', value=70)])
     ros.add(RecorderNode, 'husky', {'node.recording_folder': str(tmp_path / 'bags')})
     (path,) = tmp_path.glob('bags/*/parameters.yaml')

@@ -69,7 +69,7 @@ def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
     taught, curve = TaughtTeam(team, samples, override(Parameters(), LOW_EFFORT), seed), list[float]()
     while len(curve) * INTERVAL < MAX_SECONDS and sum(score >= TARGET for score in curve[-HOLD:]) < HOLD:
         taught.run(INTERVAL)
-        curve.append(survey.worst_accuracy(trainer.model for trainer in taught.trainers.values()))
+        curve.append(survey.worst_accuracy(robot.model for robot in taught.robots.values()))
     return curve
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.offline.timeline import Playable
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.robot import Robot
 from d4l_ros.values import PATCH, SECOND, Array, Member, Roster
 
 TICKS_PER_SECOND = 10
@@ -30,14 +29,14 @@ class Timed(NamedTuple):
     trouble: int = 0
 
 
-class _Tap(Trainer):
+class _Tap(Robot):
     """Keeps what it is given, and learns nothing."""
 
     def __init__(self, name: str, parameters: Parameters) -> None:
-        super().__init__(name, parameters, Roster.complete([name]), np.random.default_rng(0))
+        super().__init__(name, parameters)
         self.given: list[Timed] = []
 
-    def add(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+    def teach(self, patches: Array, label: int, *, tentative: bool = False) -> None:
         self.given.append(Timed(0, patches, label, tentative))
 
 
@@ -51,11 +50,10 @@ class LabelledDrive:
     @classmethod
     def of(cls, recording: Playable, parameters: Parameters) -> LabelledDrive:
         tap, samples, trouble = _Tap(recording.name, parameters), list[Timed](), 0
-        learner = Learner(recording.name, parameters, trainer=tap)
         for reading in recording.readings():
-            if not learner.receive(reading):
+            if not tap.receive(reading):
                 continue
-            if trouble != (trouble := tap.store.notice.trouble):
+            if trouble != (trouble := tap.team.store.notice.trouble):
                 tap.given.append(Timed(0))
             due_ns = reading.received_ns - recording.start_ns
             samples += [each._replace(due_ns=due_ns, trouble=trouble) for each in tap.given]
@@ -86,13 +84,10 @@ def grid_team(n_robots: int, bytes_per_second: float) -> Roster:
 
 
 class TaughtTeam:
-    """The product's trainers and bridges, over the simulated link."""
+    """The product's robots and bridges, over the simulated link."""
 
     def __init__(self, team: Roster, samples: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
-        self.trainers = {
-            name: Trainer(name, parameters, team, np.random.default_rng([seed, number]))
-            for number, name in enumerate(team.names)
-        }
+        self.robots = {name: Robot(name, parameters, team, seed=seed) for name in team.names}
         self.radio = SimulatedRadio(team, parameters, seed=seed)
         self.now_ns = 0
         self._sources: dict[str, Iterator[Timed]] = {}
@@ -107,12 +102,12 @@ class TaughtTeam:
     def run(self, seconds: int) -> None:
         for _ in range(seconds * TICKS_PER_SECOND):
             self.now_ns += SECOND // TICKS_PER_SECOND
-            for name, trainer in self.trainers.items():
+            for name, robot in self.robots.items():
                 while (sample := self._next[name]) and sample.due_ns <= self.now_ns:
-                    trainer.store.notify(trouble=sample.trouble)
+                    robot.team.store.notify(trouble=sample.trouble)
                     if len(sample.patches):
-                        trainer.add(sample.patches, sample.label, tentative=sample.tentative)
+                        robot.teach(sample.patches, sample.label, tentative=sample.tentative)
                     self.feed(name, self._sources[name])
-                self.radio.send(trainer.advance(self.now_ns), self.now_ns)
+                self.radio.send(robot.advance(self.now_ns), self.now_ns)
             for block in self.radio.advance(self.now_ns):
-                self.trainers[block.recipient].receive(block)
+                self.robots[block.recipient].receive(block)

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from d4l_ros.experiments.pictures import teach
+from d4l_ros.consensus.transceiver import Transceiver
+from d4l_ros.d4l import project
+from d4l_ros.experiments.pictures import labels_of
 from d4l_ros.experiments.textures.data import Patches
-from d4l_ros.learning.dictionary import project
 from d4l_ros.learning.model import Model
 from d4l_ros.offline.methods import SlidesTeam
 from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.learner import SlipLearner
 from d4l_ros.values import SECOND, Array, Member, Roster
 
 SADDLE_STEP = 0.02  # the best of 0.008, 0.02 and 0.05 within Brodatz's top halves
@@ -68,51 +69,62 @@ def centralized(team: Roster, seen: Sequence[Patches], parameters: Parameters, s
 
 
 def isolated(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
-    trainers = _trainers(Roster(team.members, dict.fromkeys(team.names, ())), seen, parameters, seed)
+    learners = _learners(Roster(team.members, dict.fromkeys(team.names, ())), seen, parameters, seed)
     while True:
-        yield State([trainer.model for trainer in trainers])
-        for trainer, _ in itertools.product(trainers, range(round(parameters.learning.steps_per_second))):
-            trainer.step()
+        yield State([learner.model for learner in learners])
+        for learner, _ in itertools.product(learners, range(round(parameters.learning.steps_per_second))):
+            learner.step()
 
 
 def slides(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """The saddle point, in lockstep over perfect links without a limit, but with the same features as the others."""
     n_classes = seen[0].n_classes
     saddle = SlidesTeam(team, parameters, seed=seed, n_classes=n_classes, step=SADDLE_STEP, literal_features=False)
-    for trainer, patches in zip(saddle.trainers.values(), seen, strict=True):
-        teach(trainer, patches.pixels, patches.classes)
+    for learner, patches in zip(saddle.learners.values(), seen, strict=True):
+        _teach(learner, patches)
     while True:
         pulls = [part.primal_gradient(np.zeros_like(part.values)) for part in (saddle.dictionary, saddle.regressor)]
-        yield State([trainer.model for trainer in saddle.trainers.values()], (pulls[0], pulls[1]))
+        yield State([learner.model for learner in saddle.learners.values()], (pulls[0], pulls[1]))
         for _ in range(round(parameters.learning.steps_per_second)):
             saddle.round()
 
 
 def d4l(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> Iterator[State]:
     """The product: real packets over the simulated radio, with its losses and delays."""
-    trainers = dict(zip(team.names, _trainers(team, seen, parameters, seed), strict=True))
+    learners = dict(zip(team.names, _learners(team, seen, parameters, seed), strict=True))
     radio = SimulatedRadio(team, parameters, seed=seed)
+    transceivers = {name: Transceiver(name, team, learner.layout) for name, learner in learners.items()}
     for tick in itertools.count():
         now_ns = tick * SECOND // _TICKS_PER_SECOND
         for block in radio.advance(now_ns):
-            trainers[block.recipient].receive(block)
-        radio.send([block for trainer in trainers.values() for block in trainer.advance(now_ns)], now_ns)
+            if transceivers[block.recipient].accepts(block):
+                learners[block.recipient].agent.hear(block)
+        for name, learner in learners.items():
+            for _ in range(learner.steps_due(now_ns)):
+                learner.step()
+            learner.agent.advance(now_ns)
+            radio.send(transceivers[name].send(now_ns, learner.agent.parcel), now_ns)
         if tick % _TICKS_PER_SECOND == 0:
-            snapshots = [trainer.agent.snapshot() for trainer in trainers.values()]
+            snapshots = [learner.agent.snapshot() for learner in learners.values()]
             pulls = [
                 np.stack([snapshot[f'{part}.multipliers'].sum(axis=0) for snapshot in snapshots])
                 for part in ('dictionary', 'regressor')
             ]
-            yield State([trainer.model for trainer in trainers.values()], (pulls[0], pulls[1]))
+            yield State([learner.model for learner in learners.values()], (pulls[0], pulls[1]))
 
 
-def _trainers(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> list[Trainer]:
-    trainers = []
+def _learners(team: Roster, seen: Sequence[Patches], parameters: Parameters, seed: int) -> list[SlipLearner]:
+    learners = []
     for number, (name, patches) in enumerate(zip(team.names, seen, strict=True)):
         rng = np.random.default_rng([seed, number])
-        trainers.append(Trainer(name, parameters, team, rng, n_classes=patches.n_classes))
-        teach(trainers[-1], patches.pixels, patches.classes)
-    return trainers
+        learners.append(SlipLearner(name, parameters, team, rng, n_classes=patches.n_classes))
+        _teach(learners[-1], patches)
+    return learners
+
+
+def _teach(learner: SlipLearner, patches: Patches) -> None:
+    for run, label in labels_of(patches.pixels, patches.classes):
+        learner.remember(run, label, 0.0)
 
 
 def performance(state: State, test: Patches) -> dict[str, float]:

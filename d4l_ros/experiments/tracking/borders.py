@@ -9,7 +9,7 @@ import numpy as np
 
 from d4l_ros.offline.replay import MAP_PERIOD_NS, TICK_NS
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.learner import Learner
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sim.robot import SimulatedRobot
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracker.traction import Traction
@@ -24,15 +24,15 @@ class BorderDrive:
 
 def drive(robot: SimulatedRobot, seconds: float) -> BorderDrive:
     """Drive with a learner that starts from nothing and learns alone."""
-    learner, inputs, borders = Learner(robot.name, Parameters()), list[Reading | Grid](), []
+    core, inputs, borders = Robot(robot.name, Parameters()), list[Reading | Grid](), []
     slippery = robot.ground.slippery
     for elapsed_ns in range(0, round(seconds * SECOND), TICK_NS):
         for reading in robot.advance(robot.start_ns + elapsed_ns):
-            learner.receive(reading)
+            core.receive(reading)
             if not isinstance(reading, Image):
                 inputs.append(reading)
-        learner.advance(elapsed_ns)
-        if elapsed_ns % MAP_PERIOD_NS == 0 and (maps := learner.maps()):
+        core.advance(elapsed_ns)
+        if elapsed_ns % MAP_PERIOD_NS == 0 and (maps := core.maps()):
             inputs.append(maps.slip)
         if robot.ground.slippery != slippery:
             slippery = not slippery

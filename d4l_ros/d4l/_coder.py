@@ -7,17 +7,14 @@ Iterative solvers reach the same objective but often the wrong support, on which
 
 from __future__ import annotations
 
-import numba
 import numpy as np
 
 from d4l_ros.values import Array
+from d4l_ros.values.kernels import inlined, kernel
 
-L1 = 0.06  # low enough that smooth ground, such as snow, still has codes
+L1 = 0.06  # low enough that a weak signal, such as a tile of snow, still has codes
 L2 = 0.01  # above zero, so that the codes stay unique when atoms coincide
 _LANES = 16  # rows are padded to whole SIMD registers
-
-kernel = numba.njit(cache=True, fastmath=True, error_model='numpy', nogil=True)
-_inlined = numba.njit(forceinline=True, fastmath=True, error_model='numpy')
 
 
 def gram_matrix(dictionary: Array, l2: float = L2) -> Array:
@@ -34,6 +31,16 @@ def encode(signals: Array, dictionary: Array, *, l1: float = L1, l2: float = L2)
     constants = np.array([l1, 0, 1, 4 * np.finfo(number).eps, np.finfo(number).eps ** 4], number)
     bits = np.zeros(2 * _padded(len(dictionary)), f'i{correlations.itemsize}')
     return _homotopy(gram_matrix(dictionary, l2).astype(number), correlations, constants, bits.view(number), bits)
+
+
+def dictionary_gradient(signals: Array, dictionary: Array, codes: Array, code_gradient: Array, l2: float = L2) -> Array:
+    """A loss's gradient (k, m) in the atoms, from its gradient (n, k) in the codes (n, k) of signals (n, m).
+
+    This differentiates the codes' optimality conditions on their support (Mairal, Bach and Ponce, 2012).
+    """
+    adjoint = _solve_on_supports(gram_matrix(dictionary, l2), codes, code_gradient.astype(codes.dtype))
+    cross = adjoint.T @ codes
+    return adjoint.T @ signals - (cross + cross.T) @ dictionary
 
 
 def _padded(length: int) -> int:
@@ -115,7 +122,7 @@ def _homotopy(gram: Array, correlations: Array, constants: Array, urgency: Array
     return codes
 
 
-@_inlined
+@inlined
 def _largest(bits: Array, length: int) -> int:
     best = bits[0]
     for i in range(length):
@@ -126,7 +133,7 @@ def _largest(bits: Array, length: int) -> int:
     return int(place)
 
 
-@_inlined
+@inlined
 def _join(factor: Array, slope: Array, row: Array, atom: int, size: int, width: int, sign: float) -> None:
     """Append the part of `row` that the present rows do not explain."""
     # Four rows at a time, as the loop is bound by its stores.
@@ -146,7 +153,7 @@ def _join(factor: Array, slope: Array, row: Array, atom: int, size: int, width: 
         factor[size, i] = 0
 
 
-@_inlined
+@inlined
 def _leave(factor: Array, slope: Array, row: Array, column: int, last: int, width: int, zero: float) -> None:
     """Reflect the rows so that only the last one touches `column`; the caller then forgets that row."""
     squared = zero
@@ -166,3 +173,32 @@ def _leave(factor: Array, slope: Array, row: Array, column: int, last: int, widt
         weight = factor[t, column]
         for i in range(width):
             factor[t, i] -= weight * row[i]
+
+
+@kernel
+def _solve_on_supports(gram: Array, codes: Array, right: Array) -> Array:
+    """For each row, gram[S, S]⁻¹ right[S] on the code's support S and zero elsewhere, by Gaussian elimination."""
+    n_atoms = len(gram)
+    solution = np.zeros_like(codes)
+    support = np.empty(n_atoms, np.uint64)
+    system = np.empty((n_atoms, n_atoms + 1), gram.dtype)
+    for row in range(len(codes)):
+        size = 0
+        for atom in range(n_atoms):
+            support[size] = atom
+            size += codes[row, atom] != 0
+        for i in range(size):
+            for j in range(i, size):
+                system[i, j] = gram[support[i], support[j]]
+            system[i, size] = right[row, support[i]]
+        for pivot in range(size):
+            for i in range(pivot + 1, size):
+                weight = system[pivot, i] / system[pivot, pivot]
+                for j in range(np.uint64(i), np.uint64(size + 1)):
+                    system[i, j] -= weight * system[pivot, j]
+        for i in range(size - 1, -1, -1):
+            rest = system[i, size]
+            for j in range(i + 1, size):
+                rest -= system[i, j] * solution[row, support[j]]
+            solution[row, support[i]] = rest / system[i, i]
+    return solution

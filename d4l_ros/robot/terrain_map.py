@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +12,21 @@ import numpy as np
 from d4l_ros.health.streams import STALL_NS
 from d4l_ros.labelling.labeller import HOLD_NS, HOP
 from d4l_ros.mapping import grids
-from d4l_ros.mapping.export import Export, export
-from d4l_ros.mapping.footprint import Sighting
+from d4l_ros.mapping.export import Export, Report, export
+from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, Layers, Window
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
-from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.camera import View
 from d4l_ros.robot.site import Site
-from d4l_ros.robot.trainer import Trainer
+from d4l_ros.robot.slip_reports import SiteContact
 from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.sensing.locator import Locator
+from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import SECOND, Array, Finding, Maps, Odometry, Reading, Severity
+from d4l_ros.sensing.rig import Rig
+from d4l_ros.values import SECOND, Array, Finding, Maps, Odometry, Prediction, Reading, Severity
 from d4l_ros.values.arrays import checked
 from d4l_ros.values.positions import Fix, Localisation
 
@@ -33,7 +35,6 @@ MAX_TIME = 2e9  # s that a packed tile can hold
 RECENT = 10.0  # s for which the odometry places a cell better than a GPS does
 LABEL_PERIOD_NS = HOP * PERIOD_NS
 MAX_GAP_NS = 7 * SECOND // 2  # between two slips, within which the ground between them is slippery too
-SUSPECT = 120.0  # s of labels that are taken back when the team comes to distrust this robot
 
 
 class _Moment(NamedTuple):
@@ -41,14 +42,13 @@ class _Moment(NamedTuple):
     stamp_ns: int
 
 
-class Mapper:
-    def __init__(self, name: str, parameters: Parameters, frontend: Frontend, trainer: Trainer) -> None:
-        """The caller feeds `frontend` first."""
+class TerrainMap:
+    def __init__(self, parameters: Parameters, motion: Motion, rig: Rig) -> None:
+        """The caller feeds `motion` and `rig` first. The map only reads them."""
         self.parameters = parameters.map  # all but its resolution and memory may be replaced
-        self.locator = Locator(frontend.motion, frontend.rig)
-        self._name, self._trainer = name, trainer
-        self._new_site = functools.partial(Site, name, parameters, self.locator, trainer)
-        self._motion, self._history = frontend.motion, frontend.motion.history
+        self.locator = Locator(motion, rig)
+        self._new_site = functools.partial(Site, parameters, self.locator)
+        self._motion, self._history = motion, motion.history
         self._now, self._stamp_ns = START, 0
         self._seen = 0.0  # when the camera last showed ground
         self._odometry: tuple[int, str, Pose] | None = None  # the latest epoch, frame and pose
@@ -57,12 +57,17 @@ class Mapper:
         self._undone_ns = -1  # labels that were still held back then are taken back too
         self.reset()
 
+    @property
+    def frame(self) -> str:
+        """The site's, or '' without a position. The team's `reports` are given in it."""
+        return self.site.frame
+
     def reset(self) -> None:
         self.site = self._new_site()
         self._local = SlipMap(self.parameters.resolution, self.parameters.memory)
         self._saved: _Moment | None = None  # that of a checkpoint, until the present is known
         self._last_label = 0, False  # its stamp, and whether it was a slip
-        self._restarted = self._distrusted = False
+        self._restarted = False
 
     def receive(self, reading: Reading) -> None:
         history = self._motion.history
@@ -72,23 +77,24 @@ class Mapper:
             self.locator.restart()
         if (latest := history.latest) and latest.stamp_ns != self._stamp_ns:
             self._keep_time(latest.stamp_ns)
-            self._heed_doubts()
         if isinstance(reading, Odometry):
             self._follow(self._motion.aligned(reading))
         elif isinstance(reading, Fix | Localisation):
             self.locator.receive(reading, self.site.maps)
             self.site.place(self._now)
 
-    def see(self, sighting: Sighting, stamp_ns: int) -> None:
-        """Take one in the odometry's frame."""
-        self._local.add(sighting, self._now)
+    def add_view(self, view: View, prediction: Prediction) -> None:
+        if not view.odometry:
+            return
+        seen = sighting(prediction, view.placement, view.odometry, self.parameters.resolution)
+        self._local.add(seen, self._now)
         self._seen = self._now
-        if (private := self._motion.pose_at(stamp_ns)) and (odometry := self._motion.odometry_at(stamp_ns)):
-            self.site.see(sighting, private, odometry, self._now)
+        if view.pose:
+            self.site.see(seen, view.pose, view.odometry, self._now)
 
-    def feel(self, stamp_ns: int, *, slip: bool, shared: bool = True) -> None:
+    def add_contact(self, stamp_ns: int, *, slip: bool, shared: bool = True) -> None:
         """Take the label of that moment."""
-        if self._distrusted or 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
+        if 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
             return
         (last_ns, last_slip), self._last_label = self._last_label, (stamp_ns, slip)
         gap_ns = stamp_ns - last_ns if slip == last_slip and stamp_ns > last_ns else math.inf
@@ -104,13 +110,18 @@ class Mapper:
             if odometry and (private := self._motion.pose_at(moment_ns)):
                 self.site.feel(private, self._now, slip=slip, shared=shared)
 
+    def take_placed(self) -> list[SiteContact]:
+        """The contacts that have found their place on the site since the last call."""
+        placed, self.site.placed = self.site.placed, []
+        return placed
+
     def doubt(self) -> None:
         """Make unknown all that was predicted so far."""
         self._local.doubt(self._now)
         self.site.doubt(self._now)
 
     def undo(self, seconds: float) -> None:
-        """Take back the latest labels, here and on every teammate."""
+        """Take back the latest labels."""
         self._undone_ns, self._last_label = self._stamp_ns, (0, False)
         self._local.take_back(self._now - seconds)
         self.site.take_back(seconds, self._now)
@@ -122,32 +133,33 @@ class Mapper:
             self._on_site = {self.site.frame: self.locator.site_from_local.then(private).then(odometry.inverse())}
         return self._on_site.get(self.site.frame)
 
-    def maps(self) -> Maps | None:
+    def window(self, reports: Sequence[Report]) -> Maps | None:
         """A window round the robot, in the odometry's frame; None until there is something to show."""
         if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.site_from_local):
             return None
         _, frame, here = self._odometry
         window = self._window(here)
-        layers, lasting = self._layers(window, here)
+        layers, lasting = self._layers(window, here, reports)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
         blind = self._now - self._seen > STALL_NS / SECOND
         return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns, blind=blind)
 
-    def export_run(self) -> Export:
+    def export_run(self, reports: Sequence[Report]) -> Export:
         """All of this run, in the odometry's frame."""
         pose = self.odometry_on_site()
-        reported = self.site.reported(pose, self._now, own=False) if pose else NO_STROKES
+        others = [report for report in reports if not report.of_this_run]
+        reported = self.site.reported(others, pose, self._now) if pose else NO_STROKES
         frame = self._odometry[1] if self._odometry else self._motion.frame
         return export(self._local, reported, self.parameters, self._now, frame, self._stamp_ns, drifts=True)
 
-    def export_site(self) -> Export | None:
+    def export_site(self, reports: Sequence[Report]) -> Export | None:
         """All that is kept of the site, in its frame."""
         if not (kept := self.site.map):
             return None
-        reported = self.site.reported(Pose(), self._now)
+        reported = self.site.reported(reports, Pose(), self._now)
         whole = export(kept, reported, self.parameters, self._now, self.site.frame, self._stamp_ns, drifts=False)
-        return whole._replace(reports=[one for one in self.site.reports() if one.age < self.parameters.slip_lifetime])
+        return whole._replace(reports=[one for one in reports if one.age < self.parameters.slip_lifetime])
 
     def findings(self) -> list[Finding]:
         findings = self.site.findings()
@@ -195,12 +207,6 @@ class Mapper:
             off = off if off >= 0 else max(settings.lifetime, settings.grip_lifetime)
             self._now, self._saved = max(self._now, saved.time + off), None
 
-    def _heed_doubts(self) -> None:
-        distrusted = self._name in self._trainer.store.evidence.doubts.distrusted
-        if distrusted and not self._distrusted:
-            self.undo(SUSPECT)
-        self._distrusted = distrusted
-
     def _follow(self, stamp_ns: int) -> None:
         motion = self._motion
         if private := motion.pose_at(stamp_ns):
@@ -225,7 +231,7 @@ class Mapper:
             self._corner = wanted
         return Window(self._corner, np.array([side, side]), resolution)
 
-    def _layers(self, window: Window, here: Pose) -> tuple[Layers, Array | bool]:
+    def _layers(self, window: Window, here: Pose, reports: Sequence[Report]) -> tuple[Layers, Array | bool]:
         """Both maps in one, and which sightings are the site's."""
         local, pose = self._local.read(window), self.odometry_on_site()
         if not pose or not self.site.map:
@@ -239,6 +245,6 @@ class Mapper:
         else:  # only its warnings
             from_site = (local.seen <= self._now - self.parameters.lifetime) & (site.probability >= 0.5)
             slipped, gripped = np.maximum(local.slipped, site.slipped), local.gripped
-        slipped = np.maximum(slipped, self.site.reported(pose, self._now, seen_from=here).painted(window))
+        slipped = np.maximum(slipped, self.site.reported(reports, pose, self._now, seen_from=here).painted(window))
         sightings = [np.where(from_site, theirs, ours) for ours, theirs in zip(local[:3], site[:3], strict=True)]
         return Layers._make([*sightings, slipped, gripped]), from_site

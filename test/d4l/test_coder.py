@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import ElasticNet
 
-from d4l_ros.learning.coder import L1, L2, encode, gram_matrix
-from d4l_ros.learning.dictionary import cosine_atoms, project
+from d4l_ros.d4l import project
+from d4l_ros.d4l._coder import L1, L2, encode, gram_matrix
+from d4l_ros.learning.dictionary import cosine_atoms
 
 
 def unit_rows(rng, count, dtype=np.float64):

@@ -1,0 +1,333 @@
+"""What the `d4l` node does: predict, label, look back, learn and agree."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
+from d4l_ros.learning.model import GRIP, SLIP, Model
+from d4l_ros.learning.provenance import Provenance
+from d4l_ros.mapping.export import Export
+from d4l_ros.parameters import Parameters
+from d4l_ros.robot.camera import View
+from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.learner import SlipLearner
+from d4l_ros.robot.team import Team
+from d4l_ros.robot.terrain_map import TerrainMap
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import (
+    KNOWN,
+    SECOND,
+    Array,
+    Block,
+    Contact,
+    Finding,
+    Label,
+    LabelledPatches,
+    LearnerStatus,
+    Maps,
+    Prediction,
+    Reading,
+    Roster,
+    Severity,
+)
+from d4l_ros.values.arrays import checked, nested, under
+
+BLIND_LABELS = 150  # this many in a row without a patch is no accident
+SUSPECT = 120.0  # s of labels that leave the map when the team comes to distrust this robot
+
+Output = Prediction | Contact | LabelledPatches
+
+
+class Robot:
+    """Wires four parts, none of which holds another: `frontend`, `learner`, `team` and `map`."""
+
+    def __init__(self, name: str, parameters: Parameters, roster: Roster | None = None, *, seed: int = 0) -> None:
+        self.name = name
+        self._parameters, self._roster = parameters, roster or Roster.complete([name])
+        self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+        self.frontend = Frontend(parameters)
+        self.learner, self.team = self._blank_parts()
+        self.map = TerrainMap(parameters, self.frontend.motion, self.frontend.rig)
+        self._motion = self.frontend.motion
+        self._images = self._blind_labels = 0
+        self._distrusted = False
+        self._labels: Counter[int] = Counter()
+        self._forget_places()
+
+    def receive(self, value: Reading | Block) -> list[Output]:
+        if isinstance(value, Block):
+            self._hear(value)
+            return []
+        views, contacts = self.frontend.receive(value)
+        self._heed_doubts()
+        self.map.receive(value)
+        if self._motion.epoch != self._epoch:
+            self._forget_places()
+            contacts = []
+        elif self._motion.lost:
+            self._forget_views()
+        if self.paused:
+            self._withhold()
+        return self._process(views, contacts)
+
+    def finish(self) -> list[Output]:
+        """Take the image and the labels that are still held back when a recording ends."""
+        return self._process(*self.frontend.finish())
+
+    def play(self, readings: Iterable[Reading]) -> Iterator[Output]:
+        """Receive a whole recording, and finish."""
+        for reading in readings:
+            yield from self.receive(reading)
+        yield from self.finish()
+
+    def advance(self, now_ns: int) -> list[Block]:
+        """Learn for the time that has passed on any steady clock, and return the blocks to send."""
+        if self.paused:
+            return []
+        self.team.tick(now_ns)
+        for _ in range(self.learner.steps_due(now_ns)):
+            self.step()
+        self.learner.agent.advance(self.team.elapsed_ns)
+        return self.team.send(self.learner.agent.parcel)
+
+    def step(self) -> None:
+        """One step of learning."""
+        if self.learner.review_due:
+            self._review()
+        self.learner.step()
+
+    def teach(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+        """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team."""
+        statistics = self.learner.remember(patches, label, self.team.now, tentative=tentative)
+        if not tentative:
+            self.team.add_prototype(statistics, slip=label == SLIP)
+
+    @property
+    def model(self) -> Model:
+        return self.learner.model
+
+    @property
+    def paused(self) -> bool:
+        """While it is, the model stands still and the radio is silent. Predictions go on."""
+        return self.team.paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        self.team.paused = paused
+
+    @property
+    def signature(self) -> int:
+        """That of its blocks."""
+        return self.learner.layout.signature
+
+    @property
+    def distrusts(self) -> list[str]:
+        """The teammates whose teaching is left out."""
+        return sorted(self.team.distrusted - {self.name})
+
+    def maps(self) -> Maps | None:
+        """None until the odometry has placed an image or a label."""
+        return self.map.window(self.team.reports(self.map.frame))
+
+    def export_run(self) -> Export:
+        """The map of this run, in the odometry's frame."""
+        return self.map.export_run(self.team.reports(self.map.frame))
+
+    def export_site(self) -> Export | None:
+        """The map of the site, if the robot has had a position."""
+        return self.map.export_site(self.team.reports(self.map.frame))
+
+    def status(self) -> LearnerStatus:
+        model, sizes, score = self.model, self.learner.memory.sizes.tolist(), self.learner.check.detector.score
+        return LearnerStatus(
+            images=self._images,
+            slip_labels=self._labels[SLIP],
+            grip_labels=self._labels[GRIP],
+            slip_patches=sizes[SLIP],
+            grip_patches=sizes[GRIP],
+            steps=model.steps,
+            accuracy=score.accuracy,
+            loss=score.loss,
+            knows_both_classes=model.knows_both_classes,
+            paused=self.paused,
+            bytes_sent=self.team.transceiver.bytes_sent,
+            neighbours=self.team.with_problems(self.learner.agent.agreement()),
+        )
+
+    def findings(self) -> list[Finding]:
+        """Why this robot is not learning, as far as the health of its inputs does not show it."""
+        findings = [*self.learner.check.findings(), *self.frontend.camera.findings()]
+        if self.paused:
+            findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
+        if self._blind_labels > BLIND_LABELS and self.frontend.camera.sees_ground:
+            sentence = (
+                'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
+                "the camera's transform and the odometry's speed."
+            )
+            findings.append(_warning('ground_not_seen', sentence))
+        if not self.model.knows_both_classes:
+            sentence = (
+                'Only ground like that which was driven is known, as the team has not yet felt both slip and grip; '
+                'drive curves on both.'
+            )
+            findings.append(_warning('one_class', sentence))
+        return findings + self.team.findings(self.map.locator.frame) + self.map.findings()
+
+    def undo(self, seconds: float = math.inf) -> int:
+        """Take back the latest teaching, for the whole team. Returns how many patches were forgotten."""
+        self._withhold()
+        self.map.undo(seconds)
+        self.team.undo(seconds, self.learner.memory.held())
+        count = self.learner.forget(self.team.now - seconds)
+        self._review()
+        return count
+
+    def tune(self, parameters: Parameters) -> None:
+        """Take parameters that differ from the present ones only where their definitions are `live`."""
+        self._parameters = parameters
+        self.frontend.labeller.parameters, self.map.parameters = parameters.labels, parameters.map
+
+    def start_from(self, model: Model) -> None:
+        """Take up a model from any robot and any site. The memory and the evidence stay, and its evidence is added."""
+        self.learner.start_from(model)
+        self.team.store.take_up(model.evidence)
+        self._consult()
+
+    def reset(self) -> None:
+        self._replace(*self._blank_parts())
+        self.map.reset()
+        self._labels.clear()
+        self._forget_places()
+
+    def snapshot(self) -> dict[str, Array]:
+        labels = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
+        return self.learner.snapshot(self.team.now) | labels | nested('map', self.map.snapshot())
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """All or nothing."""
+        labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
+        restore_map = self.map.restorer(under('map', snapshot))
+        model, (learner, team) = Model.from_arrays(under('model', snapshot)), self._blank_parts()
+        learner.restore(model, snapshot)
+        team.store.take_up(model.evidence)
+        if not model.evidence.entries:  # as in version 1
+            team.add_prototypes_from(learner.memory.held())
+        self._replace(learner, team)
+        self._consult()
+        restore_map()
+        self._labels = Counter(dict(enumerate(labels.tolist())))
+
+    def _process(self, views: list[View], contacts: list[Contact]) -> list[Output]:
+        outputs: list[Output] = [self._see(view) for view in views]
+        for contact in contacts:
+            outputs += contact, *self._feel(contact)
+        self.team.report(self.map.take_placed())
+        return outputs
+
+    def _see(self, view: View) -> Prediction:
+        model = self.model
+        prediction = view.placement.predict(model, view.image, view.patches)
+        patches = view.patches[view.placement.usable]
+        self.learner.check.see(patches, model)
+        self._images += 1
+        if view.pose:
+            self._hindsight.keep(prediction, patches, view.pose, view.stamp_ns)
+        self.map.add_view(view, prediction)
+        return prediction
+
+    def _feel(self, contact: Contact) -> Iterator[LabelledPatches]:
+        self.team.note(contact, self.frontend.health.faulty)
+        stamp_ns = max(0, contact.stamp_ns)
+        self.learner.record(Provenance(self.name, self._parameters.model.site, self.frontend.settings, *[stamp_ns] * 2))
+        # The robot answers to the ground as late as it answers to a command.
+        felt_ns = contact.stamp_ns - round(self._parameters.drive.lag * SECOND)
+        if contact.stamp_ns < self._placed_ns:
+            return
+        if contact.cue:
+            self._labels[int(contact.slip)] += 1
+            if self.name not in self.team.distrusted:
+                self.map.add_contact(felt_ns, slip=contact.slip, shared=self.team.may_teach(contact))
+            x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
+            rates = contact.expected_yaw_rate, contact.measured_yaw_rate
+            label = Label(contact.stamp_ns, x, y, contact.slip, *rates, contact.cue)
+            yield LabelledPatches(label, *self._look_back(contact, felt_ns))
+        elif contact.rolling:
+            self._look_back(contact, felt_ns)
+
+    def _look_back(self, contact: Contact, felt_ns: int) -> Seen:
+        """Find the patches that showed the ground under the robot then, score them, and learn from them."""
+        pose = self._motion.pose_at(felt_ns)
+        if not pose or not contact.teaches:
+            return NOTHING
+        patches, probability, _ = seen = self._hindsight.take(pose, contact.stamp_ns)
+        if not contact.rolling:
+            self._blind_labels = 0 if len(patches) else self._blind_labels + 1
+        model, detector = self.model, self.learner.check.detector
+        well_exposed = model.post_processor.exposure_validity(patches) >= KNOWN
+        patches, probability = patches[well_exposed], probability[well_exposed]
+        if len(patches) and not contact.rolling:
+            detector.add(patches, probability, model, slip=contact.slip)
+            if detector.guessing:
+                self.map.doubt()
+        if len(patches) and self.team.may_teach(contact):
+            self.teach(patches, int(contact.slip), tentative=contact.rolling)
+        return seen
+
+    def _hear(self, block: Block) -> None:
+        if self.team.receive(block):
+            self.learner.agent.hear(block)
+            self.learner.agent.listen_to(self.team.store.in_step)
+
+    def _review(self) -> None:
+        store, memory = self.team.store, self.learner.memory
+        if len(slots := store.disproved()):
+            held = memory.held()
+            memory.forget(np.isin(store.author.slots_of(held.statistics, held.classes == SLIP), slots))
+            store.author.retract(slots, store.now)
+        if store.review():
+            self.learner.unlearn()
+        self._consult()
+
+    def _consult(self) -> None:
+        self.learner.agent.listen_to(self.team.store.in_step)
+        self.learner.consult(self.team.evidence, self.team.now, self.team.store.review_period)
+
+    def _heed_doubts(self) -> None:
+        distrusted = self.name in self.team.distrusted
+        if distrusted and not self._distrusted:
+            self.map.undo(SUSPECT)
+            self.team.retract_reports(SUSPECT)
+        self._distrusted = distrusted
+
+    def _withhold(self) -> None:
+        if now := self._motion.history.latest:
+            self.team.withhold(now.stamp_ns)
+
+    def _blank_parts(self) -> tuple[SlipLearner, Team]:
+        learner = SlipLearner(self.name, self._parameters, self._roster, self._rng)
+        return learner, Team(self.name, self._parameters.model.site, self._roster, learner.layout)
+
+    def _replace(self, learner: SlipLearner, team: Team) -> None:
+        team.paused = self.paused
+        self.learner, self.team = learner, team
+
+    def _forget_places(self) -> None:
+        self._epoch = self._motion.epoch
+        now = self._motion.history.latest
+        self._placed_ns = now.stamp_ns if now else 0  # earlier moments that are yet to be judged have no place
+        self._forget_views()
+
+    def _forget_views(self) -> None:
+        self._hindsight: Hindsight | Instant = Instant(self._rng)
+        if self._parameters.labels.rule == 'hindsight':
+            self._hindsight = Hindsight(self._parameters.camera.max_range, self._rng)
+
+
+def _warning(name: str, sentence: str) -> Finding:
+    return Finding(name, Severity.WARNING, sentence)
