@@ -49,7 +49,7 @@ class Trial:
         start = time.process_time()
         placed = self._placer.receive(reading)
         for image, placement in placed:
-            columns = placement.grid.centres, placement.ground, *np.zeros((2, len(placement.usable)))
+            columns = placement.grid.centres, placement.ground, *np.zeros((2, len(placement.usable))), placement.usable
             prediction = Prediction(image, placement.grid.patch_size, *(each[placement.usable] for each in columns))
             sighting(prediction, placement, Pose(), Parameters().map.resolution)
             placement.blend  # noqa: B018

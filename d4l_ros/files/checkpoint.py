@@ -16,16 +16,24 @@ from pathlib import Path
 from d4l_ros.errors import InputError
 from d4l_ros.files.storage import PARTIAL_PREFIX, ArchiveFormat, UnreadableError, replace_files
 from d4l_ros.learning.model import Model
-from d4l_ros.learning.versions import checkpoint_from_v1, model_from_v1
+from d4l_ros.learning.versions import checkpoint_from_v1, checkpoint_from_v2, model_from_v1, model_from_v2
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import under
 
 MODEL = ArchiveFormat(
-    'model', 2, max_megabytes=16, cure='use a model.npz written by `d4l replay` or a robot', migrations=(model_from_v1,)
+    'model',
+    3,
+    max_megabytes=16,
+    cure='use a model.npz written by `d4l replay` or a robot',
+    migrations=(model_from_v1, model_from_v2),
 )
 CHECKPOINT = ArchiveFormat(
-    'checkpoint', 2, max_megabytes=512, cure='restore it from a copy if you have one', migrations=(checkpoint_from_v1,)
+    'checkpoint',
+    3,
+    max_megabytes=512,
+    cure='restore it from a copy if you have one',
+    migrations=(checkpoint_from_v1, checkpoint_from_v2),
 )
 MAX_NAME_BYTES = 255  # of a folder, on every Linux file system
 CLAIM_PATIENCE = 5.0  # s, in which a node that was just stopped finishes its last save

@@ -18,6 +18,7 @@ from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
+from d4l_ros.learning.support import confidence_in
 from d4l_ros.parameters import ModelParameters, Parameters, override
 from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
 from d4l_ros.values.arrays import checked, nested, under
@@ -62,7 +63,8 @@ class Model(Classifier):
 
     def _judge(self, statistics: Array, probability: Array) -> tuple[Array, Array]:
         predict = self.slip_by_statistics if self.weighs_statistics else None
-        probability, confidence = self.evidence.judge(statistics, probability, predict)
+        estimate = self.evidence.judge(statistics, probability, predict)
+        probability, confidence = estimate.probability, confidence_in(estimate, statistics)
         if self.knows_both_classes:
             confidence = np.maximum(confidence, self.heritage.confidence(statistics, probability, self.constants))
         return probability, confidence * (not self.guessing)

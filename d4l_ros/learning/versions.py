@@ -65,3 +65,11 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
 def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
     ages = {'memory.ages': np.zeros(np.size(arrays.get('memory.classes', ())))}
     return arrays | nested('model', model_from_v1(under('model', arrays))) | ages | nested('tentative', _NO_PATCHES)
+
+
+def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
+    return arrays
+
+
+def checkpoint_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
+    return arrays | nested('model', model_from_v2(under('model', arrays)))

@@ -56,7 +56,8 @@ class Placement:
 
     def predict(self, model: Model, image: Image, patches: Array) -> Prediction:
         """For the usable patches alone."""
-        columns = self.grid.centres, self.ground, *self.answers(model, patches)
+        probability, confidence = self.answers(model, patches)
+        columns = self.grid.centres, self.ground, probability, confidence, 1 - probability
         return Prediction(image, self.grid.patch_size, *(column[self.usable] for column in columns))
 
     def patch_showing(self, ground: Array) -> Array:

@@ -102,7 +102,7 @@ class Robot:
             self._review()
         self.learner.step()
 
-    def teach(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+    def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
         """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team."""
         statistics = self.learner.remember(patches, label, self.team.now, tentative=tentative)
         if not tentative:
@@ -255,7 +255,9 @@ class Robot:
                 self.map.add_contact(felt_ns, slip=contact.slip, shared=self.team.may_teach(contact))
             x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
             rates = contact.expected_yaw_rate, contact.measured_yaw_rate
-            label = Label(contact.stamp_ns, x, y, contact.slip, *rates, contact.cue)
+            label = Label(
+                contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm
+            )
             yield LabelledPatches(label, *self._look_back(contact, felt_ns))
         elif contact.rolling:
             self._look_back(contact, felt_ns)
@@ -276,7 +278,7 @@ class Robot:
             if detector.guessing:
                 self.map.doubt()
         if len(patches) and self.team.may_teach(contact):
-            self.teach(patches, int(contact.slip), tentative=contact.rolling)
+            self.teach(patches, int(contact.slip), traction=contact.traction, tentative=contact.rolling)
         return seen
 
     def _hear(self, block: Block) -> None:

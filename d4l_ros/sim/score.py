@@ -57,7 +57,7 @@ class Examiner:
         kind, grid = self.scenario.grounds.index(ground), self._grid
         image = max(self._survey, key=lambda view: np.count_nonzero(view.kinds == kind)).image
         probability, confidence = model.predict(grid.cut(image.pixels), grid.blend)
-        return Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence)
+        return Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence, 1 - probability)
 
     def accuracy(self, model: Model) -> float:
         """Balanced accuracy on all the grounds."""

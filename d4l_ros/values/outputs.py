@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -20,6 +21,7 @@ class Prediction:
     ground: Array  # (n, 2) x, y in the base frame
     probability: Array  # (n,)
     confidence: Array  # (n,) from 0 to 1; ground below KNOWN is unknown
+    traction: Array  # (n,) from 0 to 1: the share of the wheels' motion that the ground would take up
 
 
 KNOWN = 0.5
@@ -46,6 +48,8 @@ class Contact:
     slip: bool = False
     rolling: bool = False  # no label, but straight ahead without wheelspin, which proves nothing about ice
     teaches: bool = False  # the moments around it agree, so it is neither a bump nor a border
+    traction: float = math.nan  # from 0 to 1, of a label: the share of the wheels' motion that the ground took up
+    proves_firm: bool = False  # it is grip, in a turn that would have felt ice
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,8 @@ class Label:
     expected_yaw_rate: float  # NaN unless a turn was measured
     measured_yaw_rate: float
     cue: Cue = Cue.YAW
+    traction: float = math.nan  # as a contact's
+    proves_firm: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

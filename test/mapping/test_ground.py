@@ -87,7 +87,7 @@ def mapped(prediction, grid, pose, parameters):
 def test_the_map_holds_every_cell_that_a_patch_shows(yaw):
     grid, parameters, pose = PatchGrid(camera()), MapParameters(resolution=0.05, size=12.0), Pose(0.31, -0.17, yaw)
     ones = np.ones(len(grid.centres))
-    prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, ones, ones)
+    prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, ones, ones, ones)
     slip = mapped(prediction, grid, pose, parameters).slip
     centres = slip.origin + (np.indices(slip.cells.shape).reshape(2, -1).T[:, ::-1] + 0.5) * slip.resolution
     shown = grid.patch_showing(pose.to_local(centres)) >= 0
@@ -111,7 +111,9 @@ def painted():
     """Seen from (100, -50) facing +y: slippery on the left, firm on the right, and unfamiliar beyond 2.8 m."""
     grid = PatchGrid(camera())
     probability, confidence = np.where(grid.ground[:, 1] > 0, 0.99, 0.01), np.where(grid.ground[:, 0] > 2.8, 0.1, 0.9)
-    prediction = Prediction(image(), grid.patch_size, grid.centres, grid.ground, probability, confidence)
+    prediction = Prediction(
+        image(), grid.patch_size, grid.centres, grid.ground, probability, confidence, 1 - probability
+    )
     return mapped(prediction, grid, Pose(100, -50, np.pi / 2), MapParameters(speed_margin=0.6))
 
 

@@ -9,7 +9,9 @@ def four_patches(shade):
     """Grip, slip, even odds, and grip that is unknown, along the top of a plain image."""
     image = Image(0, 0, 'camera', np.full((48, 96, 3), shade, np.uint8))
     centres = np.array([(11.5 + 24 * index, 11.5) for index in range(4)])
-    return Prediction(image, 24.0, centres, np.zeros((4, 2)), np.array([0, 1, 0.5, 0]), np.array([1, 1, 1, 0.2]))
+    return Prediction(
+        image, 24.0, centres, np.zeros((4, 2)), np.array([0, 1, 0.5, 0]), np.array([1, 1, 1, 0.2]), np.ones(4)
+    )
 
 
 @pytest.mark.parametrize('shade', [0, 128, 255])

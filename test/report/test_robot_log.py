@@ -48,7 +48,7 @@ def test_the_best_and_worst_images_outlive_those_that_follow():
     given = {3: 0.99, 6: 0.05, 9: 0.02, 12: 0.9}  # the first two slip, the others grip
     for second in range(5 * MAX_WAITING):
         image = Image(second, second, 'camera', np.zeros((8, 8, 3), np.uint8))
-        gallery.see(Prediction(image, 24.0, none, none, none[:, 0], none[:, 0]), second)
+        gallery.see(Prediction(image, 24.0, none, none, *[none[:, 0]] * 3), second)
         seen = second - 2
         label = Label(second, 0, 0, seen in (3, 6) or seen % 7 == 0, 0, 0)
         gallery.add_label(LabelledPatches(label, np.empty(0), np.full(4, given.get(seen, 0.5)), np.full(4, seen)))

@@ -144,7 +144,12 @@ def test_without_depth_the_tilt_helps_on_hills_and_does_no_harm_on_a_floor():
 
 def sight(image, placement, probability):
     columns = placement.grid.centres, placement.ground, *np.full((2, len(placement.usable)), probability)
-    prediction = Prediction(image, placement.grid.patch_size, *(column[placement.usable] for column in columns))
+    prediction = Prediction(
+        image,
+        placement.grid.patch_size,
+        *(column[placement.usable] for column in columns),
+        placement.usable[placement.usable],
+    )
     return sighting(prediction, placement, Pose(), 0.1)
 
 

@@ -98,7 +98,7 @@ def test_changed_ground_stays_slippery_while_the_weights_have_learned_only_its_p
     statistics = statistics_of(patches(ASPHALT, robots.rng, 30))
     lagging = np.full(len(statistics), expit(logit(learned) - 2))
     evidence = robots.members['a'].model.evidence
-    probability, _ = evidence.judge(statistics, lagging, lambda prototypes: np.full(len(prototypes), learned))
+    probability, *_ = evidence.judge(statistics, lagging, lambda prototypes: np.full(len(prototypes), learned))
     assert probability.min() > 0.5
 
 

@@ -36,7 +36,7 @@ class _Tap(Robot):
         super().__init__(name, parameters)
         self.given: list[Timed] = []
 
-    def teach(self, patches: Array, label: int, *, tentative: bool = False) -> None:
+    def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
         self.given.append(Timed(0, patches, label, tentative))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +14,7 @@ from d4l_ros.learning.evidence import ledger
 from d4l_ros.learning.evidence.doubt import Doubts
 from d4l_ros.learning.evidence.ledger import Entry
 from d4l_ros.learning.evidence.prototypes import Prototypes
-from d4l_ros.learning.likeness import distances, familiarity, plain_distances
+from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.values import Array
 
 MAX_CONSULTED = 128  # prototypes of each class, which bounds an image's cost in any team
@@ -34,7 +35,15 @@ MISSED = (0.3, 0.5)
 TOLD_APART = (0.6, 0.8)  # where that ground has also been gripped on
 # A slip stops insisting once its look has been gripped on for this long afterwards, by its author or by anyone.
 FORGIVEN_BY_AUTHOR, FORGIVEN_BY_TEAM = 300.0, 1800.0  # s
-ONE_CLASS_CAUTION = 1.3  # stretches distances while nothing shows where firm ground ends
+
+
+class Estimate(NamedTuple):
+    """What the evidence says of n patches. How near to a prototype is near enough is left to `Support`."""
+
+    probability: Array  # (n,) of slip, as corrected
+    objection: Array  # (n,) from 0 to 1: how far slips forbid calling each firm
+    firm: Prototypes  # those that make ground like them known as firm
+    slippery: Prototypes  # and as slippery
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +99,11 @@ class Evidence:
         """The log odds to add for each patch."""
         return spread(statistics * WHOLE_GROUND, self.consulted.statistics * WHOLE_GROUND, logit_offsets, REACH / 2)
 
-    def judge(
-        self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None
-    ) -> tuple[Array, Array]:
-        """The patches' probability of slip as corrected, and the confidence in it.
-
-        `predict` gives the weights' probability for any statistics; a model that reads pixels has none.
-        """
+    def judge(self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None) -> Estimate:
+        """`predict` gives the weights' probability for any statistics; a model that reads pixels has none."""
         own = self.consulted
         if not len(own):
-            return probability, np.zeros(len(statistics))
+            return Estimate(probability, np.zeros(len(statistics)), own, own)
         if predict is None:
             theirs, objections = own.slippery.astype(float), self._contested
         else:
@@ -108,15 +112,10 @@ class Evidence:
             theirs = _lifted(theirs, self.lift(own.statistics, logit_offsets))
             missed = self.unexpired_slips * self.credit * np.interp(theirs, MISSED, (1, 0))
             objections = np.maximum(missed, self._contested * np.interp(theirs, TOLD_APART, (1, 0)))
-        firm, agreed = probability <= 0.5, (theirs > 0.5) == own.slippery
-        stretch = 1 if own.slippery.any() else ONE_CLASS_CAUTION
-        confidence = np.zeros(len(statistics))
-        for rows, slip in ((firm, False), (~firm, True)):
-            apart = distances(statistics[rows], own.statistics[agreed & (own.slippery == slip)], firm=not slip)
-            confidence[rows] = familiarity(stretch * apart.min(axis=1, initial=99))
-        confidence[firm] *= 1 - spread(statistics[firm], own.statistics, objections, REACH)
-        confidence[firm] *= 1 - spread(statistics[firm], self._heeded.statistics, self._heeded.support, REACH)
-        return probability, confidence
+        agreed = (theirs > 0.5) == own.slippery
+        unopposed = 1 - spread(statistics, own.statistics, objections, REACH)
+        unopposed *= 1 - spread(statistics, self._heeded.statistics, self._heeded.support, REACH)
+        return Estimate(probability, 1 - unopposed, own[agreed & ~own.slippery], own[agreed & own.slippery])
 
     def to_arrays(self) -> dict[str, Array]:
         doubts = {name: np.array(sorted(names), str) for name, names in vars(self.doubts).items()}
