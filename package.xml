@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>d4l_ros</name>
-  <version>0.1.0</version>
+  <version>0.3.0</version>
   <description>A team of skid-steer robots learns which ground is slippery, and shares it over a slow radio.</description>
   <maintainer email="maintainers@example.invalid">d4l_ros maintainers</maintainer>
   <license>Apache-2.0</license>

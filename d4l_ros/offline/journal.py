@@ -23,6 +23,8 @@ LABEL_COLUMNS = (
     'patches',
     'probability',
     'cue',
+    'traction',
+    'proves_firm',
 )
 
 
@@ -48,6 +50,7 @@ class Journal:
                 [
                     *_cells((label.stamp_ns, label.x, label.y, int(label.slip), *rates, n_patches, probability)),
                     label.cue.value,
+                    *_cells((label.traction, int(label.proves_firm))),
                 ]
             )
 

@@ -199,3 +199,15 @@ def test_a_table_takes_a_few_times_its_size_in_memory(read):
 def test_doubt_is_named(read, text, options, words):
     with pytest.raises(InputError, match=words):
         read(text, **options)
+
+
+@pytest.mark.parametrize(('start', 'rate'), [(1_750_000_000.12, 50), (1_750_000_000.12, 0.7), (3.0, 20), (0.0, 1)])
+@pytest.mark.parametrize('heading', ['', 'header.stamp.sec,header.stamp.nanosec,frame,ticks,x\n', 'secs,nsecs,f,n,x\n'])
+def test_the_halves_of_a_ros_stamp_are_not_data(read, start, rate, heading):
+    stamps = [divmod(round((start + row / rate) * 1e9), 10**9) for row in range(60)]
+    rows = [f'{sec},{nanosec},imu_link,{row * 7 % 5},0.5\n' for row, (sec, nanosec) in enumerate(stamps)]
+    assert read(heading + ''.join(rows)).values[:3].tolist() == [[0, 0.5], [2, 0.5], [4, 0.5]]
+
+
+def test_a_count_beside_large_measurements_is_no_stamp(read):
+    assert read(''.join(f'{row},{40_000_000 + row * 7 % 5}\n' for row in range(60))).values[1, -1] == 40_000_002

@@ -23,6 +23,7 @@ SURPRISE = 5.0  # times a column's usual, RMS error; Gaussian noise passes it on
 WILD = 20.0  # a greater surprise counts as only this towards what is usual, or it would hide those that follow
 SETTLING = 10  # errors that show what is usual
 MEMORY = 200  # rows, which give the usual error to within 5 %
+PAUSE = 1.75  # times the usual rows between a column's values: one was missed, and this is no jitter
 MAX_PLOTTED = 4  # columns
 MAX_DRAWN = 20_000  # rows beside the anomalies: over ten to a pixel, while a million take 200 MB
 
@@ -36,7 +37,9 @@ def track(table: Table, results: Results) -> None:
     loss = np.nansum(surprise**2, axis=1) / np.where(scored, scored, np.nan)
     anomalous = np.abs(surprise) > SURPRISE
     anomalous &= np.cumsum(np.isfinite(surprise), axis=0) > SETTLING
-    anomalous[1:] &= ~anomalous[:-1]  # the rows after a jump are the same event
+    for flags, surprises in zip(anomalous.T, surprise.T, strict=True):
+        rows = np.flatnonzero(np.isfinite(surprises))
+        flags[rows[1:]] &= ~flags[rows[:-1]]  # the values after a jump are the same event
 
     losses = results.table('losses.csv', ('row', 'label', 'loss'))
     for row in map(int, np.flatnonzero(scored)):
@@ -62,32 +65,48 @@ def track(table: Table, results: Results) -> None:
 
 
 def predictions(values: Array) -> Iterator[tuple[Array, Array]]:
-    """For each row of (n, k) values, yield its prediction from the rows above, and the errors in usual errors."""
+    """For each row of (n, k) values, yield its prediction from the rows above, and the errors in usual errors.
+
+    A column's dynamics move on only in the rows where it has a value. A trend that ran on uncorrected through the empty
+    rows would make an expert expansive; this way each is the same contractive filter whatever is missing.
+    """
     present = np.isfinite(values)
     first_rows = present.argmax(axis=0)
     first = np.nan_to_num(values[first_rows, np.arange(values.shape[1])])
-    # θ is this row and the one before it.
+    # θ is a column's coming value and the one before it.
     experts = [DynamicMirrorDescent([first, first], step, partial(_carry_on, trend)) for step, trend in EXPERTS]
     tracker = DynamicFixedShare(experts, rate=0.3, share=0.005)
-    usual, counts = np.zeros(len(first)), np.zeros(len(first))
+    usual, counts, usual_gap = np.zeros((3, len(first)))
+    last_rows = first_rows
     for index, row in enumerate(values):
-        predicted = np.where(index > first_rows, tracker.predict()[0], np.nan)
+        coming, before = tracker.predict(last_rows == index - 1)
+        predicted = np.where(index > first_rows, coming, np.nan)
         errors = row - predicted
         scored = np.isfinite(errors)
         sizes = np.where(scored, np.abs(errors), 0)
+        gap, last_rows = index - last_rows, np.where(scored, index, last_rows)
+        resumed = scored & (counts > 0) & (gap > PAUSE * usual_gap)
+        steady = scored & ~resumed
         counts = np.minimum(counts + scored, MEMORY)
         # A column's first change is measured against itself, spread over the rows so far.
         unit = np.where(usual > 0, usual, sizes / np.sqrt(np.maximum(counts, 1)))
         unit = np.maximum(unit, 1e-12 * np.nan_to_num(np.abs(row)) + 1e-150)  # rounding is no surprise
-        tracker.update(partial(_loss, row, scored, unit) if scored.any() else None)
+        tracker.update(partial(_loss, row, steady, unit) if steady.any() else None)
+        if resumed.any():
+            # It may have drifted or kept to its trend meanwhile. The experts start again from its new level.
+            periods = np.where(resumed, gap / np.maximum(usual_gap, 1), 1)
+            unit = unit * np.sqrt(periods) + (periods - 1) * np.abs(coming - before)
+            for expert in experts:
+                expert.estimate = expert.estimate + np.where(resumed, row - expert.estimate[0], 0)
         tamed = np.where(counts > SETTLING, np.minimum(sizes, WILD * unit), sizes)
-        usual = np.sqrt(usual**2 + scored * (tamed**2 - usual**2) / np.maximum(counts, 1))
+        usual = np.sqrt(usual**2 + steady * (tamed**2 - usual**2) / np.maximum(counts, 1))
+        usual_gap = usual_gap + scored * (gap - usual_gap) / np.maximum(counts, 1)
         yield predicted, errors / unit
 
 
-def _carry_on(trend: float, theta: Array) -> Array:
+def _carry_on(trend: float, theta: Array, moved: Array) -> Array:
     now, before = theta
-    return np.array([now + trend * (now - before), now])
+    return np.where(moved, [now + trend * (now - before), now], theta)
 
 
 def _loss(row: Array, scored: Array, unit: Array, theta: Array) -> tuple[float, Array]:

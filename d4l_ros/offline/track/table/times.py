@@ -14,7 +14,8 @@ from dateutil import parser
 from d4l_ros.errors import InputError
 from d4l_ros.offline.track.table.body import Body, some
 from d4l_ros.offline.track.table.cells import Kind, number
-from d4l_ros.values import Array
+from d4l_ros.offline.track.table.stamps import find_stamps
+from d4l_ros.values import SECOND, Array
 
 ORDERS = OLDEST_FIRST, NEWEST_FIRST = 'oldest-first', 'newest-first'
 
@@ -22,7 +23,7 @@ _UNIT = r'( ?[(\[].*|_[mun]?s)?'
 TIME = re.compile(rf'(time|timestamp|stamp|date|datetime){_UNIT}', re.IGNORECASE)
 # These may as well be measurements, such as "response time" or T, unless they count up or down.
 _PERHAPS_TIME = re.compile(r'(.*[\W_])?(time|timestamp|stamp|date|datetime)([\W_].*)?', re.IGNORECASE)
-_PERHAPS_INDEX = re.compile(rf'(t|(?i:index|row|sample|frame)){_UNIT}')
+_PERHAPS_INDEX = re.compile(rf'(t|(?i:index|row|sample|frame|(.*[\W_])?seq)){_UNIT}')
 _PERHAPS_INDEX_IF_FIRST = re.compile(f'T?{_UNIT}')
 _PERHAPS_TEMPERATURE = re.compile(r'T( ?[(\[](?![mun]?s|min|h).*)?')
 _MAX_CODED = 3  # columns with digits in their text that are tried as times, which is slow: a name, a date and a clock
@@ -48,13 +49,19 @@ def find_times(body: Body) -> Times:
     likely = [*surer, *coded, *named(_PERHAPS_INDEX)]
     if body.heading and _PERHAPS_INDEX_IF_FIRST.fullmatch(names[0]):
         likely.append(0)
-    columns: dict[int, list[str]] = {index: [] for index in likely if body.filled[index]}
+    stamps = [pair for pair in find_stamps(body) if body.numeric[list(pair)].all()]
+    halves = [index for pair in stamps for index in pair]
+    columns: dict[int, list[str]] = {index: [] for index in (*likely, *halves) if body.filled[index]}
     for row in body.rows() if columns else ():
         for index, cells in columns.items():
             cells.append(row.cells[index])
 
+    joined = {pair: _as_numbers(columns[pair[0]])[0] + _as_numbers(columns[pair[1]])[0] / SECOND for pair in stamps}
     times = {}
     for index, cells in columns.items():
+        if index in halves:
+            times[index] = [joined[stamps[halves.index(index) // 2]]]
+            continue
         ways = _as_numbers(cells) if body.numeric[index] else _as_dates(cells)
         counts = any(_mostly(*sorted(_steps(way), reverse=True)) for way in ways)
         if not body.numeric[index]:
