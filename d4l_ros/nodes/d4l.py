@@ -18,6 +18,7 @@ from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.outputs import DebugOutputs, GridOutputs, OverlayOutputs
 from d4l_ros.nodes.persistence import Persistence
 from d4l_ros.radio.pauses import Pauses
+from d4l_ros.robot.account import Account, Stage
 from d4l_ros.robot.robot import Robot
 from d4l_ros.robot.warm_up import compile_kernels
 from d4l_ros.values import (
@@ -124,6 +125,7 @@ class D4lNode(RobotNode):
         return [
             StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
             StatusRow('learning', status_line(status), [*cautions, *self._core.findings()]),
+            _driving_report(self._core.account),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),
         ]
@@ -141,6 +143,11 @@ def status_line(status: LearnerStatus) -> str:
         parts.append(f'hearing {heard} of {len(status.neighbours)} neighbours')
     parts += [f'{name} paused' for name, agreement in status.neighbours.items() if agreement.paused]
     return ', '.join([*parts, 'paused'] if status.paused else parts) + '.'
+
+
+def _driving_report(account: Account) -> StatusRow:
+    metres = {f'{stage.name.lower()}_m': f'{account.reached(stage).metres:.1f}' for stage in Stage}
+    return StatusRow('driving', account.sentence(), values=metres)
 
 
 def _neighbour_report(name: str, agreement: Agreement) -> StatusRow:

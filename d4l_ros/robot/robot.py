@@ -14,11 +14,13 @@ from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.mapping.export import Export
 from d4l_ros.parameters import Parameters
+from d4l_ros.robot.account import Account
 from d4l_ros.robot.camera import View
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.learner import SlipLearner
 from d4l_ros.robot.team import Team
 from d4l_ros.robot.terrain_map import TerrainMap
+from d4l_ros.robot.whereabouts import Whereabouts
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import (
     KNOWN,
@@ -54,6 +56,7 @@ class Robot:
         self.frontend = Frontend(parameters)
         self.learner, self.team = self._blank_parts()
         self.map = TerrainMap(parameters, self.frontend.motion, self.frontend.rig)
+        self.account = Account(self.frontend)
         self._motion = self.frontend.motion
         self._images = self._blind_labels = 0
         self._distrusted = False
@@ -130,6 +133,13 @@ class Robot:
     def distrusts(self) -> list[str]:
         """The teammates whose teaching is left out."""
         return sorted(self.team.distrusted - {self.name})
+
+    def whereabouts(self) -> Whereabouts | None:
+        """None until a gyro or an odometry has been heard."""
+        if not (now := self._motion.history.latest):
+            return None
+        frames, pose = (self._motion.frame, self.frontend.rig.base_frame), self._motion.odometry_at(now.stamp_ns)
+        return Whereabouts(now.stamp_ns, *frames, pose, self.map.frame, self.map.odometry_on_site())
 
     def maps(self) -> Maps | None:
         """None until the odometry has placed an image or a label."""
@@ -226,7 +236,9 @@ class Robot:
     def _process(self, views: list[View], contacts: list[Contact]) -> list[Output]:
         outputs: list[Output] = [self._see(view) for view in views]
         for contact in contacts:
-            outputs += contact, *self._feel(contact)
+            labelled = list(self._feel(contact))
+            self.account.add(contact, *labelled, withheld=not self.team.may_teach(contact))
+            outputs += contact, *labelled
         self.team.report(self.map.take_placed())
         return outputs
 
@@ -258,15 +270,16 @@ class Robot:
             label = Label(
                 contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm
             )
-            yield LabelledPatches(label, *self._look_back(contact, felt_ns))
+            seen, taught = self._look_back(contact, felt_ns)
+            yield LabelledPatches(label, *seen, taught)
         elif contact.rolling:
             self._look_back(contact, felt_ns)
 
-    def _look_back(self, contact: Contact, felt_ns: int) -> Seen:
-        """Find the patches that showed the ground under the robot then, score them, and learn from them."""
+    def _look_back(self, contact: Contact, felt_ns: int) -> tuple[Seen, bool]:
+        """Find the patches that showed the ground under the robot then, score them, and learn if they are fit."""
         pose = self._motion.pose_at(felt_ns)
         if not pose or not contact.teaches:
-            return NOTHING
+            return NOTHING, False
         patches, probability, _ = seen = self._hindsight.take(pose, contact.stamp_ns)
         if not contact.rolling:
             self._blind_labels = 0 if len(patches) else self._blind_labels + 1
@@ -277,9 +290,9 @@ class Robot:
             detector.add(patches, probability, model, slip=contact.slip)
             if detector.guessing:
                 self.map.doubt()
-        if len(patches) and self.team.may_teach(contact):
+        if taught := len(patches) > 0 and self.team.may_teach(contact):
             self.teach(patches, int(contact.slip), traction=contact.traction, tentative=contact.rolling)
-        return seen
+        return seen, taught
 
     def _hear(self, block: Block) -> None:
         if self.team.receive(block):

@@ -75,6 +75,7 @@ class LabelledPatches:
     patches: Array  # (n, 24, 24, 3) uint8 RGB
     probability: Array  # (n,) of slip, as predicted when each patch was seen
     seen_ns: Array  # (n,) the stamp of each patch's image
+    taught: bool = True  # the model learned from some of them
 
 
 @dataclass(frozen=True, slots=True, eq=False)
