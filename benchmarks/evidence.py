@@ -53,7 +53,7 @@ class Site:
         def label() -> LabelledDrive:
             bag = open_recordings([self._folder / robot], lambda _: Parameters())[0]
             altered = Altered(robot, bag.start_ns, bag.end_ns, lambda: FAULTS.get(fault, iter)(bag.readings()))
-            return LabelledDrive.of(altered, Parameters())
+            return LabelledDrive.of(altered, override(Parameters(), {'labels.ice_possible': False}))
 
         return self._cached(f'{robot} {fault}'.strip(), label)
 

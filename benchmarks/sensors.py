@@ -74,7 +74,8 @@ def main() -> None:
     data = parser.parse_args().data
     print('d4l simulate --physics:', simulated('--physics'), flush=True)
     print('physics-recording:', worst_score(data / 'physics-recording', {}), flush=True)
-    print('team-recording without an IMU:', worst_score(data / 'team-recording', {'topics.imu': 'none'}), flush=True)
+    numb = {'topics.imu': 'none', 'labels.ice_possible': False}
+    print('team-recording without an IMU:', worst_score(data / 'team-recording', numb), flush=True)
     for seed in (1, 2, 3):
         options = *NO_TURN.split(), '--seed', str(seed), '--textures', str(data / 'ground-textures-cc0')
         print(f'no turn, seed {seed}:', simulated(*options), flush=True)

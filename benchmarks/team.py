@@ -44,7 +44,7 @@ def play(
     **options: Any,
 ) -> list[Model]:
     """The models at the end, or once `each_second` returns true."""
-    parameters = override(Parameters(), settings or {})
+    parameters = override(Parameters(), {'labels.ice_possible': False, **(settings or {})})  # it has no currents
     replay = Replay(recordings, lambda name: parameters, seed=seed, **options)
     for elapsed_ns in replay.run():
         if elapsed_ns % SECOND == 0 and each_second(replay, elapsed_ns // SECOND):

@@ -68,7 +68,7 @@
       enabled: true
       # A larger yaw-rate error is slip. (0.005 to 5, rad/s)
       gamma: 0.12
-      # Gentler turns show neither yaw error nor effort. (0.01 to 5, rad/s)
+      # Gentler turns show no yaw error; the effort needs half of it. (0.01 to 5, rad/s)
       min_yaw_rate: 0.15
       # The busier side's effort in a steady turn on firm ground, as `d4l check` measures it. With 0, an A200 is
       # taken to draw 9.3 A and other robots feel no ice. (0 to 1000000, A, or as the joints report)
@@ -77,6 +77,8 @@
       min_effort: 0.56
       # Losing a larger share of the wheels' speed is slip. (0.05 to 1)
       max_wheelspin: 0.3
+      # With false, for a site without ice, any turn without slip proves firm ground.
+      ice_possible: true
       # Measure the robot's motion in its images.
       use_camera: true
       # Label the earlier images that showed the spot, or the current image as the slides do. (hindsight, instant)

@@ -57,7 +57,7 @@ class DrivingHealth:
                 self._uncommanded += PERIOD
                 self._longest_uncommanded = max(self._longest_uncommanded, self._uncommanded)
 
-    def note_cues(self, cues: Cues) -> None:
+    def note(self, cues: Cues, contact: Contact) -> None:
         turn, ground = cues.turn, cues.ground
         self._since_turn += _WINDOW_PERIOD
         if turn or cues.effort or (ground and ground.slip):
@@ -71,8 +71,6 @@ class DrivingHealth:
         if cues.odometry and cues.odometry.turn and self._motion.wheels_origin is None:
             expected, measured, *_ = cues.odometry.turn
             self._echoes.append(abs(measured - expected / self._drive.turning_gain) < ECHO)
-
-    def note_contact(self, contact: Contact) -> None:
         if contact.cue:
             self._slips.append(contact.slip)
 

@@ -13,7 +13,7 @@ from d4l_ros.health.effort import EffortHealth
 from d4l_ros.health.gyro import TURNING, GyroHealth
 from d4l_ros.health.pose import PoseHealth
 from d4l_ros.health.streams import Incident, Stream
-from d4l_ros.labelling.labeller import HOLD_NS, Labeller
+from d4l_ros.labelling.labeller import HOLD_NS, Cues, Labeller
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.clocks import MAX_QUEUE
 from d4l_ros.sensing.history import GroundMotion, Sample
@@ -23,6 +23,7 @@ from d4l_ros.values import (
     SECOND,
     Calibration,
     Command,
+    Contact,
     Effort,
     Finding,
     Image,
@@ -111,10 +112,17 @@ class Health:
         if self._elapsed_ns - self._reviewed_ns >= REVIEW_NS:
             self._review()
 
-    def distrusted(self) -> set[Sensor]:
+    def note(self, cues: Cues, contact: Contact) -> None:
+        """Take what the labeller made of a window."""
+        self.driving.note(cues, contact)
+        self._effort.note(cues, contact, self._elapsed_ns)
+
+    def distrusted(self, cues: Cues | None = None) -> set[Sensor]:
         """The sensors that may not judge the moment whose hold ends now: those faulty since, and those untried."""
         since_ns = self._elapsed_ns - HOLD_NS - SECOND
-        untried = {Sensor.GYRO: not self.gyro.vetted, Sensor.GROUND_ODOMETRY: self.driving.odometry_echoes}
+        # Gentle turns do not try a gyro, but in them it can only agree with the wheels, which a faulty one does not.
+        gentle = cues and cues.gyro and cues.gyro.gentle
+        untried = {Sensor.GYRO: not (self.gyro.vetted or gentle), Sensor.GROUND_ODOMETRY: self.driving.odometry_echoes}
         return {sensor for sensor in Sensor if untried.get(sensor) or self._faulty_ns.get(sensor, -math.inf) > since_ns}
 
     def findings(self, now_ns: int | None = None) -> list[Finding]:
@@ -123,6 +131,7 @@ class Health:
         waited_ns = 0 if now_ns is None or self._received_ns is None else max(0, now_ns - self._received_ns)
         elapsed_ns = self._elapsed_ns + waited_ns
         since_ns = -math.inf if ever else elapsed_ns - RECENT_NS
+        labels, firm = self._labeller.parameters, self._labeller.firm_effort
         found = [
             *self._silences(elapsed_ns, since_ns),
             *self._camera_faults(since_ns),
@@ -130,7 +139,7 @@ class Health:
             *self._spike_faults(since_ns),
             *self._pose.findings(since_ns),
             *self.gyro.findings(),
-            *(self._effort.findings(self._labeller.firm_effort) if self._parameters.labels.enabled else ()),
+            *(self._effort.findings(firm, since_ns, ice_possible=labels.ice_possible) if labels.enabled else ()),
             *(self._faults.values() if ever else ()),
         ]
         found = _with_contradiction(found, self.contradictions.summary() if ever else self.contradictions.finding)

@@ -7,9 +7,11 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from d4l_ros.labelling.effort import TurningEffort, by_effort, firm_effort
+from d4l_ros.labelling.effort import TurningEffort, by_effort, firm_effort, least_grip
+from d4l_ros.labelling.plausibility import Plausibility
+from d4l_ros.labelling.roughness import Roughness
 from d4l_ros.labelling.wheelspin import Wheelspin, by_ground_motion
-from d4l_ros.labelling.yaw import Turn, by_gyro
+from d4l_ros.labelling.yaw import Turn, gyro_rate, judge_gentle_turn, judge_turn
 from d4l_ros.parameters import LabelParameters
 from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.sensing.motion import Motion
@@ -35,6 +37,7 @@ class Cues:
     effort: TurningEffort | None
     camera: Wheelspin | None
     odometry: Wheelspin | None
+    rough: bool = False  # the gyro shook as it does not on ice; measured only where no effort can tell
 
     @property
     def ground(self) -> Wheelspin | None:
@@ -53,6 +56,8 @@ class Labeller:
         self._motion = motion
         self._history = motion.history
         self._end_ns: int | None = None  # of the next window
+        self._roughness = Roughness()
+        self.plausibility = Plausibility()
 
     @property
     def firm_effort(self) -> float:
@@ -73,7 +78,7 @@ class Labeller:
         silenced = {cue: None for sensor, cue in _CUE_OF.items() if sensor in faulty or Sensor.WHEELS in faulty}
         cues = dataclasses.replace(cues, **silenced)  # type: ignore[arg-type]
         turn, effort, ground = cues.turn, cues.effort, cues.ground
-        turn_cue = Cue.YAW if cues.gyro else Cue.WHEELSPIN
+        turn_cue, traction = Cue.YAW if cues.gyro else Cue.WHEELSPIN, self._traction(cues)
         contact = Contact(
             cues.stamp_ns,
             *(turn[:2] if turn else (math.nan, math.nan)),
@@ -82,17 +87,30 @@ class Labeller:
         )
         for cue, said in ((turn_cue, turn), (Cue.EFFORT, effort), (Cue.WHEELSPIN, ground)):
             if said and said.slip:
-                return dataclasses.replace(contact, cue=cue, slip=True)
-        if turn and self._proves_grip(turn, effort):
-            return dataclasses.replace(contact, cue=turn_cue)
+                return dataclasses.replace(contact, cue=cue, slip=True, traction=traction)
+        if turn and self._kept_up(turn):
+            # Ice turns a robot as well as asphalt does. Effort tells them apart, but never alone, as mud takes plenty.
+            felt = effort is not None and effort.slip is False
+            proves_firm = felt or not self.parameters.ice_possible or (cues.rough and cues.gyro is not None)
+            if proves_firm or not self.firm_effort:
+                return dataclasses.replace(contact, cue=turn_cue, traction=traction, proves_firm=proves_firm)
         return dataclasses.replace(contact, rolling=cues.straight and ground is not None and ground.slip is False)
 
-    def _proves_grip(self, turn: Turn, effort: TurningEffort | None) -> bool:
-        """Effort alone does not, since mud takes plenty."""
-        if turn.off_command and self._motion.wheels_origin is Origin.UNSTATED:
-            return False  # a saturated motor, or an odometry that feels the mud too?
-        # Ice turns a robot as well as asphalt does, so a robot that can feel the difference must have felt it.
-        return turn.slip is False and (not self.firm_effort or (effort is not None and effort.slip is False))
+    def _kept_up(self, turn: Turn) -> bool:
+        # Off its command, the odometry may be that of a saturated motor, or one that feels the mud too.
+        return turn.slip is False and not (turn.off_command and self._motion.wheels_origin is Origin.UNSTATED)
+
+    def _traction(self, cues: Cues) -> float:
+        """The least share that any cue found: of the turn, of the firm effort, and of the speed."""
+        turn, effort, ground = cues.turn, cues.effort, cues.ground
+        shares = [1.0]
+        if turn and turn.slip is not None:
+            shares.append(turn.traction)
+        if effort and effort.tight and effort.slip is not None and self.firm_effort:
+            shares.append(effort.effort / self.firm_effort)
+        if ground and not math.isnan(ground.lost):
+            shares.append(1 - ground.lost)
+        return max(min(shares), 0.0)
 
     def _windows(self, hold_ns: int) -> list[Cues]:
         latest, found = self._history.latest, []
@@ -107,13 +125,24 @@ class Labeller:
 
     def _cues(self, start_ns: int, end_ns: int) -> Cues:
         history, parameters, middle_ns = self._history, self.parameters, (start_ns + end_ns) // 2
-        samples = history.between(start_ns, end_ns)
+        samples, firm = history.between(start_ns, end_ns), self.firm_effort
+        self.plausibility.follow(history, firm, least_grip(firm, parameters), a200=self._motion.has_a200_effort)
+        effort = by_effort(history, middle_ns, firm, parameters, self.plausibility)
+        gyro, numb = None, not firm or bool(effort and effort.doubt)
+        if self._motion.has_gyro:
+            self._roughness.follow(samples)
+            rate = gyro_rate(history, start_ns, end_ns)
+            gyro = judge_turn(history, start_ns, end_ns, rate, parameters)
+            gentle = all(abs(sample.driven[1]) < 1.5 * parameters.min_yaw_rate for sample in samples)
+            if not gyro and gentle and effort and effort.tight and effort.slip is False:
+                gyro = judge_gentle_turn(history, start_ns, end_ns, rate)
         return Cues(
             middle_ns,
             turning=all(max(sample.low, -sample.high) >= parameters.min_yaw_rate for sample in samples),
             straight=all(max(-sample.low, sample.high) < parameters.min_yaw_rate for sample in samples),
-            gyro=by_gyro(history, start_ns, end_ns, parameters) if self._motion.has_gyro else None,
-            effort=by_effort(history, middle_ns, self.firm_effort, parameters),
+            gyro=gyro,
+            effort=effort,
             camera=by_ground_motion(history, history.by_camera, start_ns, end_ns, parameters),
             odometry=by_ground_motion(history, history.by_odometry, start_ns, end_ns, parameters),
+            rough=gyro is not None and numb and self._roughness.is_rough(history, middle_ns),
         )

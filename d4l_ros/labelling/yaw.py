@@ -24,6 +24,12 @@ class Turn(NamedTuple):
     measured: float
     slip: bool | None  # None if it says neither
     off_command: bool  # the wheels and the body agree, but on another turn than the commanded one
+    gentle: bool = False
+
+    @property
+    def traction(self) -> float:
+        """Turning too far is as much a loss as turning too little."""
+        return 1 - abs(self.measured / self.expected - 1)
 
 
 class _Range(NamedTuple):
@@ -39,12 +45,22 @@ class _Range(NamedTuple):
         return max(self.low - rate, rate - self.high, 0.0)
 
 
-def by_gyro(history: History, start_ns: int, end_ns: int, parameters: LabelParameters) -> Turn | None:
+def gyro_rate(history: History, start_ns: int, end_ns: int) -> float:
+    """The mean, or NaN if there is a gap or a spike."""
     rates = [sample.measured for sample in history.between(start_ns, end_ns)]
     middle = median(rates)
-    if not all(abs(rate - middle) < SPIKE for rate in rates):  # also true of NaN
-        return None
-    return judge_turn(history, start_ns, end_ns, mean(rates), parameters)
+    return mean(rates) if all(abs(rate - middle) < SPIKE for rate in rates) else math.nan
+
+
+def judge_gentle_turn(history: History, start_ns: int, end_ns: int, measured: float) -> Turn | None:
+    """Too gentle a turn for γ to show slip. It can still show that the body kept up with the wheels, unlike in mud."""
+    samples = history.between(start_ns, end_ns)
+    modelled = mean([sample.expected for sample in samples])
+    # The body may trail the wheels, so it must keep up with the sharpest turn that they made lately.
+    expected = max(_by_wheels(history, start_ns, end_ns, len(samples)) or [modelled], key=abs)
+    off_command = measured * modelled < (1 - MAX_GRIP_ERROR) * modelled**2
+    kept_up = abs(measured - expected) < MAX_GRIP_ERROR * abs(expected)
+    return Turn(expected, measured, False, off_command, gentle=True) if kept_up else None
 
 
 def judge_turn(
@@ -52,7 +68,7 @@ def judge_turn(
 ) -> Turn | None:
     """Set a stretch's mean yaw rate against its wheels. None unless firm and slippery ground would feel different."""
     samples = history.between(start_ns, end_ns)
-    if not samples or any(sample.stopped for sample in samples):
+    if not samples or math.isnan(measured) or any(sample.stopped for sample in samples):
         return None
     commanded = _Range(mean([sample.low for sample in samples]), mean([sample.high for sample in samples]))
     firm = _by_wheels(history, start_ns, end_ns, len(samples)) or commanded

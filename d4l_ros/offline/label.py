@@ -24,7 +24,18 @@ from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.values import SECOND, Contact, Cue, merge_findings
 
-COLUMNS = ('stamp_ns', 'slip', 'cue', 'robot', 'expected_yaw_rate', 'measured_yaw_rate', 'effort', 'wheelspin')
+COLUMNS = (
+    'stamp_ns',
+    'slip',
+    'cue',
+    'robot',
+    'expected_yaw_rate',
+    'measured_yaw_rate',
+    'effort',
+    'wheelspin',
+    'traction',
+    'proves_firm',
+)
 MAX_ROBOTS = 20  # each takes 600 rows of the picture
 
 _OF_NO_ACCOUNT = ('no_image', 'no_odometry')  # labels can do without either
@@ -63,9 +74,11 @@ def write_labels(
                 shown.append((clock.follow(one.stamp_ns) / SECOND, one))
                 if one.cue:
                     counts[one.cue, one.slip] += 1
-                    values = one.expected_yaw_rate, one.measured_yaw_rate, one.effort, one.wheelspin
+                    values = one.expected_yaw_rate, one.measured_yaw_rate, one.effort, one.wheelspin, one.traction
                     cells = ('' if math.isnan(value) else f'{value:.4f}' for value in values)
-                    rows.writerow((one.stamp_ns, int(one.slip), one.cue.value, recording.name, *cells))
+                    rows.writerow(
+                        (one.stamp_ns, int(one.slip), one.cue.value, recording.name, *cells, int(one.proves_firm))
+                    )
             findings = merge_findings([*recording.choice.findings, *frontend.health.findings()])
             warnings = [finding.sentence for finding in findings if finding.name not in _OF_NO_ACCOUNT]
             thresholds = Thresholds.of(parameters.labels, frontend.labeller.firm_effort)

@@ -12,7 +12,7 @@ class LabelParameters:
     enabled: bool = parameter(True, 'With false the robot labels nothing, and learns only from its team.')
     gamma: float = parameter(0.12, 'A larger yaw-rate error is slip.', unit='rad/s', limits=(0.005, 5), live=True)
     min_yaw_rate: float = parameter(
-        0.15, 'Gentler turns show neither yaw error nor effort.', unit='rad/s', limits=(0.01, 5), live=True
+        0.15, 'Gentler turns show no yaw error; the effort needs half of it.', unit='rad/s', limits=(0.01, 5), live=True
     )
     firm_effort: float = parameter(
         0.0,
@@ -27,6 +27,11 @@ class LabelParameters:
     )
     max_wheelspin: float = parameter(
         0.3, "Losing a larger share of the wheels' speed is slip.", limits=(0.05, 1), live=True
+    )
+    ice_possible: bool = parameter(
+        True,
+        'With false, for a site without ice, any turn without slip proves firm ground.',
+        live=True,
     )
     use_camera: bool = parameter(True, "Measure the robot's motion in its images.")
     rule: str = parameter(

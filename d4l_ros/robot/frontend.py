@@ -75,8 +75,7 @@ class Frontend:
     def _judge(self, windows: list[Cues]) -> list[Contact]:
         contacts = []
         for cues in windows if self._parameters.enabled else ():
-            self.health.driving.note_cues(cues)
-            contact = self.labeller.judge(cues, self.health.distrusted())
-            self.health.driving.note_contact(contact)
+            contact = self.labeller.judge(cues, self.health.distrusted(cues))
+            self.health.note(cues, contact)
             contacts += self._runs.add(contact)
         return contacts

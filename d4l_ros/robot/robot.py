@@ -263,7 +263,7 @@ class Robot:
             return
         if contact.cue:
             self._labels[int(contact.slip)] += 1
-            if self.name not in self.team.distrusted:
+            if (contact.slip or contact.proves_firm) and self.name not in self.team.distrusted:
                 self.map.add_contact(felt_ns, slip=contact.slip, shared=self.team.may_teach(contact))
             x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
             rates = contact.expected_yaw_rate, contact.measured_yaw_rate
@@ -291,7 +291,8 @@ class Robot:
             if detector.guessing:
                 self.map.doubt()
         if taught := len(patches) > 0 and self.team.may_teach(contact):
-            self.teach(patches, int(contact.slip), traction=contact.traction, tentative=contact.rolling)
+            tentative = not (contact.slip or contact.proves_firm)
+            self.teach(patches, int(contact.slip), traction=contact.traction, tentative=tentative)
         return seen, taught
 
     def _hear(self, block: Block) -> None:

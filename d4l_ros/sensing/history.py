@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from d4l_ros.values import SECOND
 
@@ -31,6 +33,20 @@ class Sample:
     push: float  # the forward force on the body in units of its weight, from slope and acceleration; 0 if unknown
     stopped: bool  # an emergency stop, or wheels at rest
 
+    @property
+    def driven(self) -> tuple[float, float]:
+        """The speed and yaw rate that firm ground would give: by the wheels, or by the command without them."""
+        return (
+            self.command_speed if math.isnan(self.wheel_speed) else self.wheel_speed,
+            self.expected if math.isnan(self.wheel_yaw_rate) else self.wheel_yaw_rate,
+        )
+
+
+class SideEfforts(NamedTuple):
+    stamp_ns: int
+    left: float
+    right: float
+
 
 @dataclass(frozen=True, slots=True)
 class GroundMotion:
@@ -48,7 +64,7 @@ class History:
         self._samples: list[Sample] = []
         self.by_camera: deque[GroundMotion] = deque(maxlen=LENGTH // 2)
         self.by_odometry: deque[GroundMotion] = deque(maxlen=LENGTH // 2)
-        self.efforts: deque[tuple[int, float]] = deque(maxlen=LENGTH // 2)  # each stamp, and the busier side's
+        self.efforts: deque[SideEfforts] = deque(maxlen=LENGTH // 2)
 
     def add(self, sample: Sample) -> None:
         """Samples follow each other by exactly one period."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from d4l_ros.parameters import DriveParameters, Parameters
 from d4l_ros.sensing.clocks import Clocks
-from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, History, Sample
+from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, History, Sample, SideEfforts
 from d4l_ros.sensing.inertial import Inertial
 from d4l_ros.sensing.odometry import OdometryTrack
 from d4l_ros.sensing.pose import Pose
@@ -60,7 +60,7 @@ class Motion:
         self._sampled_ns: int | None = None
         self._gyro_ns = self._ground_ns = 0
         self._measurements: list[tuple[float, float]] = []  # yaw rates and pushes since the last sample
-        self._efforts: list[float] = []  # since the last that entered the history
+        self._efforts: list[tuple[float, float]] = []  # since the last that entered the history
         self._ground_rates: list[_Rates] = []  # likewise
         self._commands: deque[tuple[int, Command]] = deque(maxlen=1000)
         self._command: tuple[int, Command] | None = None
@@ -173,9 +173,9 @@ class Motion:
 
     def _take_effort(self, stamp_ns: int, effort: Effort) -> None:
         self.has_effort, self.has_a200_effort = True, effort.a200
-        self._efforts.append(max(abs(effort.left), abs(effort.right)))
-        if not self.history.efforts or abs(stamp_ns - self.history.efforts[-1][0]) >= POOLING:
-            self.history.efforts.append((stamp_ns, statistics.fmean(self._efforts)))
+        self._efforts.append((abs(effort.left), abs(effort.right)))
+        if not self.history.efforts or abs(stamp_ns - self.history.efforts[-1].stamp_ns) >= POOLING:
+            self.history.efforts.append(SideEfforts(stamp_ns, *map(statistics.fmean, zip(*self._efforts, strict=True))))
             self._efforts = []
 
     def _measure(self, stamp_ns: int, rate: float, push: float = 0.0) -> list[Sample]:

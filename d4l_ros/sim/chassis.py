@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.sim.grounds import FIRM_FRICTION
+from d4l_ros.sim.grounds import FIRM_FRICTION, Ground
 from d4l_ros.sim.world import World
 
 WHEELS = np.array([0.256, 0.256, -0.256, -0.256]), np.array([0.278, -0.278, 0.278, -0.278])  # forward, left
@@ -24,6 +25,11 @@ SOFT_CURRENT = 8.0  # to plough through ground that takes all of the yaw rate or
 INERTIA_CURRENT = 1.2  # for each m/s²
 SCRUB_RADIUS = 4.0  # m; in wider turns the tyres flex more than they slide
 FIRM_EFFORT = ROLLING_CURRENT + SCRUB_CURRENT * FIRM_FRICTION  # of the busier side, in a steady turn
+
+# Shares of the vibration in a turn on firm ground, after the same logs.
+RESTING_VIBRATION = 0.04  # the sensor's own noise
+ROLLING_VIBRATION = 0.25  # at 1 m/s, on a straight or on ice
+SHAKING_RATE = 0.2  # rad/s of a turn, by which the tyres judder fully
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,7 @@ class Chassis:
         self.rates = (0.0, 0.0, 0.0)  # what a perfect IMU would say, in the base frame
         self.specific_force = (0.0, 0.0, GRAVITY)
         self.currents = (0.0, 0.0)  # A, left and right
+        self.vibration = RESTING_VIBRATION
         self.odometry = Pose()  # by the wheels, which cannot feel slip
         self.wheel_speed = self.wheel_yaw_rate = 0.0
         self.limited_speed = self.limited_yaw_rate = 0.0
@@ -80,13 +87,17 @@ class Chassis:
         outer = abs(self.limited_speed) + HALF_TRACK * abs(self.limited_yaw_rate)
         wanted = np.array([self.limited_speed, self.limited_yaw_rate]) / max(outer / drive.max_wheel_speed, 1.0)
         self._motors += (1 - math.exp(-dt / drive.lag) if drive.lag else 1.0) * (wanted - self._motors)
-        self._move(dt, world, *self._motors.tolist())
+        grounds = world.grounds_at(*self.pose.place(*WHEELS))
+        self._move(dt, grounds, *self._motors.tolist())
+        # Tyres that are dragged round a turn stick and slip by turns, unless the ground is too smooth to hold them.
+        rough = sum(one.friction >= FIRM_FRICTION / 2 for one in grounds) / len(grounds)
+        judder = rough * min(abs(self.wheel_yaw_rate) / SHAKING_RATE, 1.0)
+        self.vibration = max(RESTING_VIBRATION, ROLLING_VIBRATION * abs(self.wheel_speed), judder)
         self.odometry = _moved(self.odometry, self.wheel_speed * dt, self.wheel_yaw_rate * dt)
 
-    def _move(self, dt: float, world: World, speed: float, yaw_rate: float) -> None:
-        """Run the motors at those rates, and set the state of the wheels and of the body."""
+    def _move(self, dt: float, grounds: Sequence[Ground], speed: float, yaw_rate: float) -> None:
+        """Run the motors at those rates on the ground under each wheel, and move the wheels and the body."""
         self.wheel_speed, self.wheel_yaw_rate = speed, yaw_rate
-        grounds = world.grounds_at(*self.pose.place(*WHEELS))
         grip, headway, friction = np.mean([(one.grip, one.headway, one.friction) for one in grounds], axis=0).tolist()
 
         memory = math.exp(-dt / WOBBLE_TIME)

@@ -46,7 +46,7 @@ OPTICAL_ROTATION = (-0.5, 0.5, -0.5, 0.5)
 @dataclass(frozen=True)
 class Gyro:
     rate: float = 25.0  # Hz
-    noise: float = 0.02  # rad/s, the deviation of a sample while driving at 1 m/s; a tenth of it at rest
+    noise: float = 0.024  # rad/s, the deviation of a sample in a turn on firm ground, as on a real A200 on asphalt
     bias: tuple[float, float, float] = (0.004, -0.007, 0.012)  # rad/s
     angles: tuple[float, float, float] = (0.0, 0.0, 0.0)  # degrees of roll, pitch and yaw in the base frame
 
@@ -189,7 +189,7 @@ class SimulatedRobot:
 
     def _imu(self, gyro: Gyro) -> Imu:
         chassis = self.chassis
-        shaking = self._gyro_rng.standard_normal((2, 3)) * (0.1 + 0.9 * abs(chassis.wheel_speed))
+        shaking = self._gyro_rng.standard_normal((2, 3)) * chassis.vibration
         rates = self._base_to_imu @ chassis.rates + gyro.bias + gyro.noise * shaking[0]
         force = self._base_to_imu @ chassis.specific_force + 0.3 * shaking[1]
         return Imu(self.now_ns, self.now_ns, IMU, tuple(rates.tolist()), tuple(force.tolist()))

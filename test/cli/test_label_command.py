@@ -51,10 +51,13 @@ def test_each_label_names_its_cue_and_each_robot_gets_a_picture(bags, tmp_path, 
 
 
 def test_a_threshold_can_be_tried_and_the_last_seconds_count(bags, tmp_path, capsys):
-    rows = label(tmp_path / 'labels.csv', bags / 'icy', '--set', 'labels.firm_effort=5')
-    assert {row['slip'] for row in rows} == {'0'}
+    rows = label(tmp_path / 'labels.csv', bags / 'icy', '--set', 'labels.firm_effort=20')
+    assert {(row['slip'], row['proves_firm'], row['traction'][:3]) for row in rows} <= {
+        ('1', '0', '0.1'),
+        ('1', '0', '0.2'),
+    }
     assert int(rows[-1]['stamp_ns']) - int(rows[0]['stamp_ns']) > 6e9
-    assert 'effort under 2.8' in capsys.readouterr().out
+    assert 'effort under 11.2' in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.chassis import Drivetrain
 from d4l_ros.sim.grounds import Ground, sample_grounds
-from d4l_ros.sim.robot import START_NS, Gyro, Husky, SimulatedRobot
+from d4l_ros.sim.robot import START_NS, Ammeter, Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.world import World
 from d4l_ros.values import (
@@ -134,7 +134,82 @@ def test_a_filtered_odometry_that_follows_the_gyro_hides_no_slip(muddy):
 def test_ice_turns_well_on_too_little_current(icy, every):
     readings = [one for one in icy if not isinstance(one, Effort) or one.stamp_ns % (every * SECOND // 2) == 0]
     assert only('effort slip', labels(readings))
-    assert only('yaw grip', labels(changed(icy, Effort))), 'without currents it passes for firm'
+
+
+def proven(readings, **settings):
+    """The share of the grip labels that prove firm ground."""
+    grips = [one.proves_firm for one in judged(readings, **settings) if one.cue and not one.slip]
+    assert len(grips) > 25
+    return np.mean(grips)
+
+
+def test_without_currents_only_a_rough_turn_proves_firm_ground(firm, icy):
+    assert proven(firm) == 1
+    assert proven(changed(firm, Effort)) > 0.8
+    assert proven(changed(icy, Effort)) == 0
+    assert proven(changed(icy, Effort), labels__ice_possible=False) == 1
+
+
+def test_a_noisy_gyro_does_not_make_ice_rough(icy):
+    rng = np.random.default_rng(0)
+    noisy = changed(icy, Imu, rates=lambda imu: tuple(imu.rates + rng.normal(0, 0.03, 3)))
+    assert proven(changed(noisy, Effort)) == 0
+
+
+LIES = {
+    'frozen': lambda amperes: 11.0,
+    'wrapped': lambda amperes: (amperes - 3) % 6553.6,
+    'offset a little': lambda amperes: amperes + 3.5,
+    'offset': lambda amperes: amperes + 8,
+    'doubled': lambda amperes: 2 * amperes,
+    'tenfold': lambda amperes: 10 * amperes,
+    'in milliamperes': lambda amperes: 1000 * amperes,
+    'noise': lambda amperes: 9 + 1000 * amperes % 3,
+}
+
+
+@pytest.fixture(scope='module')
+def icy_with_a_straight():
+    return drive(ICE, in_turn((4, STRAIGHT), (99, slalom())), seconds=22)
+
+
+@pytest.mark.parametrize(('sides', 'a200'), [(['left'], True), (['left', 'right'], False)], ids=['left', 'both'])
+@pytest.mark.parametrize('lie', LIES)
+def test_currents_that_lie_never_make_ice_firm_and_are_named(icy_with_a_straight, lie, sides, a200):
+    lies = {side: lambda one, side=side: LIES[lie](getattr(one, side)) for side in sides}
+    frontend = Frontend(override(Parameters(), {'labels.firm_effort': 9.3}))
+    found = list(frontend.contacts(changed(icy_with_a_straight, Effort, a200=a200, **lies)))
+    assert not any(one.cue and not one.slip for one in found)
+    assert {'effort_implausible', 'effort_dead'} & {finding.name for finding in frontend.health.findings()}
+
+
+@pytest.mark.parametrize('lie', ['frozen', 'wrapped', 'tenfold'])
+def test_currents_that_begin_to_lie_within_a_turn_are_not_believed_for_a_moment(icy, lie):
+    lies = {side: lambda one, side=side: LIES[lie](getattr(one, side)) for side in ('left', 'right')}
+    assert not any(one.cue and not one.slip for one in judged(changed(icy, Effort, 11, **lies)))
+
+
+def test_currents_without_noise_are_believed():
+    assert only('yaw grip', labels(drive(ammeter=Ammeter(noise=0))))
+
+
+@pytest.mark.parametrize(('ground', 'kind'), [(FIRM, 'yaw grip'), (ICE, 'effort slip')], ids=['firm', 'ice'])
+def test_a_gentle_turn_is_judged_by_its_current_unless_it_is_wide(ground, kind):
+    assert only(kind, labels(drive(ground, slalom(0.35, 0.1))))
+    assert labels(drive(ground, slalom(0.8, 0.1))) == labels(drive(ground, STRAIGHT)) == {}
+
+
+def test_a_gentle_turn_in_mud_is_no_grip():
+    assert labels(drive(MUD, slalom(0.35, 0.1))) == {}
+
+
+@pytest.mark.parametrize('traction', [0.3, 0.55, 0.8, 1])
+@pytest.mark.parametrize('lost', ['grip', 'headway'])
+def test_labels_tell_the_traction(lost, traction):
+    ground, camera = Ground('graded', FIRM.photo, **{lost: traction}), CAMERA if lost == 'headway' else BLIND
+    tractions = [one.traction for one in judged(drive(ground, seconds=10, camera=camera)) if one.cue]
+    assert len(tractions) > 15
+    assert np.median(tractions) == pytest.approx(traction, abs=0.1)
 
 
 def test_another_robots_effort_counts_only_once_it_is_calibrated(icy, firm):

@@ -9,6 +9,7 @@ from d4l_ros.offline.survey import Survey
 from d4l_ros.values import KNOWN, PATCH
 
 ROBOTS = ('a200_0001', 'a200_0002', 'a200_0003')
+NO_ICE = '--set=labels.ice_possible=false'  # it has no currents, and its firm ground turns as smoothly as ice
 # Of the set that the recording is rendered from, all but plain asphalt, concrete, snow, mud and sandy gravel.
 UNDRIVEN = ('aerial_grass_rock', 'sparse_grass', 'red_sand', 'dirt_floor', 'brown_mud_rocks_01', 'asphalt_snow')
 LIGHTS = [0.7, 1.3, *(tuple(1 + error * channel) for channel in np.eye(3) for error in (-0.05, 0.05))]
@@ -26,7 +27,7 @@ def survey(folder):
 
 @pytest.fixture(scope='module')
 def by_command(folder, replayed):
-    return replayed(*(folder / name for name in ROBOTS))
+    return replayed(*(folder / name for name in ROBOTS), NO_ICE)
 
 
 @pytest.fixture(scope='module')
@@ -57,7 +58,7 @@ def test_ground_that_no_one_drove_is_often_unknown(models, data):
 
 
 def test_mud_that_no_one_drove_does_not_pass_for_paving(folder, survey, replayed):
-    without_mud = replayed(folder / ROBOTS[0], folder / ROBOTS[2])
+    without_mud = replayed(folder / ROBOTS[0], folder / ROBOTS[2], NO_ICE)
     assert survey.score(load_model(without_mud.out / ROBOTS[2] / 'model.npz')).false_safe < 0.2
 
 

@@ -76,9 +76,8 @@ def learning_curve(folder: Path, setting: Setting, seed: int) -> list[float]:
 @functools.cache
 def _read(folder: Path) -> tuple[list[LabelledDrive], list[LabelledDrive], Survey]:
     bags = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(('survey', '.')))
-    drives = [
-        LabelledDrive.of(recording, Parameters()) for recording in open_recordings(bags, lambda name: Parameters())
-    ]
+    parameters = override(Parameters(), {'labels.ice_possible': False})  # the recording has no motor currents
+    drives = [LabelledDrive.of(recording, parameters) for recording in open_recordings(bags, lambda name: parameters)]
     slipping = [drive for drive in drives if drive.slip_share >= SLIPS]
     firm = [drive for drive in drives if drive.slip_share < SLIPS and drive.samples]
     if not slipping or not firm:

@@ -7,15 +7,16 @@ So the land has no edge, and a step costs four contacts.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from d4l_ros.errors import InputError
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.chassis import GRAVITY, HALF_TRACK, WHEELS, Chassis, Drivetrain, current
+from d4l_ros.sim.grounds import Ground
 from d4l_ros.sim.physics.landscape import Landscape
 from d4l_ros.sim.physics.relief import surface
-from d4l_ros.sim.world import World
 from d4l_ros.values import Array
 
 try:
@@ -50,11 +51,11 @@ class RigidChassis(Chassis):
         mujoco.mj_kinematics(self._model, data)
         self.origin, self.axes = data.xpos[1], data.xmat[1].reshape(3, 3)  # views, which MuJoCo keeps current
         for _ in range(round(SETTLING_TIME / 0.02)):
-            self._move(0.02, land, 0.0, 0.0)
+            self._move(0.02, land.grounds_at(*pose.place(*WHEELS)), 0.0, 0.0)
 
-    def _move(self, dt: float, world: World, speed: float, yaw_rate: float) -> None:
+    def _move(self, dt: float, grounds: Sequence[Ground], speed: float, yaw_rate: float) -> None:
         model, data = self._model, self._data
-        self._lay_ground(world)
+        self._lay_ground(grounds)
         data.ctrl[:] = np.tile((speed - SIDES * HALF_TRACK * yaw_rate) / RADIUS, 2)
         steps = math.ceil(dt / MAX_STEP)
         model.opt.timestep = dt / steps
@@ -73,7 +74,7 @@ class RigidChassis(Chassis):
         left_load, right_load = _by_side(data.qfrc_actuator[6:] * AMPERES_PER_TORQUE)
         self.currents = current(left, left_load), current(right, right_load)
 
-    def _lay_ground(self, world: World) -> None:
+    def _lay_ground(self, grounds: Sequence[Ground]) -> None:
         model, data = self._model, self._data
         hubs = data.xpos[2:6]
         for wheel, (x, y, _) in enumerate(hubs.tolist()):
@@ -81,7 +82,6 @@ class RigidChassis(Chassis):
             data.mocap_pos[wheel] = x, y, height
             # The shortest rotation from straight up to the normal. MuJoCo normalises it.
             data.mocap_quat[wheel] = 1 + math.hypot(1, slope_x, slope_y), slope_y, -slope_x, 0
-        grounds = world.grounds_at(hubs[:, 0], hubs[:, 1])
         model.pair_friction[:, :2] = [[ground.friction] for ground in grounds]
         softness = 1 - sum(ground.grip for ground in grounds) / 4
         model.dof_frictionloss[YAW] = softness * PLOUGHING_TORQUE
