@@ -22,7 +22,8 @@ from d4l_ros.errors import InputError, UsageError
 # Each is a module with `add_arguments(parser)` and `run(arguments) -> int`. Only the chosen one is imported.
 COMMANDS = {
     'replay': 'learn from recordings as a team',
-    'predict': 'apply a model to a recording',
+    'predict': 'apply a model to a recording, or to a folder of pictures',
+    'export': "write images with masks of the robots' own labels, for training other models",
     'label': 'label a drive without learning, and show why',
     'model': 'show where a model comes from, or merge models',
     'check': 'tell whether the inputs are fit to learn from',

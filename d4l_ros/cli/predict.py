@@ -1,4 +1,4 @@
-"""`d4l predict`: apply a model to a recording."""
+"""`d4l predict`: apply a model to a recording, or to pictures."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import load_model
 from d4l_ros.messages.topics import Role
 from d4l_ros.offline.destinations import drafting_table
+from d4l_ros.offline.pictures import Pictures, pictures_at
 from d4l_ros.offline.predict import COLUMNS, GroundImages, write_predictions
 
 _log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('model', type=Path, metavar='MODEL', help='a model.npz from a replay or a robot')
-    parser.add_argument('bag', type=Path, metavar='BAG', help='a recording with a camera; it needs no commands')
+    parser.add_argument('input', type=Path, metavar='INPUT', help='a bag with a camera, or a folder of pictures')
     parser.add_argument('--out', type=Path, required=True, metavar='FILE.csv', help=f'gets {", ".join(COLUMNS)}')
     parser.add_argument('--robot', metavar='NAME', help='whose images, if the bag holds several robots')
     add_parameter_options(parser)
@@ -28,8 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     parameters = parameters_of(arguments)
     model = load_model(arguments.model)
-    recording = _choose(parameters.open([arguments.bag]), arguments.robot)
-    images = GroundImages(recording, parameters(recording.name))
+    images: GroundImages | Pictures
+    if files := pictures_at(arguments.input):
+        parameters.remark([arguments.robot or ''])
+        images, source = Pictures(files, parameters(arguments.robot or '')), arguments.input
+    else:
+        recording = _choose(parameters.open([arguments.input]), arguments.robot)
+        images = GroundImages(recording, parameters(recording.name))
+        source = next(each.topic for each in recording.choice.sources if each.role is Role.IMAGE)
     with drafting_table(arguments.out, COLUMNS[:5]) as table:  # later columns vary by release
         n_images = write_predictions(model, images, table)
     if model.guessing:
@@ -38,8 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     for warning in images.warnings:
         _log.warning('Warning: %s', warning)
-    camera = next(source.topic for source in recording.choice.sources if source.role is Role.IMAGE)
-    _log.info('Predicted %d images of %s into %s', n_images, camera, arguments.out)
+    _log.info('Predicted %d images of %s into %s', n_images, source, arguments.out)
     return 0
 
 

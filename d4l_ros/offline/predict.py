@@ -1,7 +1,9 @@
-"""Applies a model to every image of a recording."""
+"""Applies a model to every image of a recording, or of a folder."""
 
 from __future__ import annotations
 
+import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,13 +13,15 @@ from d4l_ros.bags.recording import Recording
 from d4l_ros.errors import InputError
 from d4l_ros.learning.model import Model
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
+from d4l_ros.offline.pictures import Pictures
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.placer import Placed, Placer
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import SECOND, Calibration, Finding, Image, Odometry
+from d4l_ros.values import Array, Calibration, Finding, Image, Odometry
 
 COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y')
+_DECIMALS = (2, 2, 6, 4, 3, 3)  # of the columns after the first
 _ROLES = (Role.IMAGE, Role.CAMERA_INFO, Role.TF_STATIC, Role.ODOMETRY, Role.IMU, *DEPTH_ROLES)
 
 
@@ -52,7 +56,7 @@ class GroundImages:
             if isinstance(calibration, Calibration) and calibration.fx > 0:
                 break
         n_usable, self._n_skipped = 0, 0
-        for image, placement in self._placed(rig):
+        for image, placement in tqdm(self._placed(rig), 'Predicting', unit=' images', leave=False, disable=None):
             if len(placement.grid.centres):
                 n_usable += 1
                 yield image, placement
@@ -79,22 +83,21 @@ class GroundImages:
         self._problem = problem
 
 
-def write_predictions(model: Model, images: GroundImages, path: Path) -> int:
+def write_predictions(model: Model, images: GroundImages | Pictures, path: Path) -> int:
     """Write a CSV file with a row for each patch of each image. Return the number of images."""
-    recording, n_images = images.recording, 0
-    seconds = (recording.end_ns - recording.start_ns) // SECOND
-    with path.open('wb') as file, tqdm(desc='Predicting', total=seconds, unit='s', leave=False, disable=None) as bar:
-        file.write(f'{",".join(COLUMNS)}\n'.encode())
+    n_images, files = 0, images.files if isinstance(images, Pictures) else {}
+    with path.open('w', encoding='utf-8', errors='replace', newline='') as file:
+        rows = csv.writer(file, lineterminator='\n')
+        rows.writerow([*COLUMNS, 'file'] if files else COLUMNS)
         for image, placement in images:
-            grid = placement.grid
+            grid, name = placement.grid, [files[image.stamp_ns].name] if files else []
             probability, confidence = placement.answers(model, grid.cut(image.pixels))
-            patches = zip(
-                grid.centres.tolist(), probability.tolist(), confidence.tolist(), placement.ground.tolist(), strict=True
-            )
-            file.writelines(
-                f'{image.stamp_ns},{u:.2f},{v:.2f},{slip:.6f},{known:.4f},{x:.3f},{y:.3f}\n'.encode()
-                for (u, v), slip, known, (x, y) in patches
-            )
+            columns = (*grid.centres.T, probability, confidence, *placement.ground.T)
+            cells = map(_cells, columns, _DECIMALS)
+            rows.writerows([image.stamp_ns, *row, *name] for row in zip(*cells, strict=True))
             n_images += 1
-            bar.update(min((image.received_ns - recording.start_ns) // SECOND, seconds) - bar.n)
     return n_images
+
+
+def _cells(values: Array, decimals: int) -> list[str]:
+    return ['' if math.isnan(value) else f'{value:.{decimals}f}' for value in values.tolist()]

@@ -2,6 +2,7 @@ import csv
 import dataclasses
 from collections import defaultdict
 
+import cv2
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
@@ -114,3 +115,36 @@ def test_a_bag_of_several_robots_needs_a_choice(d4l, model, camera, tmp_path):
     command = 'predict', model, tmp_path / 'both', '--out', tmp_path / 'out.csv'
     assert d4l(*command) == (1, 'd4l: The bag holds one, two; choose one of these robots with --robot.\n')
     assert 'Predicted 5 images of /two/' in d4l(*command, '--robot', 'two')[1]
+
+
+def test_a_folder_of_pictures_gives_what_their_bag_gives(d4l, model, predict, camera, tmp_path):
+    options = '--set', 'camera.field_of_view=70', '--set', 'camera.mount=0.4,0,0.8,0,27,0'
+    images = [reading for reading in camera if isinstance(reading, Image)]
+    (tmp_path / 'pictures').mkdir()
+    for image in images:  # encoded as the bag's are
+        cv2.imwrite(
+            f'{tmp_path}/pictures/{image.stamp_ns}.JPG', image.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90]
+        )
+    code, printed = d4l('predict', model, tmp_path / 'pictures', '--out', tmp_path / 'out.csv', *options)
+    assert (code, 'Warning' in printed) == (0, False)
+    with (tmp_path / 'out.csv').open() as file:
+        rows = list(csv.DictReader(file))
+    assert all(row.pop('file') == f'{row["stamp_ns"]}.JPG' for row in rows)
+    assert rows == predict('bag', images, *options)
+
+
+def test_pictures_of_any_kind_need_no_parameters_and_a_damaged_one_is_named(d4l, model, camera, tmp_path):
+    pixels, folder = next(reading.pixels for reading in camera if isinstance(reading, Image)), tmp_path / 'pictures'
+    folder.mkdir()
+    (folder / 'broken.jpg').write_text('no picture')
+    code, printed = d4l('predict', model, folder, '--out', tmp_path / 'out.csv')
+    assert (code, printed.count('\n'), 'broken.jpg' in printed) == (1, 1, True)
+    good = {'a, "b".png': pixels, 'deep.png': pixels[..., 0].astype(np.uint16) * 257, 'tall.jpg': np.rot90(pixels)}
+    for name, each in good.items():
+        cv2.imwrite(str(folder / name), each)
+    code, printed = d4l('predict', model, folder, '--out', tmp_path / 'out.csv')
+    assert (code, 'Skipped 1 of the pictures' in printed, 'camera.mount' in printed) == (0, True, True)
+    with (tmp_path / 'out.csv').open() as file:
+        rows = list(csv.DictReader(file))
+    assert {(row['file'], row['x']) for row in rows} == {(name, '') for name in good}
+    assert min(float(row['v']) for row in rows) < 24
