@@ -18,7 +18,7 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys.store import Typestore
 
 from d4l_ros.bags.definitions import RELEASED, standard_types, types_with
@@ -31,9 +31,11 @@ PARAMETER_FILE = 'parameters.yaml'  # in a recording's folder: what its robot ra
 class BagWriter:
     """Streams serialised messages into a new folder, as mcap, with the definitions of their types."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, compressed: bool = False) -> None:
         # Version 9 stores QoS in a form that Humble cannot read.
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        if compressed:  # chunk by chunk, which every reader of MCAP undoes by itself
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._connections: dict[Topic, Connection] = {}
 
     def __enter__(self) -> BagWriter:
@@ -55,14 +57,16 @@ class BagWriter:
             )
         self._writer.write(self._connections[topic], time_ns, cdr)
 
+    def write_fields(self, topic: Topic, time_ns: int, fields: Fields) -> None:
+        types = _types(topic.type)
+        self.write(topic, time_ns, types.serialize_cdr(_message(types, topic.type, fields), topic.type))
+
 
 def write_bag(path: Path, namespace: str, readings: Iterable[Reading]) -> None:
     """Write them under the topics of a Jazzy Husky."""
     with BagWriter(path) as writer:
         for topic, received_ns, fields in compose(readings):
-            types = _types(topic.type)
-            cdr = types.serialize_cdr(_message(types, topic.type, fields), topic.type)
-            writer.write(topic._replace(name=f'/{namespace}/{topic.name}'), received_ns, cdr)
+            writer.write_fields(topic._replace(name=f'/{namespace}/{topic.name}'), received_ns, fields)
 
 
 @cache

@@ -3,7 +3,7 @@ import pytest
 from d4l_ros.nodes.d4l import D4lNode
 from d4l_ros.nodes.dmd_tracker import TrackerNode
 
-GRIDS = ('slip/map', 'slip/confidence', 'slip/cost_mask', 'slip/speed_mask')
+GRIDS = ('slip/map', 'slip/confidence', 'slip/cost_mask', 'slip/speed_mask', 'slip/felt')
 RELEASED = {
     D4lNode: {
         **dict.fromkeys(GRIDS, 'OccupancyGrid'),
@@ -14,6 +14,7 @@ RELEASED = {
         '/diagnostics': 'DiagnosticArray',
         **dict.fromkeys(('d4l/save', 'd4l/load', 'd4l/reset'), 'Trigger'),
         'd4l/pause': 'SetBool',
+        'd4l/undo': 'Undo',
     },
     TrackerNode: {
         'traction': 'Traction',
@@ -26,7 +27,7 @@ RELEASED = {
 
 
 @pytest.mark.parametrize('node_type', RELEASED)
-def test_the_topics_and_services_of_release_0_1_0_keep_their_names_and_types(ros, node_type):
+def test_the_topics_and_services_of_earlier_releases_keep_their_names_and_types(ros, node_type):
     node = ros.add(node_type, 'husky')
     offered = {each.topic_name.removeprefix('/husky/'): each.msg_type.__name__ for each in node.publishers}
     offered |= {each.srv_name: each.srv_type.__name__ for each in node.services}
