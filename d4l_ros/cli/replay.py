@@ -60,6 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--shared-clock', action='store_true', help="the robots' clocks agree; otherwise their bags start together"
     )
+    parser.add_argument(
+        '--mcap', action='store_true', help='also write the overlays, grids and labels as a bag, for Foxglove or rviz'
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -98,7 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
             except InputError as error:
                 raise InputError(f'{arguments.model}: {error}') from error
     test = _held_out(arguments, tested, test_parameters) if tested else None
-    summary = write_results(replay, recordings, arguments.out, parameters, test)
+    summary = write_results(replay, recordings, arguments.out, parameters, test, mcap=arguments.mcap)
     _print(summary, arguments.out, [*parameters.warnings, *parameters.notes.values()])
     return 0
 

@@ -21,8 +21,9 @@ from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.files.team_file import load_team
 from d4l_ros.mapping.masks import UNKNOWN
+from d4l_ros.messages.outputs import GRID_TOPICS
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, transform_message
+from d4l_ros.nodes.conversions import grid_message, image_message, transform_message
 from d4l_ros.nodes.team_markers import restyled_trail, team_markers
 from d4l_ros.nodes.watched_robot import WatchedRobot
 from d4l_ros.report.atlas import joined

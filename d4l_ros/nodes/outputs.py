@@ -11,8 +11,9 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from d4l_ros.messages.outputs import GRID_TOPICS
 from d4l_ros.nodes.base import LATCHED, RobotNode
-from d4l_ros.nodes.conversions import GRID_TOPICS, grid_message, image_message, jpeg_message, transform_message
+from d4l_ros.nodes.conversions import grid_message, image_message, jpeg_message, transform_message
 from d4l_ros.nodes.markers import marker
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, draw_dictionary, draw_overlay, shrink
 from d4l_ros.robot.robot import Robot

@@ -18,8 +18,9 @@ from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.errors import InputError
 from d4l_ros.messages.images import decode_compressed
+from d4l_ros.messages.outputs import GRID_TOPICS
 from d4l_ros.nodes.base import LATCHED, TickingNode
-from d4l_ros.nodes.conversions import GRID_TOPICS, msg, stamp_ns_of, to_grid, transform_message
+from d4l_ros.nodes.conversions import msg, stamp_ns_of, to_grid, transform_message
 from d4l_ros.nodes.diagnostics import SILENCE
 from d4l_ros.report.atlas import updated
 from d4l_ros.report.mosaic import Tile

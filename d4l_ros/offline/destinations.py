@@ -13,6 +13,7 @@ from d4l_ros.files.draft import drafting
 from d4l_ros.files.map_files import MAP_FILES
 
 TRACK_FILES = ('losses.csv', 'anomalies.csv', 'traction.csv', 'plot.png', 'summary.json')
+OUTPUT_BAG = 'outputs.ros2'  # a folder; no robot's has a dot in its name
 
 _ROBOT_FILES = ('model.npz', 'parameters.yaml', 'curves.csv', 'labels.csv', *MAP_FILES)
 _MAX_SUMMARY_BYTES = 2**24  # many times that of the largest team
@@ -23,7 +24,8 @@ def replay_results(folder: Path) -> list[Path]:
     match _summary(folder / 'summary.json'):
         case {'d4l_ros': _, 'robots': dict(robots)}:
             own = [each / name for each in folder.iterdir() if each.name in robots for name in _ROBOT_FILES]
-            return [folder / 'summary.json', folder / 'report.html', *own]
+            bag = [folder / OUTPUT_BAG / name for name in ('metadata.yaml', f'{OUTPUT_BAG}_0.mcap')]
+            return [folder / 'summary.json', folder / 'report.html', *bag, *own]
     return []
 
 

@@ -16,13 +16,15 @@ from tqdm import tqdm
 
 from d4l_ros import __version__
 from d4l_ros.bags.recording import Recording
+from d4l_ros.bags.writer import BagWriter
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import save_model
 from d4l_ros.files.draft import drafting
 from d4l_ros.files.map_files import coarseness, save_map
 from d4l_ros.files.parameter_file import dump_parameters
-from d4l_ros.offline.destinations import replay_results, track_results
+from d4l_ros.offline.destinations import OUTPUT_BAG, replay_results, track_results
 from d4l_ros.offline.journal import Journal
+from d4l_ros.offline.output_bag import OutputBag
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.settings import Settings
 from d4l_ros.offline.survey import Survey
@@ -47,7 +49,13 @@ class HeldOut:
 
 
 def write_results(
-    replay: Replay, recordings: Sequence[Recording], out: Path, settings: Settings, test: HeldOut | None = None
+    replay: Replay,
+    recordings: Sequence[Recording],
+    out: Path,
+    settings: Settings,
+    test: HeldOut | None = None,
+    *,
+    mcap: bool = False,
 ) -> dict[str, Any]:
     """Play `replay`, which was made from `recordings`, into the folder `out`. Return the summary."""
     for name in replay.robots:
@@ -65,7 +73,10 @@ def write_results(
                     for file in ('curves.csv', 'labels.csv')
                 )
                 journals[name] = Journal(replay, name, curves, labels)
-            _play(replay, journals, test)
+            bag = None
+            if mcap:
+                bag = OutputBag(files.enter_context(BagWriter(draft / OUTPUT_BAG, compressed=True)), replay)
+            _play(replay, journals, test, bag)
         _require_ground(replay, journals)
         for name, robot in replay.robots.items():
             model = robot.core.model
@@ -86,12 +97,19 @@ def write_results(
     return summary
 
 
-def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None) -> None:
+def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None, bag: OutputBag | None) -> None:
+    def observe(name: str, output: object) -> None:
+        journals[name].add(output)
+        if bag:
+            bag.add(name, output)
+
     sample = test.survey.thinned(TEST_CURVE_PATCHES) if test else None
     total = sum(robot.recording.end_ns - robot.recording.start_ns for robot in replay.robots.values())
     layout = '{l_bar}{bar}| {elapsed}<{remaining}{postfix}'
     with tqdm(desc='Replaying', total=max(total, 1), bar_format=layout, leave=False, disable=None) as bar:
-        for elapsed_ns in replay.run(lambda name, output: journals[name].add(output)):
+        for elapsed_ns in replay.run(observe):
+            if bag:
+                bag.tick()
             if elapsed_ns % SECOND:
                 continue
             for name, journal in journals.items():

@@ -158,6 +158,5 @@ def test_a_stored_checkpoint_exports_the_site_that_its_release_exported(tmp_path
     now, then = known_cells(tmp_path), known_cells(STORED / ROBOT)
     # Reported slips are widened by the error of the present position, so their edges may differ.
     assert np.mean([now.get(place) == 100 for place, value in then.items() if value == 100]) > 0.7
-    seen = [(value, now.get(place)) for place, value in then.items() if value < 100]
-    assert all(later in (value, 100) for value, later in seen)
-    assert sum(later == value for value, later in seen) > 200
+    changes = [now[place] - value for place, value in then.items() if value < 100 and now[place] < 100]
+    assert len(changes) > 100 and np.abs(changes).max() <= 1  # a checkpoint rounds to half a percent

@@ -11,8 +11,9 @@ from std_srvs.srv import SetBool
 from d4l_ros.files.checkpoint import save_model
 from d4l_ros.launching.plan import DDS_RADIO
 from d4l_ros.launching.supervision import FINAL
+from d4l_ros.messages.outputs import GRID_TOPICS
 from d4l_ros.nodes.base import LATCHED
-from d4l_ros.nodes.conversions import GRID_TOPICS, msg, stamp_ns_of, to_grid
+from d4l_ros.nodes.conversions import msg, stamp_ns_of, to_grid
 from d4l_ros.nodes.d4l import D4lNode
 from d4l_ros.sim.robot import START_NS
 
