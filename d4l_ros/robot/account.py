@@ -50,9 +50,14 @@ class Loss(Enum):
         'steady turns that were neither clearly grip nor clearly slip',
         'use the parameters that `d4l check` prints for a drive on firm ground',
     )
+    DOUBTED = (
+        Stage.MATCHED,
+        'labels while the camera was found faulty or contradicted them',
+        "cure the camera's warning",
+    )
     UNCONFIRMED = (
         Stage.MATCHED,
-        'labels that stood alone, lay at a border between grip and slip, or were doubted by a warning',
+        'labels that stood alone, or lay at a border between grip and slip',
         'stay on each ground for a few seconds',
     )
     UNSEEN = (
@@ -90,7 +95,7 @@ class Account:
         speed = fmean(abs(sample.speed) for sample in samples) if samples else 0.0
         turn = fmean(map(_yaw_rate, samples)) if samples else 0.0
         if contact.cue:
-            loss = _loss_of_label(contact, labelled, withheld)
+            loss = self._why_no_proof(contact, labelled, withheld)
         elif max(speed, abs(turn)) > STILL and not all(sample.stopped for sample in samples):
             loss = self._why_no_label(contact, turn)
         else:
@@ -136,6 +141,17 @@ class Account:
         held = [command * math.copysign(1, turn) for command in commands[len(commands) // 3 :]]
         return Loss.UNDECIDED if min(held) >= max(least, max(held) / 2) else Loss.BRIEF
 
+    def _why_no_proof(self, contact: Contact, labelled: LabelledPatches | None, withheld: bool) -> Loss | None:
+        if not contact.teaches:
+            health = self._frontend.health
+            doubted = Sensor.CAMERA in health.distrusted() or (health.contradictions.doubts_grip and not contact.slip)
+            return Loss.DOUBTED if doubted else Loss.UNCONFIRMED
+        if not labelled or not len(labelled.patches):
+            return Loss.UNSEEN
+        if not labelled.taught:
+            return Loss.WITHHELD if withheld else Loss.BADLY_EXPOSED
+        return None if contact.slip or contact.proves_firm else Loss.UNPROVED
+
     def _was_measured(self, contact: Contact) -> bool:
         motion, reach_ns = self._frontend.motion, WINDOW * PERIOD_NS // 2
         start_ns, end_ns = contact.stamp_ns - reach_ns, contact.stamp_ns + reach_ns
@@ -157,13 +173,3 @@ class Account:
 def _yaw_rate(sample: Sample) -> float:
     """By the wheels, or else by the command."""
     return sample.expected if math.isnan(sample.wheel_yaw_rate) else sample.wheel_yaw_rate
-
-
-def _loss_of_label(contact: Contact, labelled: LabelledPatches | None, withheld: bool) -> Loss | None:
-    if not contact.teaches:
-        return Loss.UNCONFIRMED
-    if not labelled or not len(labelled.patches):
-        return Loss.UNSEEN
-    if not labelled.taught:
-        return Loss.WITHHELD if withheld else Loss.BADLY_EXPOSED
-    return None if contact.slip or contact.proves_firm else Loss.UNPROVED
