@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from d4l_ros.d4l._coder import L1, L2, dictionary_gradient, encode
 from d4l_ros.values import Array
@@ -33,8 +34,10 @@ class TaskDrivenDictionary:
     """Methods take `signals` (n, parts, m) and `extras` (n, e), both in the dictionary's precision."""
 
     dictionary: Array  # (atoms, m); it may have no rows
-    regressor: Array  # (classes - 1, atoms + e + 1), as only differences of scores matter; the last is a constant's
+    # (classes - 1 + n_fractions, atoms + e + 1). Only differences of scores matter. The last column is a constant's.
+    regressor: Array
     coding: Coding = Coding()
+    n_fractions: int = 0  # further outputs from 0 to 1, each a logistic function of the same features
 
     def features(self, signals: Array, extras: Array) -> Array:
         """(n, atoms + e + 1)"""
@@ -42,21 +45,36 @@ class TaskDrivenDictionary:
 
     def probabilities(self, signals: Array, extras: Array) -> Array:
         """(n, classes)"""
-        return self._softmax(self.features(signals, extras))
+        return self.outputs(signals, extras)[:, : self._n_classes]
 
-    def loss(self, signals: Array, extras: Array, classes: Array, weights: Array) -> float:
-        """The cross entropy of `classes` (n,), numbered from 0, summed with these `weights` (n,)."""
-        right = self.probabilities(signals, extras)[np.arange(len(classes)), classes]
-        penalty = WEIGHT_DECAY / 2 * np.square(self.regressor).sum()
-        return float(penalty - weights @ np.log(np.maximum(right, 1e-30)))
+    def outputs(self, signals: Array, extras: Array) -> Array:
+        """(n, classes + n_fractions): the probabilities, and then the fractions."""
+        return self._outputs(self.features(signals, extras))
 
-    def gradient(self, signals: Array, extras: Array, classes: Array, weights: Array) -> tuple[Array, Array]:
+    def loss(
+        self, signals: Array, extras: Array, classes: Array, weights: Array, fractions: Array | None = None
+    ) -> float:
+        """The cross entropy of `classes` (n,), numbered from 0, and of `fractions` (n, n_fractions).
+
+        It is summed with these `weights` (n,).
+        """
+        outputs = self.outputs(signals, extras).clip(1e-30, 1 - 1e-7 * bool(self.n_fractions))
+        likelihood = np.log(outputs[np.arange(len(classes)), classes])
+        if fractions is not None and self.n_fractions:
+            given = outputs[:, self._n_classes :]
+            likelihood += (fractions * np.log(given) + (1 - fractions) * np.log1p(-given)).sum(axis=1)
+        return float(WEIGHT_DECAY / 2 * np.square(self.regressor).sum() - weights @ likelihood)
+
+    def gradient(
+        self, signals: Array, extras: Array, classes: Array, weights: Array, fractions: Array | None = None
+    ) -> tuple[Array, Array]:
         """Of the loss, in the dictionary and in the regressor."""
-        codes = self._encode(signals)
+        codes, n_classes = self._encode(signals), self._n_classes
         features = self._features(codes, extras)
-        errors = self._softmax(features)
+        errors = self._outputs(features)
         errors[np.arange(len(errors)), classes] -= 1
-        errors = (weights[:, None] * errors) @ _contrasts(len(self.regressor) + 1)
+        errors[:, n_classes:] -= errors[:, n_classes:] if fractions is None else fractions
+        errors = weights[:, None] * np.hstack([errors[:, :n_classes] @ _contrasts(n_classes), errors[:, n_classes:]])
         in_regressor = errors.T @ features + WEIGHT_DECAY * self.regressor
         n_atoms, length = self.dictionary.shape
         if not n_atoms:
@@ -86,10 +104,15 @@ class TaskDrivenDictionary:
             sums = sums - self.coding.centring / sums.shape[1] * sums.sum(axis=1, keepdims=True)
         return self.coding.gain * sums
 
-    def _softmax(self, features: Array) -> Array:
-        scores = features @ self.regressor.T @ _contrasts(len(self.regressor) + 1).T
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+    @property
+    def _n_classes(self) -> int:
+        return len(self.regressor) + 1 - self.n_fractions
+
+    def _outputs(self, features: Array) -> Array:
+        scores, n_contrasts = features @ self.regressor.T, self._n_classes - 1
+        of_classes = scores[:, :n_contrasts] @ _contrasts(self._n_classes).T
+        odds = np.exp(of_classes - of_classes.max(axis=1, keepdims=True))
+        return np.hstack([odds / odds.sum(axis=1, keepdims=True), expit(scores[:, n_contrasts:])])
 
 
 def project(dictionary: Array) -> Array:

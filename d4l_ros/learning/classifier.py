@@ -25,6 +25,7 @@ class Batch:
     classes: Array  # (n,)
     weights: Array  # (n,) each patch's share of the loss
     tiles: Array | None = None  # (n * TILES, 64), for a classifier that reads pixels
+    traction: Array | None = None  # (n,) from 0 to 1; without it, traction is not learned
 
     @classmethod
     def of(cls, patches: Array, classes: Array, weights: Array) -> Batch:
@@ -32,8 +33,11 @@ class Batch:
         return cls(statistics, classes, weights, tiles)
 
     @classmethod
-    def without_pixels(cls, statistics: Array, classes: Array, weights: Array, reader: Classifier) -> Batch:
-        return cls(statistics.astype(np.float32), classes, weights.astype(np.float32), reader.no_tiles(len(classes)))
+    def without_pixels(
+        cls, statistics: Array, classes: Array, weights: Array, traction: Array, reader: Classifier
+    ) -> Batch:
+        tiles = reader.no_tiles(len(classes))
+        return cls(statistics.astype(np.float32), classes, weights.astype(np.float32), tiles, traction)
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
@@ -50,6 +54,7 @@ class Batch:
                 self.classes[hand::count],
                 count * self.weights[hand::count],
                 None if tiles is None else np.concatenate(tiles[hand::count]),
+                None if self.traction is None else self.traction[hand::count],
             )
             for hand in range(min(count, len(self.classes)))
         ]
@@ -57,12 +62,16 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """The regressor has one row fewer than there are classes, as only differences of scores matter."""
+    """With two classes, grip and slip, the regressor has a row for slip and one for traction.
+
+    With more, as in the experiment on textures, it has one row fewer than there are classes.
+    """
 
     parameters: ModelParameters
     dictionary: Array  # (atoms, STATISTICS + 1) or (atoms, 64); no rows if the features have no codes
-    regressor: Array  # (classes - 1, features): for the codes, then appearance, then a constant
+    regressor: Array  # (rows, features): for the codes, then appearance, then a constant
     constants: Constants = field(default=None, kw_only=True)  # type: ignore[assignment]  # by default this release's
+    n_classes: int = field(default=2, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.constants is None:
@@ -80,7 +89,9 @@ class Classifier:
         else:
             dictionary = cosine_atoms(parameters.atoms)
         n_features = len(dictionary) + (0 if parameters.features == 'codes' else APPEARANCE_FEATURES) + 1
-        return cls(parameters, dictionary, np.zeros((n_classes - 1, n_features), np.float32))
+        return cls(
+            parameters, dictionary, np.zeros((max(2, n_classes - 1), n_features), np.float32), n_classes=n_classes
+        )
 
     @property
     def codes_statistics(self) -> bool:
@@ -108,12 +119,16 @@ class Classifier:
         """(n, classes)"""
         return self._core.probabilities(*self._inputs(statistics, tiles))
 
+    def outputs(self, statistics: Array, tiles: Array | None = None) -> Array:
+        """(n, 2): the probability of slip, and the traction."""
+        return self._core.outputs(*self._inputs(statistics, tiles))[:, 1:]
+
     def loss(self, batch: Batch) -> float:
-        return self._core.loss(*self._inputs(batch.statistics, batch.tiles), batch.classes, batch.weights)
+        return self._core.loss(*self._arguments(batch))
 
     def gradient(self, batch: Batch) -> tuple[Array, Array]:
         """Of the loss, in the dictionary and in the regressor."""
-        return self._core.gradient(*self._inputs(batch.statistics, batch.tiles), batch.classes, batch.weights)
+        return self._core.gradient(*self._arguments(batch))
 
     @property
     def _core(self) -> TaskDrivenDictionary:
@@ -122,7 +137,11 @@ class Classifier:
         if self.reads_pixels:
             absolute, gain = self.parameters.pooling == 'absolute', coding.gain * len(self.dictionary) ** 0.5 / TILES
             coding = coding._replace(absolute=absolute, centring=absolute * constants.centring, gain=gain)
-        return TaskDrivenDictionary(self.dictionary, self.regressor, coding)
+        return TaskDrivenDictionary(self.dictionary, self.regressor, coding, n_fractions=int(self.n_classes == 2))
+
+    def _arguments(self, batch: Batch) -> tuple[Array, Array, Array, Array, Array | None]:
+        traction = None if batch.traction is None or self.n_classes > 2 else batch.traction[:, None]
+        return *self._inputs(batch.statistics, batch.tiles), batch.classes, batch.weights, traction
 
     def _inputs(self, statistics: Array, tiles: Array | None) -> tuple[Array, Array]:
         """The signals that are coded, and the features that are not."""

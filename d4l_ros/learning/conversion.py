@@ -27,7 +27,7 @@ def fits(model: Classifier, parameters: ModelParameters) -> bool:
 def converted(model: Model, parameters: ModelParameters, remembered: Array | None = None) -> Model:
     """The model as a robot with these parameters takes it up. `remembered` patches that it knows make that closer."""
     _require_convertible(model.parameters, parameters)
-    blank = Classifier.untrained(parameters, len(model.regressor) + 1)
+    blank = Classifier.untrained(parameters, model.n_classes)
     dictionary, regressor, heritage = model.dictionary, model.regressor, model.heritage
     lacks_weights = len(heritage.landmarks) and not len(heritage.weights)
     if not fits(model, parameters) or lacks_weights:
@@ -60,7 +60,7 @@ def _require_convertible(theirs: ModelParameters, ours: ModelParameters) -> None
 
 
 def _in_appearance(model: Model, blank: Classifier, remembered: Array | None) -> Array:
-    """Weights (classes - 1, APPEARANCE_FEATURES + 1) that give nearly the model's scores.
+    """Weights (rows, APPEARANCE_FEATURES + 1) that give nearly the model's scores.
 
     Its own weights of appearance carry over, and what its codes add is fitted by ridge regression.
     """

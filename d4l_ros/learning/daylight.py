@@ -10,12 +10,16 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from d4l_ros.learning.constants import OVER_STATISTICS
+from d4l_ros.learning.features import CONTRAST_PER_FINENESS
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import PATCH, Array
 from d4l_ros.values.kernels import kernel
 
 SHADED = 0.5  # of the patches that are put in daylight
 EDGED = 0.3  # likewise, have a shadow's edge across them
+REFOCUSED = 0.6  # of all patches
+BLUR = (-0.35, 1.15)  # in Gaussian blurs of one pixel; below zero it is sharpening
+_SOFTENING = np.array([0, 0, 0, -CONTRAST_PER_FINENESS, -1, 0, 0, 0, 0, 0.25, 0.15])  # what blur does to the statistics
 _NOISE_ROWS = 1024
 # What is drawn for each patch, evenly between these limits. They take in the shade of a real ride under trees.
 _LOW, _HIGH = np.array(
@@ -55,6 +59,14 @@ def relit_statistics(
     return (
         _shift(typical + spread * statistics.astype(np.float32), gains, noises, OVER_STATISTICS.dark) - typical
     ) / spread
+
+
+def refocused(statistics: Array, rng: np.random.Generator) -> Array:
+    """Statistics (n, STATISTICS) as a softer or sharper camera would give them, or harder compression."""
+    blur = rng.uniform(*BLUR, len(statistics)) * (rng.random(len(statistics)) < REFOCUSED)
+    # Fine texture has more to lose. The slope was fitted to Gaussian blurs of real and photographed ground.
+    loss = blur * np.maximum(1.6 + 0.45 * statistics[:, 4], 0.5)
+    return (statistics + loss[:, None] * _SOFTENING).astype(np.float32)
 
 
 def _random_light(count: int, rng: np.random.Generator, learning: LearningParameters, sun: bool) -> tuple[Array, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from d4l_ros.learning.classifier import Batch, Classifier
-from d4l_ros.learning.daylight import relit, relit_statistics
+from d4l_ros.learning.daylight import refocused, relit, relit_statistics
 from d4l_ros.learning.evidence.sampler import PrototypeSampler
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
@@ -61,18 +61,24 @@ class Examples:
             # A robot with patches of only one class would otherwise lean towards it.
             shares = sampler.belief * (0.5 + taken.max() - taken)
             weights = shares[classes] / each * sampler.sample_weight(statistics, classes)
-            batches.append(self._of_statistics(statistics, classes, weights, classifier))
+            batches.append(self._of_statistics(statistics, classes, weights, 1 - 0.6 * classes, classifier))
         if sampler and len(self.heritage.weights) and len(self.heritage.landmarks):
             statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)
             weights = HERITAGE_WEIGHT / size * sampler.unfelt(statistics)
-            batches.append(Batch.without_pixels(statistics, classes, weights, classifier))
+            batches.append(Batch.without_pixels(statistics, classes, weights, 1 - 0.6 * classes, classifier))
         return batches
 
     def _of_patches(self, own: Remembered, classifier: Classifier) -> Batch:
         # A border that is linear in appearance cannot bend round sun and shade, and only gets worse for trying.
         statistics, tiles = describe(relit(own.patches, self._rng, self._learning, sun=classifier.codes_statistics))
-        return Batch(statistics, own.classes, own.weights, tiles if classifier.reads_pixels else None)
+        if classifier.codes_statistics:
+            statistics = refocused(statistics, self._rng)
+        return Batch(statistics, own.classes, own.weights, tiles if classifier.reads_pixels else None, own.traction)
 
-    def _of_statistics(self, statistics: Array, classes: Array, weights: Array, classifier: Classifier) -> Batch:
+    def _of_statistics(
+        self, statistics: Array, classes: Array, weights: Array, traction: Array, classifier: Classifier
+    ) -> Batch:
         statistics = relit_statistics(statistics, self._rng, self._learning, sun=classifier.codes_statistics)
-        return Batch.without_pixels(statistics, classes, weights, classifier)
+        if classifier.codes_statistics:
+            statistics = refocused(statistics, self._rng)
+        return Batch.without_pixels(statistics, classes, weights, traction, classifier)

@@ -15,6 +15,7 @@ from d4l_ros.values.kernels import kernel
 TILES = (PATCH // TILE) ** 2
 STATISTICS = len(OVER_STATISTICS.typical)
 MAIN_STATISTICS = 5
+CONTRAST_PER_FINENESS = 0.55  # what blur takes of the one for each unit of the other, on real and photographed ground
 _SPOT = 4  # pixels; cameras and JPEG blur colour, so its mottling is measured between squares of this side
 _SPOTS = PATCH // _SPOT
 _NOT_LAST_COLUMN = (np.arange(PATCH * PATCH) % PATCH < PATCH - 1).astype(np.float32)

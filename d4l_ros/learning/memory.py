@@ -23,6 +23,7 @@ class Remembered(NamedTuple):
     times: Array  # s on the robot's steady clock, when each was labelled
     classes: Array
     weights: Array  # in a balanced loss
+    traction: Array  # from 0 to 1
 
 
 class Memory:
@@ -36,6 +37,7 @@ class Memory:
         self._patches = np.zeros((n_classes, capacity, PATCH, PATCH, 3), np.uint8)
         self._statistics = np.zeros((n_classes, capacity, STATISTICS), np.float32)
         self._times = np.zeros((n_classes, capacity))
+        self._traction = np.zeros((n_classes, capacity), np.float32)
         self.sizes = np.zeros(n_classes, np.int64)
         self._offered = np.zeros(n_classes, np.int64)
         self._share = np.zeros(n_classes)
@@ -47,7 +49,7 @@ class Memory:
         """For each class, whether it has come often enough to be believed."""
         return self._peak_share >= MET_SHARE
 
-    def add(self, patches: Array, statistics: Array, label: int, now: float) -> None:
+    def add(self, patches: Array, statistics: Array, label: int, now: float, traction: float = 1.0) -> None:
         """Offer the patches (n, PATCH, PATCH, 3) of one label."""
         self._share *= 1 - 1 / HORIZON
         self._share[label] += 1 / HORIZON
@@ -63,6 +65,7 @@ class Memory:
             else:
                 continue
             self._patches[place], self._statistics[place], self._times[place] = patch, its_statistics, now
+            self._traction[place] = traction
 
     def sample(self, count: int) -> Remembered:
         """Patches split evenly among the classes held.
@@ -92,6 +95,7 @@ class Memory:
             'patches': held.patches,
             'classes': held.classes,
             'ages': now - held.times,
+            'traction': held.traction,
             'offered': self._offered.copy(),
             'share': self._share.copy(),
             'peak_share': self._peak_share.copy(),
@@ -102,16 +106,19 @@ class Memory:
         patches = checked(snapshot, 'patches', (None, PATCH, PATCH, 3), np.uint8)
         classes = checked(snapshot, 'classes', (len(patches),), np.int64)
         ages = checked(snapshot, 'ages', (len(patches),), np.float64, limits=(0, 1e12))
+        traction = checked(snapshot, 'traction', (len(patches),), np.float32, limits=(0, 1))
         self._offered = checked(snapshot, 'offered', self.sizes.shape, np.int64, limits=(0, 2**62))
         self._share = checked(snapshot, 'share', self.sizes.shape, np.float64, limits=(0, 1.001))
         self._peak_share = checked(snapshot, 'peak_share', self.sizes.shape, np.float64, limits=(0, 1.001))
-        self._fill(Remembered(patches, statistics_of(patches), -ages, classes, np.zeros(len(patches))))
+        self._fill(Remembered(patches, statistics_of(patches), -ages, classes, np.zeros(len(patches)), traction))
 
     def _at(self, classes: Array, places: Array, each: Array | int) -> Remembered:
         belief = np.minimum(1, self._peak_share / FULL_SHARE) ** 2
         weights = (belief[classes] / (each * len(self.sizes))).astype(np.float32)
         at = classes, places
-        return Remembered(self._patches[at], self._statistics[at], self._times[at], classes, weights)
+        return Remembered(
+            self._patches[at], self._statistics[at], self._times[at], classes, weights, self._traction[at]
+        )
 
     def _fill(self, held: Remembered) -> None:
         capacity = self._patches.shape[1]
@@ -122,4 +129,4 @@ class Memory:
             self.sizes[label] = len(rows)
             filled = label, slice(len(rows))
             self._patches[filled], self._statistics[filled] = held.patches[rows], held.statistics[rows]
-            self._times[filled] = held.times[rows]
+            self._times[filled], self._traction[filled] = held.times[rows], held.traction[rows]

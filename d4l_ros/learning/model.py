@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -14,16 +15,28 @@ from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.constants import Constants
 from d4l_ros.learning.evidence.knowledge import Evidence
+from d4l_ros.learning.evidence.prototypes import Prototypes
 from d4l_ros.learning.features import describe
 from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
-from d4l_ros.learning.support import confidence_in
+from d4l_ros.learning.support import Support
 from d4l_ros.parameters import ModelParameters, Parameters, override
-from d4l_ros.values import MAX_STEP, MAX_WEIGHT, Array
+from d4l_ros.values import KNOWN, MAX_STEP, MAX_WEIGHT, Array, Reason
 from d4l_ros.values.arrays import checked, nested, under
 
 GRIP, SLIP = 0, 1
+
+
+class Assessment(NamedTuple):
+    """The fields of a `Prediction` that the model gives."""
+
+    probability: Array
+    confidence: Array
+    traction: Array
+    reason: Array
+    nearest: Array
+    prototypes: Prototypes
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,45 +48,46 @@ class Model(Classifier):
     guessing: bool = False  # it predicted its own robot's labels no better than chance, so it knows nothing
     provenance: tuple[Provenance, ...] = ()
     post_processor: PostProcessor = field(default_factory=PostProcessor)
+    support: Support = field(default_factory=Support)
 
     @property
     def knows_both_classes(self) -> bool:
         return self.classes.bit_count() > 1
 
     def predict(self, patches: Array, blend: csr_matrix | None = None) -> tuple[Array, Array]:
-        """The probability of slip (n,) and the confidence (n,) for RGB patches (n, PATCH, PATCH, 3).
+        """The probability of slip (n,) and the confidence (n,), as `assess` gives them."""
+        return self.assess(patches, blend)[:2]
 
-        With `blend` (m, n), they are for the m patches whose surroundings its rows describe.
-        """
+    def assess(self, patches: Array, blend: csr_matrix | None = None) -> Assessment:
+        """For RGB patches (n, PATCH, PATCH, 3) or, with `blend` (m, n), for the m whose surroundings it describes."""
         statistics, tiles = describe(patches, self.constants)
-        answers = np.column_stack(self._judge(statistics, self.probabilities(statistics, tiles)[:, SLIP]))
-        exposure_validity = self.post_processor.exposure_validity(patches)
+        outputs, validity = self.outputs(statistics, tiles), self.post_processor.exposure_validity(patches)
         if blend is not None:
-            answers, centres = self.post_processor.blended(blend, statistics, exposure_validity, answers.astype(float))
-            # Rounding keeps a mean of halves at one half, and of ones at one.
-            answers, exposure_validity = answers.round(9), exposure_validity[centres]
-        probability, confidence = answers.T
-        return probability, np.minimum.reduce(
-            [confidence, exposure_validity, self.post_processor.decisiveness(probability)]
+            outputs, centres = self.post_processor.blended(blend, statistics, validity, outputs)
+            statistics, validity = self.post_processor.pooled(blend, statistics, validity), validity[centres]
+        probability, traction = outputs.astype(float).round(9).T  # rounding keeps a mean of halves at one half
+        estimate = self.evidence.judge(
+            statistics, probability, self.slip_by_statistics if self.weighs_statistics else None
         )
+        confidence, reason, nearest, prototypes = self.support.judge(statistics, estimate)
+        if self.knows_both_classes:
+            confidence = np.maximum(confidence, self.heritage.confidence(statistics, probability, self.constants))
+        dark = statistics[:, 0] < 0
+        reason[validity < KNOWN] = np.where(dark, Reason.TOO_DARK, Reason.CLIPPED)[validity < KNOWN]
+        if self.guessing:
+            confidence[:], reason[:] = 0, Reason.GUESSING
+        return Assessment(estimate.probability, np.minimum(confidence, validity), traction, reason, nearest, prototypes)
 
     def slip_by_statistics(self, statistics: Array) -> Array:
         """What the weights alone say of ground whose pixels are not known."""
         return self.probabilities(statistics, self.no_tiles(len(statistics)))[:, SLIP]
-
-    def _judge(self, statistics: Array, probability: Array) -> tuple[Array, Array]:
-        predict = self.slip_by_statistics if self.weighs_statistics else None
-        estimate = self.evidence.judge(statistics, probability, predict)
-        probability, confidence = estimate.probability, confidence_in(estimate, statistics)
-        if self.knows_both_classes:
-            confidence = np.maximum(confidence, self.heritage.confidence(statistics, probability, self.constants))
-        return probability, confidence * (not self.guessing)
 
     def to_arrays(self) -> dict[str, Array]:
         return {
             **{name: np.array(value) for name, value in dataclasses.asdict(self.parameters).items()},
             **nested('constants', self.constants.to_arrays()),
             **nested('publication', self.post_processor.to_arrays()),
+            **nested('support', self.support.to_arrays()),
             **self.heritage.to_arrays(),
             'dictionary': self.dictionary,
             'regressor': self.regressor,
@@ -108,5 +122,6 @@ class Model(Classifier):
             bool(checked(arrays, 'guessing', (), bool)),
             provenance.from_arrays(under('provenance', arrays)),
             PostProcessor.from_arrays(under('publication', arrays)),
+            Support.from_arrays(under('support', arrays)),
             constants=Constants.from_arrays(under('constants', arrays)),
         )

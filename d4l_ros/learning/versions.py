@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from d4l_ros.values import Array
@@ -27,8 +30,30 @@ _CONSTANTS_OF_V1 = {
     'code_gain': 2,
     'appearance_gain': 1,
 }
-# Nothing is too dark, clipped or undecided.
-_PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity': 0, 'undecided': 0.5}
+# Nothing is too dark or clipped.
+_PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity': 0}
+# Versions 1 and 2 did not store their rules for known ground, which called wet ground firm. They get version 3's.
+_POOLING_OF_V3 = {'pooling_selectivity': 0.04, 'pooling_brightness': 6}
+_SUPPORT_OF_V3 = {
+    'darker': 0.14,
+    'brighter': 0.4,
+    'white_balance': 0.15,
+    'tint': 0.02,
+    'daylight': 5.0,
+    'sun': 0.25,
+    'shade': 1.9,
+    'shade_blueness': 0.5,
+    'shade_magenta': 0.1,
+    'softer': 2.2,
+    'sharper': 0.85,
+    'wet_least': 0.26,
+    'wet_most': 0.9,
+    'tolerance': (0.2, 0.5, 0.35, 0.4, 1.2, 1.6, 1.8, 3.0, 1.4, 1.0, 3.5),
+    'scatter_reach': 1.6,
+    'slippery_radius': 2.0,
+    'wet_margin': 0.15,
+    'undecided': 0.4,
+}
 _NO_EVIDENCE = {
     **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
     **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),
@@ -53,8 +78,8 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
     """What is missing stays missing, for the reader to name."""
     return {
         **arrays,
-        **nested('constants', {name: np.array(value, float) for name, value in _CONSTANTS_OF_V1.items()}),
-        **nested('publication', {name: np.array(value, float) for name, value in _PUBLICATION_OF_V1.items()}),
+        **_constants('constants', _CONSTANTS_OF_V1),
+        **_constants('publication', _PUBLICATION_OF_V1),
         'landmark_weights': np.empty(0, np.float32),
         **nested('evidence', _NO_EVIDENCE),
         **nested('provenance', _NO_PROVENANCE),
@@ -68,8 +93,26 @@ def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
 
 
 def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
+    arrays = arrays | _constants('publication', _POOLING_OF_V3) | _constants('support', _SUPPORT_OF_V3)
+    slip = arrays.get('regressor', np.empty(0))
+    if slip.dtype == np.float32 and slip.ndim == 2 and slip.size:
+        # A traction of about 0.97 on surely firm ground and 0.4 on surely slippery ground.
+        traction = -0.55 * slip
+        traction[:, -1] += 1.6
+        arrays['regressor'] = np.vstack([slip, traction])
     return arrays
 
 
 def checkpoint_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
-    return arrays | nested('model', model_from_v2(under('model', arrays)))
+    arrays = arrays | nested('model', model_from_v2(under('model', arrays)))
+    for memory in ('memory', 'tentative'):
+        arrays[f'{memory}.traction'] = np.where(arrays.get(f'{memory}.classes', 0) == 1, 0.4, 1).astype(np.float32)
+    for name in ('multipliers', 'anchors'):  # the regressor's second row has no history
+        if (old := arrays.get(f'agreement.regressor.{name}')) is not None and old.ndim == 2:
+            row = arrays.get('model.regressor', np.empty(0)).ravel()[old.shape[1] :] * (name == 'anchors')
+            arrays[f'agreement.regressor.{name}'] = np.hstack([old, np.tile(row, (len(old), 1))])
+    return arrays
+
+
+def _constants(group: str, values: Mapping[str, Any]) -> dict[str, Array]:
+    return nested(group, {name: np.array(value, float) for name, value in values.items()})

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from d4l_ros.learning.model import Model
+from d4l_ros.learning.model import Assessment, Model
+from d4l_ros.learning.support import DOUBTED
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.mapping.surface import Surface
 from d4l_ros.sensing.attitude import Tilt
-from d4l_ros.values import KNOWN, Array, Image, Prediction
+from d4l_ros.values import Array, Image, Prediction, Reason
 
 STEP = 0.1  # m above the ground from which anything is an obstacle; a Husky clears 0.13
 KERB = 0.04  # m from which a steep face is one
@@ -21,7 +23,6 @@ OBSTRUCTED = 0.2  # the share of a patch that an obstacle may cover
 DIP = 0.15  # m below the ground from which a point is a drop, or a reflection in water or ice
 MIN_POINTS = 3  # to place a patch by
 OVERREACH = 1.5  # times `camera.max_range`; farther ground is too fine for the model to know
-DOUBTED = 0.8 * KNOWN  # the most confidence in ground that looks firm but may not be there
 # Without depth, the ground ahead is taken to be levelled by this share of the robot's tilt, and of its rocking.
 LEVELLING = 0.25
 EVEN = 0.008  # rad; a gyro's noise alone seems to rock the robot by up to this much
@@ -48,17 +49,19 @@ class Placement:
         blend.data = blend.data * (self.usable[blend.indices] | (blend.indices == rows))
         return blend
 
-    def answers(self, model: Model, patches: Array) -> tuple[Array, Array]:
-        """`Model.predict` for the grid's patches, with no confidence in what is not ground."""
-        probability, confidence = model.predict(patches, self.blend)
-        doubted = self.sunken & (probability <= 0.5)
-        return probability, np.where(doubted, np.minimum(confidence, DOUBTED), confidence) * self.usable
+    def assess(self, model: Model, patches: Array) -> Assessment:
+        """For the grid's patches, with no confidence in what is not ground, and little in what may be a drop."""
+        assessment = model.assess(patches, self.blend)
+        doubted = self.sunken & (assessment.probability <= 0.5)
+        confidence = np.where(doubted, np.minimum(assessment.confidence, DOUBTED), assessment.confidence) * self.usable
+        reason = np.where(doubted | ~self.usable, np.int8(Reason.NOT_GROUND), assessment.reason)
+        return assessment._replace(confidence=confidence, reason=reason)
 
     def predict(self, model: Model, image: Image, patches: Array) -> Prediction:
         """For the usable patches alone."""
-        probability, confidence = self.answers(model, patches)
-        columns = self.grid.centres, self.ground, probability, confidence, 1 - probability
-        return Prediction(image, self.grid.patch_size, *(column[self.usable] for column in columns))
+        assessment = self.assess(model, patches)
+        columns: list[Any] = [column[self.usable] for column in (self.grid.centres, self.ground, *assessment[:-1])]
+        return Prediction(image, self.grid.patch_size, *columns, assessment.prototypes)  # type: ignore[call-arg]
 
     def patch_showing(self, ground: Array) -> Array:
         """For each place (m, 2) in the base frame, the usable patch that shows the ground there, or -1."""

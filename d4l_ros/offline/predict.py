@@ -20,8 +20,8 @@ from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import Array, Calibration, Finding, Image, Odometry
 
-COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y')
-_DECIMALS = (2, 2, 6, 4, 3, 3)  # of the columns after the first
+COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y', 'traction')
+_DECIMALS = (2, 2, 6, 4, 3, 3, 3)  # of the columns after the first
 _ROLES = (Role.IMAGE, Role.CAMERA_INFO, Role.TF_STATIC, Role.ODOMETRY, Role.IMU, *DEPTH_ROLES)
 
 
@@ -91,8 +91,8 @@ def write_predictions(model: Model, images: GroundImages | Pictures, path: Path)
         rows.writerow([*COLUMNS, 'file'] if files else COLUMNS)
         for image, placement in images:
             grid, name = placement.grid, [files[image.stamp_ns].name] if files else []
-            probability, confidence = placement.answers(model, grid.cut(image.pixels))
-            columns = (*grid.centres.T, probability, confidence, *placement.ground.T)
+            probability, confidence, traction, *_ = placement.assess(model, grid.cut(image.pixels))
+            columns = (*grid.centres.T, probability, confidence, *placement.ground.T, traction)
             cells = map(_cells, columns, _DECIMALS)
             rows.writerows([image.stamp_ns, *row, *name] for row in zip(*cells, strict=True))
             n_images += 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import zlib
 from collections.abc import Mapping
 
@@ -19,6 +20,7 @@ from d4l_ros.learning.examples import Examples
 from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import GRIP, SLIP, Model
+from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.self_check import SelfCheck
@@ -26,6 +28,7 @@ from d4l_ros.values import SECOND, Array, Roster
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
+SLIP_TRACTION = 0.4  # of a slip whose traction was not measured; between real ice and deep snow
 REMEMBERED_FOR = 300.0  # s; by then, newer ground is crowding a patch out of the memory
 
 
@@ -74,6 +77,7 @@ class SlipLearner:
             heritage=self._examples.heritage,
             guessing=self.check.detector.guessing,
             provenance=self._provenance,
+            n_classes=self._n_classes,
         )
 
     @property
@@ -81,15 +85,18 @@ class SlipLearner:
         """Whether it should `consult` the evidence before its next step."""
         return self._steps_to_review <= 0
 
-    def remember(self, patches: Array, label: int, now: float, *, tentative: bool = False) -> Array:
-        """Take the patches (n, PATCH, PATCH, 3) of one label, and return their statistics (n, STATISTICS).
+    def remember(
+        self, patches: Array, label: int, now: float, *, traction: float = math.nan, tentative: bool = False
+    ) -> Array:
+        """Take the patches (n, PATCH, PATCH, 3) of one label, and return their pooled statistics (n, STATISTICS).
 
         A `tentative` label is grip that proves nothing about ice. It teaches what slip does not look like, but gives
         way to any slip.
         """
         statistics = statistics_of(patches)
-        (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now)
-        return statistics
+        traction = (SLIP_TRACTION if label == SLIP else 1.0) if math.isnan(traction) else traction
+        (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now, traction)
+        return PostProcessor().pooled_in_label(statistics)
 
     def record(self, learned: Provenance) -> None:
         self._provenance = provenance.joined([*self._provenance, learned])
@@ -160,5 +167,5 @@ class SlipLearner:
         if not self.agent.catching_up:
             # Until the team has met both classes there is nothing to know, so those steps are no experience.
             counts = self._classes.bit_count() > 1 or self.agent.steps > 0 or self._n_classes > 2
-            gradients = self.gradient(Classifier(self._parameters.model, self.agent.dictionary, self.agent.regressor))
-            self.agent.descend(gradients, counts=counts, self_reliant=bool(self.memory.met.all()))
+            current = dataclasses.replace(self._blank, dictionary=self.agent.dictionary, regressor=self.agent.regressor)
+            self.agent.descend(self.gradient(current), counts=counts, self_reliant=bool(self.memory.met.all()))

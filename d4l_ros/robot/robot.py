@@ -20,6 +20,7 @@ from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.learner import SlipLearner
 from d4l_ros.robot.team import Team
 from d4l_ros.robot.terrain_map import TerrainMap
+from d4l_ros.robot.unknown_ground import UnknownGround
 from d4l_ros.robot.whereabouts import Whereabouts
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import (
@@ -60,6 +61,7 @@ class Robot:
         self._motion = self.frontend.motion
         self._images = self._blind_labels = 0
         self._distrusted = False
+        self._unknown = UnknownGround(name)
         self._labels: Counter[int] = Counter()
         self._forget_places()
 
@@ -107,7 +109,7 @@ class Robot:
 
     def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
         """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team."""
-        statistics = self.learner.remember(patches, label, self.team.now, tentative=tentative)
+        statistics = self.learner.remember(patches, label, self.team.now, traction=traction, tentative=tentative)
         if not tentative:
             self.team.add_prototype(statistics, slip=label == SLIP)
 
@@ -172,7 +174,7 @@ class Robot:
 
     def findings(self) -> list[Finding]:
         """Why this robot is not learning, as far as the health of its inputs does not show it."""
-        findings = [*self.learner.check.findings(), *self.frontend.camera.findings()]
+        findings = [*self.learner.check.findings(), *self._unknown.findings(), *self.frontend.camera.findings()]
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
         if self._blind_labels > BLIND_LABELS and self.frontend.camera.sees_ground:
@@ -243,13 +245,11 @@ class Robot:
         return outputs
 
     def _see(self, view: View) -> Prediction:
-        model = self.model
-        prediction = view.placement.predict(model, view.image, view.patches)
-        patches = view.patches[view.placement.usable]
-        self.learner.check.see(patches, model)
+        prediction = view.placement.predict(self.model, view.image, view.patches)
+        self._unknown.see(prediction)
         self._images += 1
         if view.pose:
-            self._hindsight.keep(prediction, patches, view.pose, view.stamp_ns)
+            self._hindsight.keep(prediction, view.patches[view.placement.usable], view.pose, view.stamp_ns)
         self.map.add_view(view, prediction)
         return prediction
 

@@ -16,6 +16,7 @@ from d4l_ros.values.outputs import (
     LearnerStatus,
     Maps,
     Prediction,
+    Reason,
 )
 from d4l_ros.values.readings import (
     Calibration,

@@ -4,11 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from typing import Any
+
+import numpy as np
 
 from d4l_ros.values.readings import Image
 from d4l_ros.values.units import Array
+
+
+class Reason(IntEnum):
+    """Why a patch is published as it is. All but the first two are unknown."""
+
+    FIRM = 0
+    SLIPPERY = 1
+    UNFAMILIAR = 2  # unlike any ground of its predicted class that was felt
+    MAY_BE_WET = 3  # like firm ground, but darker without being bluer
+    UNDECIDED = 4  # barely firm
+    CONTESTED = 5  # a robot has slipped on ground like it
+    TOO_DARK = 6
+    CLIPPED = 7
+    GUESSING = 8  # the model predicts its own robot's labels no better than chance
+    NOT_GROUND = 9  # by the depth image
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,6 +40,9 @@ class Prediction:
     probability: Array  # (n,)
     confidence: Array  # (n,) from 0 to 1; ground below KNOWN is unknown
     traction: Array  # (n,) from 0 to 1: the share of the wheels' motion that the ground would take up
+    reason: Array = field(default_factory=lambda: np.empty(0, np.int8))  # (n,) each a `Reason`
+    nearest: Array = field(default_factory=lambda: np.empty(0, np.int64))  # (n,) its likest row of `prototypes`, or -1
+    prototypes: Any = None  # the felt ground that it was compared with, as the evidence's `Prototypes`
 
 
 KNOWN = 0.5

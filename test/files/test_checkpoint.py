@@ -79,7 +79,7 @@ def test_a_model_comes_back_with_its_shape_and_opens_in_numpy(path):
     model = load_model(path)
     assert same(model, model_after(7, atoms=4, features='codes', site='forêt'))
     with np.load(path, allow_pickle=False) as arrays:
-        assert arrays['version'] == 2
+        assert arrays['version'] == 3
         assert np.array_equal(arrays['regressor'], model.regressor)
 
 
@@ -101,7 +101,7 @@ def test_damage_anywhere_is_refused_or_changes_nothing(path):
 @pytest.mark.parametrize(
     ('change', 'cause'),
     [
-        ({'version': np.array(3)}, 'format version 3.*upgrade'),
+        ({'version': np.array(4)}, 'format version 4.*upgrade'),
         ({'version': np.array('one')}, 'is not a model'),
         ({'format': np.array('d4l_ros checkpoint')}, 'is not a model'),
         ({'regressor': np.full((1, 5), np.nan, np.float32)}, 'not a usable model.*regressor'),

@@ -20,7 +20,11 @@ def random_patches(rng, count):
 def random_batch(rng, count, n_classes):
     statistics, tiles = describe(random_patches(rng, count))
     return Batch(
-        statistics.astype(float), rng.integers(n_classes, size=count), np.full(count, 1 / count), tiles.astype(float)
+        statistics.astype(float),
+        rng.integers(n_classes, size=count),
+        np.full(count, 1 / count),
+        tiles.astype(float),
+        rng.random(count),
     )
 
 

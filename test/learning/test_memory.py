@@ -16,7 +16,7 @@ def test_a_long_drive_on_asphalt_does_not_erase_the_mud():
     memory = Memory(100, np.random.default_rng(0))
     drive(memory, 1, SLIP, 40)
     drive(memory, 2, GRIP, 5000)
-    patches, _, _, classes, weights = memory.sample(16)
+    patches, _, _, classes, weights, _ = memory.sample(16)
     assert memory.sizes.tolist() == [100, 100]
     assert (patches[classes == SLIP] == 1).all()
     assert [weights[classes == label].sum() for label in (GRIP, SLIP)] == pytest.approx([0.5, 0.5])
@@ -34,7 +34,7 @@ def test_scattered_false_labels_do_not_weigh_as_a_class():
     for _ in range(50):
         drive(memory, 1, GRIP, 99)
         drive(memory, 1, SLIP, 1)
-    *_, classes, weights = memory.sample(16)
+    *_, classes, weights, _ = memory.sample(16)
     assert memory.met.tolist() == [True, False]
     assert weights[classes == SLIP].sum() < 0.02 * weights.sum()
 
@@ -45,7 +45,7 @@ def test_a_snapshot_fits_into_a_smaller_memory():
     drive(memory, 2, SLIP, 5)
     smaller.restore(memory.snapshot(0.0))
     assert smaller.sizes.tolist() == [30, 20]
-    patches, _, _, classes, _ = smaller.sample(40)
+    patches, _, _, classes, *_ = smaller.sample(40)
     np.testing.assert_array_equal(patches[:, 0, 0, 0], classes + 1)
 
 

@@ -3,8 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from d4l_ros.learning.features import STATISTICS, statistics_of
-from d4l_ros.learning.likeness import RADIUS, distances, plain_distances
+from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.mapping.patches import gaussian_blend
 
@@ -47,37 +46,17 @@ def test_illegible_neighbours_have_no_say():
     assert PostProcessor().blended(blend, statistics, answers[:, 0].copy(), answers)[0][MIDDLE, 0] == 1
 
 
-def test_barely_firm_ground_is_unknown_and_barely_slippery_ground_is_not():
-    known = PostProcessor().decisiveness(np.array([0.1, 0.39, 0.45, 0.5, 0.55])) >= 0.5
-    assert known.tolist() == [True, True, False, False, True]
+def test_pooling_quiets_the_scatter_of_one_ground_and_keeps_a_puddle_apart():
+    statistics = np.random.default_rng(0).normal(0, 0.3, (49, STATISTICS)).astype(np.float32)
+    statistics[:, 0] = np.where(np.arange(49) == MIDDLE, -1.2, 0)
+    for pooled in (
+        PostProcessor().pooled(gaussian_blend(GROUND), statistics, np.ones(49)),
+        PostProcessor().pooled_in_label(statistics),
+    ):
+        assert pooled[:, 1:].std(axis=0).max() < 0.1
+    assert PostProcessor().pooled(gaussian_blend(GROUND), statistics, np.ones(49))[MIDDLE, 0] < -0.25
 
 
 def test_it_is_stored_whole():
     ours = dataclasses.replace(PostProcessor(), darkest=3.0, reach=1.5)
     assert PostProcessor.from_arrays(ours.to_arrays()) == ours
-
-
-@pytest.mark.parametrize('light', [(1.2, 1.03, 0.85), (0.3, 0.33, 0.42), (0.25, 0.22, 0.28)])
-def test_a_change_of_light_is_forgiven_and_another_ground_is_not(light):
-    sand = statistics_of(ground((170, 150, 125)))
-    relit, grass = statistics_of(ground((170, 150, 125), light)), statistics_of(ground((110, 150, 70), light))
-    assert plain_distances(relit, sand).min() > RADIUS > distances(relit, sand).min(axis=1).max()
-    assert distances(grass, sand).min() > RADIUS
-
-
-def test_a_sun_that_is_warmer_and_dimmer_explains_slippery_ground_but_not_firm():
-    paving, mud = (statistics_of(ground((130, 130, 130), light)) for light in (1, (0.8, 0.68, 0.58)))
-    assert distances(mud, paving, firm=True).min() > RADIUS > distances(mud, paving).min(axis=1).max()
-
-
-def test_more_mottling_is_new_ground_unless_shade_or_its_edge_explains_it():
-    plain = np.zeros((1, STATISTICS))
-    mottled, shade, edge = np.eye(STATISTICS)[[5, 0, 8]] * [[1.3], [-2], [2]]
-    sunlit, shaded, across = distances(np.array([mottled, mottled + shade, mottled + edge]), plain)[:, 0]
-    assert sunlit > RADIUS > max(shaded, across)
-
-
-def test_lush_grass_is_like_its_prototype_although_that_stores_a_limited_range():
-    grass = statistics_of(ground((50, 120, 30)))
-    assert grass[:, 2].min() > 10
-    assert distances(grass, grass.clip(-5.2, 5.2)).min(axis=1).max() < RADIUS / 2

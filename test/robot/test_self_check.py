@@ -20,7 +20,7 @@ WRONG_ON_SLIP = np.full(2, 0.1)
 @pytest.fixture
 def bright_slips():
     blank = Model.untrained(ModelParameters(features='appearance'))
-    return dataclasses.replace(blank, regressor=np.eye(1, blank.regressor.size, dtype=np.float32))
+    return dataclasses.replace(blank, regressor=np.eye(*blank.regressor.shape, dtype=np.float32))
 
 
 def test_the_running_score_is_balanced_and_needs_both_classes():
