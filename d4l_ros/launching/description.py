@@ -76,6 +76,9 @@ class _Run:
                 **self._options,
             )
             actions += self._watched(action, process)
+        if self._plan.player:
+            waiter = ExecuteProcess(cmd=self._supervisor.wait_command, name='readiness', **self._options)
+            actions += self._watched(waiter, self._supervisor.waiter)
         return actions
 
     def _watched(self, action: ExecuteProcess, process: Process) -> list[Action]:
@@ -84,16 +87,16 @@ class _Run:
         def started(*_: object) -> None:
             supervisor.started(process, time.monotonic())
 
-        def heard(event: Any) -> list[Action]:
-            if not supervisor.heard(process, event.text.decode(errors='replace')):
-                return []
-            player = ExecuteProcess(cmd=list(self._plan.player), name='player', **self._options)
-            return self._watched(player, supervisor.player)
+        def heard(event: Any) -> None:
+            supervisor.heard(process, event.text.decode(errors='replace'))
 
         def ended(event: Any, context: LaunchContext) -> list[Action]:
             step, error = supervisor.ended(process, event.returncode, time.monotonic(), stopping=context.is_shutdown)
             if error:
                 get_logger('d4l_ros').error(error)
+            if step is Response.PLAY:
+                player = ExecuteProcess(cmd=list(self._plan.player), name='player', **self._options)
+                return self._watched(player, supervisor.player)
             if step is Response.GIVE_UP:  # this is what calls off a respawn
                 return [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(action)))]
             actions = [Shutdown()] if step is Response.STOP else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -12,9 +13,7 @@ from d4l_ros.errors import InputError
 if TYPE_CHECKING:
     from d4l_ros.launching.plan import NodePlan, Plan
 
-# How two lines of a learner's log begin.
-READY = 'Ready to learn'
-FINAL = 'Stopping after'
+FINAL = 'Stopping after'  # how the last line of a learner's log begins
 
 RESTART_DELAY = 2.0  # s; as in Nav2, whose lifecycle manager waits 10 s for a server to return
 MAX_SHORT_LIVES = 5  # in a row; then it will never run, and each start takes seconds from the robot's other work
@@ -27,6 +26,7 @@ _INTERRUPTED = (-2, 130)  # exit codes after Ctrl-C, of a process that was still
 
 class Response(Enum):
     GO_ON = auto()  # and a node that has `respawn` is started again
+    PLAY = auto()  # all learners are ready for the bag
     GIVE_UP = auto()  # on this node alone
     STOP = auto()
 
@@ -34,11 +34,10 @@ class Response(Enum):
 @dataclass
 class Process:
     name: str
-    node: NodePlan | None = None  # None for the player
+    node: NodePlan | None = None  # None for the player and the wait before it
     running: bool = False
     started_at: float = 0.0
     short_lives: int = 0
-    ready: bool = False
     output: str = ''
 
     @property
@@ -56,6 +55,7 @@ class Supervisor:
     def __init__(self, plan: Plan) -> None:
         self.nodes = [Process(f'{node.namespace}/{node.name}'.lstrip('/'), node) for node in plan.nodes]
         self.player = Process('`ros2 bag play`')
+        self.waiter = Process('The wait for the nodes')
         self._plan = plan
         self._learners = [process for process in self.nodes if process.learns]
         self._failure = ''
@@ -63,19 +63,19 @@ class Supervisor:
 
     @property
     def running(self) -> bool:
-        return any(process.running for process in (*self.nodes, self.player))
+        return any(process.running for process in (*self.nodes, self.waiter, self.player))
+
+    @property
+    def wait_command(self) -> list[str]:
+        """It ends once every learner has published its status."""
+        namespaces = [f'/{node.namespace}' for node in self._plan.nodes if node.learns]
+        return [sys.executable, '-m', 'd4l_ros.nodes.readiness', *namespaces]
 
     def started(self, process: Process, now: float) -> None:
         process.running, process.started_at, process.output = True, now, ''
 
-    def heard(self, process: Process, text: str) -> bool:
-        """Take some of its output, and return whether this is the moment to start the player."""
-        output = process.output + text
-        process.output = output[-_TAIL:]
-        if process.ready or not process.learns or READY not in output:
-            return False
-        process.ready = True
-        return bool(self._plan.player) and all(core.ready for core in self._learners)
+    def heard(self, process: Process, text: str) -> None:
+        process.output = (process.output + text)[-_TAIL:]
 
     def ended(self, process: Process, code: int, now: float, *, stopping: bool) -> tuple[Response, str]:
         """Return what to do, and an error to log."""
@@ -84,18 +84,20 @@ class Supervisor:
             if process.learns and code and code not in _INTERRUPTED:
                 self._fail(f'{process.name} may not have saved what it learned: {_cause(process, code)}')
             return Response.GO_ON, ''
+        if process is self.waiter and not code:
+            return Response.PLAY, ''
         node = process.node
         if node and node.respawn:
             return self._lost(process, node, code, now)
         # Jazzy's player exits with 0 when it cannot read on.
         if code or process.learns or process.said('(Failed to play)'):
             self._fail(f'{process.name} failed: {_cause(process, code)}')
-        self._finished = node is None
+        self._finished = process is self.player
         return Response.STOP, ''
 
     def verdict(self) -> list[str]:
         """Once nothing is running, the lines to log. Raises `InputError` if the launch has failed."""
-        counts = {core.name: core.said(f'{FINAL} (.*)') for core in self._learners}
+        counts = {learner.name: learner.said(f'{FINAL} (.*)') for learner in self._learners}
         if self._finished and (blind := [name for name, line in counts.items() if line.startswith('0 images')]):
             self._fail(f'The bag was played, but {" and ".join(blind)} could use no image; run `d4l check` on it.')
         if self._failure:

@@ -9,7 +9,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import rclpy
@@ -90,28 +90,19 @@ class TickingNode(Node):
 
         self.each_tick(deliver)
 
-    def given_parameters(self, expected: Iterable[str]) -> dict[str, object]:
+    def given_parameters(self) -> dict[str, object]:
         """What the command line and the parameter files set, misspelt names included, before any is declared.
 
-        rclpy would ignore a misspelt name, and refuse `1` for `1.0`. Its list of them is private; without that list,
-        only the `expected` names are found.
+        rclpy would ignore a misspelt name, and refuse `1` for `1.0`. Its list of them is private.
         """
-        overrides = getattr(self, '_parameter_overrides', None)
-        if not isinstance(overrides, dict):
-            return {name: value for name in expected if (value := self._given(name)) is not None}
         return {
             name: [] if parameter.value is None else parameter.value  # rcl reads `[]` as no value
-            for name, parameter in overrides.items()
+            for name, parameter in self._parameter_overrides.items()
             if not self.has_parameter(name) and not name.startswith('qos_overrides.')
         }
 
     def close(self) -> None:
         """Called once when the node is asked to stop, while it can still log and publish."""
-
-    def _given(self, name: str) -> object:
-        value = self.declare_parameter(name, None, ParameterDescriptor(dynamic_typing=True)).value
-        self.undeclare_parameter(name)
-        return value
 
     def _follow_sim_clock(self) -> None:
         if self._sim_clock:
@@ -154,7 +145,7 @@ class RobotNode(TickingNode):
         return SetParametersResult(successful=True)
 
     def _declare_parameters(self, *, tunable: bool) -> Parameters:
-        parameters = override(Parameters(), self.given_parameters(name for name, _, _ in walk(Parameters())))
+        parameters = override(Parameters(), self.given_parameters())
         for name, definition, value in walk(parameters):
             live = tunable and definition.live  # and then its definition checks the type, so that `1` serves for `1.0`
             descriptor = ParameterDescriptor(

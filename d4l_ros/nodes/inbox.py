@@ -22,12 +22,10 @@ _CLOCK_PATIENCE = 0.1  # s; four periods of `ros2 bag play --clock`
 
 
 class Unwatched(ReentrantCallbackGroup):
-    """Keeps its members out of the executor's wait set, until it is `watched`."""
-
-    watched = False
+    """Keeps its members out of the executor's wait set."""
 
     def can_execute(self, entity: object) -> bool:
-        return self.watched
+        return False
 
 
 class Inbox:
@@ -35,45 +33,25 @@ class Inbox:
 
     rclpy's executor rebuilds its wait set for each message and takes one from each topic in turn. That makes a fast
     topic costly, and lets it fall behind a slow callback. Taking messages in batches avoids both, but rclpy has no
-    public call for it. Where the private one is not as in Humble and Jazzy, the executor fills the inbox instead.
+    public call for it. The private one is the same in Humble and Jazzy.
     """
 
     def __init__(self, node: Node, message_type: type, topic: str, qos: QoSProfile | int) -> None:
-        self._node = node
-        self._group = Unwatched()
         self._depth = qos if isinstance(qos, int) else qos.depth
-        self._delivered: deque[tuple[Any, int]] = deque(maxlen=self._depth)
-        self.subscription = node.create_subscription(message_type, topic, self._keep, qos, callback_group=self._group)
+        self.subscription = node.create_subscription(
+            message_type, topic, lambda _: None, qos, callback_group=Unwatched()
+        )
 
     def take(self) -> Iterator[tuple[Any, int]]:
         """Yield each waiting message with its arrival on the system clock."""
+        subscription = self.subscription
         for _ in range(self._depth):  # so that a flood cannot hold the caller
-            if (taken := self._next()) is None:
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            if taken is None:
                 return
-            yield taken
-
-    def _next(self) -> tuple[Any, int] | None:
-        if not self._group.watched:
-            try:
-                return _take_directly(self.subscription)
-            except (AttributeError, TypeError, LookupError, ValueError):
-                self._group.watched = True
-                self._node.get_logger().info(
-                    'With this rclpy, messages come one at a time, which is slower.', once=True
-                )
-        return self._delivered.popleft() if self._delivered else None
-
-    def _keep(self, message: Any) -> None:
-        self._delivered.append((message, time.time_ns()))
-
-
-def _take_directly(subscription: Any) -> tuple[Any, int] | None:
-    with subscription.handle:
-        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-    if taken is None:
-        return None
-    message, info = taken
-    return message, info['received_timestamp'] or time.time_ns()  # not every middleware tells
+            message, info = taken
+            yield message, info['received_timestamp'] or time.time_ns()  # not every middleware tells
 
 
 class SimClock:

@@ -7,7 +7,7 @@ import pytest
 
 from d4l_ros.errors import InputError
 from d4l_ros.launching.plan import Host, plan_husky, plan_sim
-from d4l_ros.launching.supervision import FINAL, MAX_SHORT_LIVES, READY, SHORT_LIFE, Response, Supervisor
+from d4l_ros.launching.supervision import FINAL, MAX_SHORT_LIVES, SHORT_LIFE, Response, Supervisor
 from d4l_ros.parameters.launch import HuskyArguments, SimArguments
 
 HOST = Host({}, Path('config'), Path('scratch'))
@@ -79,9 +79,13 @@ def test_a_node_that_crashes_at_every_start_does_not_loop_for_ever(robot):
 
 
 def test_the_bag_is_played_once_all_learners_are_ready(replay):
-    first, second = (process for process in replay.nodes if process.learns)
-    outputs = [(first, READY), (first, READY), (second, READY[:4]), (second, READY[4:]), (second, 'more')]
-    assert [replay.heard(*output) for output in outputs] == [False, False, False, True, False]
+    assert replay.wait_command[-2:] == ['/a200_0001', '/a200_0002']
+    assert replay.ended(replay.waiter, 0, 5.0, stopping=False)[0] is Response.PLAY
+
+
+@pytest.mark.parametrize(('code', 'stopping', 'response'), [(0, True, Response.GO_ON), (1, False, Response.STOP)])
+def test_a_wait_that_is_interrupted_or_fails_plays_nothing(replay, code, stopping, response):
+    assert replay.ended(replay.waiter, code, 5.0, stopping=stopping)[0] is response
 
 
 def test_a_finished_replay_gives_each_robots_counts_and_then_its_results(replay):

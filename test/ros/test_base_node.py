@@ -3,7 +3,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import UserDict
 from types import SimpleNamespace
 
 import pytest
@@ -28,13 +27,6 @@ class Probe(RobotNode):
         super().__init__('probe', **options)
 
 
-@pytest.fixture(params=['this rclpy', 'other internals'])
-def any_rclpy(request, monkeypatch):
-    if request.param == 'other internals':
-        take_directly = inbox._take_directly
-        monkeypatch.setattr(inbox, '_take_directly', lambda subscription: take_directly(subscription.topic_name))
-
-
 def make_node(ros, parameters):
     return ros.add(Probe, 'a200_0001', parameters)
 
@@ -55,16 +47,6 @@ def test_parameters_arrive_as_planned_and_are_read_only(ros):
 def test_a_misspelt_parameter_names_the_nearest(ros):
     with pytest.raises(InputError, match=r'labels\.gamma'):
         make_node(ros, {'labels.gama': 0.1})
-
-
-def test_parameters_are_found_without_rclpys_private_list(ros):
-    class Node(Probe):
-        def given_parameters(self, expected):
-            self._parameter_overrides = UserDict(self._parameter_overrides)
-            return super().given_parameters(expected)
-
-    given = {'labels.gamma': 1, 'model.site': '2024', 'camera.mask': [0.0, 0.8, 1.0, 1.0]}
-    assert ros.add(Node, 'other', given).parameters == make_node(ros, given).parameters != Parameters()
 
 
 def test_the_clock_cannot_be_changed_under_a_running_node(ros):
@@ -126,7 +108,6 @@ raise SystemExit(run(make_node))"""
     assert run_with('InputError') == REFUSED != run_with('KeyError') != 0
 
 
-@pytest.mark.usefixtures('any_rclpy')
 def test_a_burst_is_heard_whole_and_in_order(ros):
     heard = []
     make_node(ros, {}).listen(Int32, '/numbers', lambda message: heard.append(message.data), 500)
@@ -138,7 +119,6 @@ def test_a_burst_is_heard_whole_and_in_order(ros):
     assert heard[-400:] == list(range(400))
 
 
-@pytest.mark.usefixtures('any_rclpy')
 def test_simulated_time_is_followed(ros):
     node = make_node(ros, {'use_sim_time': True})
     assert node.now_ns() == 0
@@ -149,7 +129,6 @@ def test_simulated_time_is_followed(ros):
     )
 
 
-@pytest.mark.usefixtures('any_rclpy')
 def test_a_message_that_waited_keeps_the_simulated_time_of_its_arrival(ros):
     node = make_node(ros, {'use_sim_time': True})
     publisher = ros.node.create_publisher(Clock, '/clock', 1)

@@ -15,7 +15,6 @@ from tf2_msgs.msg import TFMessage
 from d4l_ros.bags.writer import write_bag
 from d4l_ros.files.checkpoint import load_model
 from d4l_ros.files.key_file import create_key
-from d4l_ros.launching.supervision import READY
 from d4l_ros.sim.scenario import Scenario
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec('launch_ros'), reason='needs launch_ros')
@@ -83,9 +82,9 @@ def fails_without_orphans(ros, process, read):
 def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch, tmp_path):
     (tmp_path / 'mine.yaml').write_text(f'node: {{recording_folder: {tmp_path / "mine.yaml" / "bags"}}}')
     process, read = launch('husky', params_file=tmp_path / 'mine.yaml', record='true')
-    ros.wait_for(lambda: READY in read() and 'go on without it: Cannot record' in read())
+    ros.wait_for(lambda: 'Ready to learn' in read() and 'go on without it: Cannot record' in read())
     os.kill(*pids(read(), 'd4l_node'), signal.SIGKILL)
-    ros.wait_for(lambda: read().count(READY) == 2)
+    ros.wait_for(lambda: read().count('Ready to learn') == 2)
     assert len(pids(read(), 'recorder')) == 1
     os.killpg(process.pid, signal.SIGINT)
     ros.wait_for(lambda: process.poll() is not None)
@@ -94,7 +93,7 @@ def test_a_node_that_dies_starts_again_and_one_that_refuses_does_not(ros, launch
 
 def test_the_nodes_save_and_stop_when_only_the_launch_is_terminated(ros, launch, tmp_path):
     process, read = launch('husky')
-    ros.wait_for(lambda: READY in read())
+    ros.wait_for(lambda: 'Ready to learn' in read())
     assert running(read()) == 2
     process.terminate()
     ros.wait_for(lambda: not running(read()))
