@@ -15,6 +15,7 @@ demo: build  ## Run a simulated team of three as ROS processes
 	@$(RUN) python -m d4l_ros.launching.demo
 
 test: build  ## Run all tests; ARGS go to pytest
+	@dev/install_browser
 	$(RUN) python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-wheel:  ## Install the wheel on Python 3.10 with Humble's libraries, and run it and the core's tests

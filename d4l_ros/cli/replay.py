@@ -152,4 +152,5 @@ def _print(summary: Mapping[str, Any], out: Path, said: Collection[str]) -> None
             measure = next(name for name in _TEST_MEASURES if test[name] is not None)
             line += f', test {_TEST_MEASURES[measure]} {test[measure]:.3f}'
         print(line)
+        _log.info('  %s', robot['driving']['sentence'])
     print(f'Open {out / "report.html"}')

@@ -9,8 +9,10 @@ from typing import IO, Any
 
 from d4l_ros.health.position import position_faults
 from d4l_ros.offline.replay import Replay
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.labels import Thresholds
 from d4l_ros.report.robot_log import Moment, RobotLog
+from d4l_ros.robot.account import Account, Stage
 from d4l_ros.values import SECOND, Finding, LabelledPatches, LinkHealth, merge_findings
 
 LABEL_COLUMNS = (
@@ -29,8 +31,8 @@ LABEL_COLUMNS = (
 
 
 class Journal:
-    def __init__(self, replay: Replay, name: str, curves: IO[str], labels: IO[str]) -> None:
-        self.log = RobotLog(name)
+    def __init__(self, replay: Replay, name: str, grounds: Grounds, curves: IO[str], labels: IO[str]) -> None:
+        self.log = RobotLog(name, grounds, len(replay.robots))
         self.test_accuracy = math.nan
         self._moment: Moment | None = None  # the latest, which is not written yet
         self._passing: dict[str, Finding] = {}  # faults of the position, which may be over by the end
@@ -53,6 +55,11 @@ class Journal:
                     *_cells((label.traction, int(label.proves_firm))),
                 ]
             )
+
+    def follow(self) -> None:
+        """Call twice a second."""
+        if now := self._robot.core.whereabouts():
+            self.log.follow(now, self._replay.elapsed_ns / SECOND)
 
     def poll(self) -> None:
         """Call once a second."""
@@ -109,6 +116,7 @@ class Journal:
             'images': status.images,
             'labels': {'slip': status.slip_labels, 'grip': status.grip_labels},
             'thresholds': self.thresholds()._asdict(),
+            'driving': _driving(self._robot.core.account),
             'steps': status.steps,
             'knows_both_classes': status.knows_both_classes,
             'distrusts': self._robot.core.distrusts,
@@ -133,6 +141,22 @@ class Journal:
 
     def _links(self) -> Mapping[str, LinkHealth]:
         return self._replay.radio.health(self._name) if self._replay.radio else {}
+
+
+def _driving(account: Account) -> dict[str, Any]:
+    return {
+        'stages': {stage.name.lower(): account.reached(stage)._asdict() for stage in Stage},
+        'losses': {
+            loss.name.lower(): {
+                'stage': loss.stage.name.lower(),
+                **lost._asdict(),
+                'cause': loss.cause,
+                'cure': loss.cure,
+            }
+            for loss, lost in account.losses().items()
+        },
+        'sentence': account.sentence(),
+    }
 
 
 def _cells(values: Iterable[float]) -> list[str]:

@@ -19,7 +19,7 @@ from d4l_ros.errors import InputError
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.parameters import Parameters
 from d4l_ros.report.labels import MAX_CONTACTS, Thresholds, draw_labels
-from d4l_ros.report.robot_log import Thinned
+from d4l_ros.report.thinned import Thinned
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sensing.clocks import SteadyClock
 from d4l_ros.values import SECOND, Contact, Cue, merge_findings

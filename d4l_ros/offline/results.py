@@ -28,6 +28,7 @@ from d4l_ros.offline.output_bag import OutputBag
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.settings import Settings
 from d4l_ros.offline.survey import Survey
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Reliability, RobotLog
 from d4l_ros.robot.robot import Robot
@@ -35,6 +36,7 @@ from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.values import SECOND, Severity
 
 SUMMARY_VERSION = 1
+FOLLOW_PERIOD_NS = SECOND // 2
 TEST_PERIOD_NS = 5 * SECOND
 TEST_CURVE_PATCHES = 500  # the final score uses them all
 
@@ -65,22 +67,21 @@ def write_results(
             )
     with drafting(out, earlier=[*replay_results(out), *track_results(out)]) as draft:
         with ExitStack() as files:
-            journals = {}
+            journals, grounds = {}, Grounds()
             for name in replay.robots:
                 (draft / name).mkdir()
                 curves, labels = (
                     files.enter_context((draft / name / file).open('w', encoding='utf-8', newline=''))
                     for file in ('curves.csv', 'labels.csv')
                 )
-                journals[name] = Journal(replay, name, curves, labels)
+                journals[name] = Journal(replay, name, grounds, curves, labels)
             bag = None
             if mcap:
                 bag = OutputBag(files.enter_context(BagWriter(draft / OUTPUT_BAG, compressed=True)), replay)
             _play(replay, journals, test, bag)
         _require_ground(replay, journals)
         for name, robot in replay.robots.items():
-            model = robot.core.model
-            journals[name].log.dictionary = model.dictionary
+            model = journals[name].log.model = robot.core.model
             save_model(model, draft / name / 'model.npz')
             _save_maps(robot.core, journals[name].log, draft / name)
             (draft / name / 'parameters.yaml').write_text(dump_parameters(robot.parameters), encoding='utf-8')
@@ -92,7 +93,7 @@ def write_results(
         for name, note in settings.notes.items():
             summary['robots'][name]['notes'].append(note)
         (draft / 'summary.json').write_text(json.dumps(summary, indent=2, allow_nan=False) + '\n', encoding='utf-8')
-        page = render_report(summary, [journal.log for journal in journals.values()])
+        page = render_report(summary, [journal.log for journal in journals.values()], grounds)
         (draft / 'report.html').write_text(page, encoding='utf-8', errors='replace')
     return summary
 
@@ -110,6 +111,9 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None,
         for elapsed_ns in replay.run(observe):
             if bag:
                 bag.tick()
+            if elapsed_ns % FOLLOW_PERIOD_NS == 0:
+                for journal in journals.values():
+                    journal.follow()
             if elapsed_ns % SECOND:
                 continue
             for name, journal in journals.items():
@@ -127,7 +131,6 @@ def _play(replay: Replay, journals: Mapping[str, Journal], test: HeldOut | None,
 
 def _save_maps(robot: Robot, log: RobotLog, folder: Path) -> None:
     log.run, log.site = robot.export_run(), robot.export_site()
-    log.odometry_on_site = robot.map.odometry_on_site()
     save_map(log.run, folder)
     if log.site:
         save_map(log.site, folder, 'site_map')
@@ -135,7 +138,7 @@ def _save_maps(robot: Robot, log: RobotLog, folder: Path) -> None:
 
 def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
-    if all(journal.log.gallery.latest is None for journal in journals.values()):
+    if not any(journal.log.film.shots.frames for journal in journals.values()):
         name, robot = next(iter(replay.robots.items()))
         findings = robot.core.frontend.health.findings()
         errors = (finding.sentence for finding in findings if finding.severity is Severity.ERROR)

@@ -1,4 +1,4 @@
-"""Joins maps into one of bounded size: those that a robot published over its run, or those of a team."""
+"""Joins a team's maps into one of bounded size."""
 
 from __future__ import annotations
 
@@ -10,50 +10,17 @@ import numpy as np
 
 from d4l_ros.mapping.layers import Window
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import Array, Grid, Maps
+from d4l_ros.values import Array, Grid
 
-SIDE = 512  # cells; they grow as the robot travels
-TEAM_SIDE = 1024
-UNSEEN, UNFAMILIAR = -2, -1  # beside slip probabilities from 0 to 100
+TEAM_SIDE = 1024  # cells
 
 
-class Atlas:
-    """Each cell holds the last that was published of it."""
+def joined(parts: Sequence[tuple[Grid, Pose]], frame: str, *, like: Grid | None = None) -> Grid:
+    """Grids of slip, each with its frame's pose in `frame`. A cell shows the worst that any of them knows.
 
-    def __init__(self, maps: Maps) -> None:
-        self.cells = np.full((SIDE, SIDE), UNSEEN, np.int8)  # rows along y, columns along x
-        self.resolution = maps.slip.resolution
-        self._middle = np.array(maps.slip.origin)
-        self._last_origin = maps.slip.origin
-
-    @property
-    def origin(self) -> Array:
-        """x, y of the outer corner of `cells[0, 0]`."""
-        return self._middle - SIDE / 2 * self.resolution
-
-    def continues(self, maps: Maps) -> bool:
-        """False if the window has leapt, as after a reset of the odometry."""
-        return math.dist(maps.slip.origin, self._last_origin) < len(maps.slip.cells) * maps.slip.resolution / 2
-
-    def paste(self, maps: Maps) -> None:
-        grid, seen = maps.slip, maps.confidence.cells >= 0
-        self._last_origin = grid.origin
-        rows, columns = np.divmod(np.flatnonzero(seen), seen.shape[1])
-        spots = grid.origin + (np.column_stack([columns, rows]) + 0.5) * grid.resolution
-        while np.abs(spots - self._middle).max(initial=0) >= SIDE / 2 * self.resolution:
-            self._zoom_out()
-        columns, rows = ((spots - self.origin) / self.resolution).astype(int).T
-        self.cells[rows, columns] = grid.cells[seen]
-
-    def _zoom_out(self) -> None:
-        most_slippery = self.cells.reshape(SIDE // 2, 2, SIDE // 2, 2).max(axis=(1, 3))
-        self.cells = np.pad(most_slippery, SIDE // 4, constant_values=UNSEEN)
-        self.resolution *= 2
-
-
-def joined(parts: Sequence[tuple[Grid, Pose]], frame: str) -> Grid:
-    """Grids of slip, each with its frame's pose in `frame`. A cell shows the worst that any of them knows."""
-    window = _window(parts)
+    The result has the cells of `like`, an earlier result, if that is given.
+    """
+    window = _window_of(like) if like else _window(parts)
     return _grid(np.max([_warped(*part, window, unknown=0) for part in parts], axis=0), window, frame)
 
 
@@ -81,6 +48,11 @@ def _window(parts: Sequence[tuple[Grid, Pose]]) -> Window:
     while (window := Window.around(np.vstack(corners), resolution)).size.max() > TEAM_SIDE:
         resolution *= 2
     return window
+
+
+def _window_of(grid: Grid) -> Window:
+    corner = np.rint(np.array(grid.origin) / grid.resolution).astype(int)
+    return Window(corner, np.array(grid.cells.shape[::-1]), grid.resolution)
 
 
 def _warped(grid: Grid, pose: Pose, window: Window, *, unknown: int) -> Array:

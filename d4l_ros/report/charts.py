@@ -1,135 +1,80 @@
-"""The report's charts. Robots appear only as colours: matplotlib would read a name as markup, or lack its letters."""
+"""The page's line charts, as SVG."""
 
 from __future__ import annotations
 
+import colorsys
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
-import cv2
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_hex
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN, Atlas
-from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR, slip_colours
-from d4l_ros.report.robot_log import N_BINS, Reliability, RobotLog
-from d4l_ros.values import Array, Grid, Label
+from d4l_ros.report.page import Content, figure, key, tag
+from d4l_ros.values import Array
 
-UNFAMILIAR_COLOUR = (70, 70, 70)
-SEEN_OPACITY = 0.43
-TEAM_MAP_PIXELS = 1000  # about as wide as a browser shows it
-_FEW_COLOURS = ('#009e73', '#7b4fb3', '#e69f00', '#3aa5dc', '#cc79a7', '#444444', '#8c5a2b', '#9aa80f')
+WIDTH, HEIGHT = 360, 210
+LEFT, RIGHT, TOP, BOTTOM = 44, 346, 8, 174
+GREY, BLACK = '#9aa1a7', '#1d2327'
+_FEW_COLOURS = ('#007a5a', '#7b4fb3', '#b87800', '#1d2327', '#c2458f', '#2f8fb5', '#8c5a2b', '#7d8a00')
+
+
+class Line(NamedTuple):
+    x: Array
+    y: Array  # it breaks at NaN
+    colour: str
+    name: str = ''  # for the legend
+    dashed: bool = False
 
 
 def robot_colours(n_robots: int) -> list[str]:
     if n_robots <= len(_FEW_COLOURS):
         return list(_FEW_COLOURS[:n_robots])
-    return [to_hex(tuple(hsv_to_rgb((index / n_robots, 0.8, 0.75)))) for index in range(n_robots)]
+    hues = (colorsys.hsv_to_rgb(index / n_robots, 0.8, 0.7) for index in range(n_robots))
+    return ['#' + bytes(round(255 * channel) for channel in colour).hex() for colour in hues]
 
 
-def curves(logs: Sequence[RobotLog], column: str, *, top: float | None = None) -> Figure:
-    """One field of `Moment` against time, with a line for each robot."""
-    figure, axes = _chart('seconds')
-    for log, colour in zip(logs, robot_colours(len(logs)), strict=True):
-        axes.plot(log.curve('seconds'), log.curve(column), color=colour, linewidth=1.4)
-    axes.set_xlim(0, max(logs[0].curve('seconds')[-1], 1))
-    axes.set_ylim(0, top and 1.02 * top)
-    return figure
+def chart(lines: Sequence[Line], title: str, *caption: Content, x_label: str = 'seconds', top: float = 0) -> Element:
+    """The y axis includes zero and `top`."""
+    xs, ys = np.concatenate([line.x for line in lines]), np.concatenate([[0, top], *(line.y for line in lines)])
+    x_limits, y_limits = _limits(xs), _limits(ys)
+
+    def across(x: Array | float) -> Array:
+        return np.interp(x, x_limits, (LEFT, RIGHT))
+
+    def down(y: Array | float) -> Array:
+        return np.interp(y, y_limits, (BOTTOM, TOP))
+
+    parts = [tag('text', x_label, css='x', x=f'{(LEFT + RIGHT) / 2}', y=f'{HEIGHT - 4}')]
+    for x in _ticks(*x_limits):
+        parts.append(tag('path', css='rule', d=f'M{across(x):.1f} {TOP}V{BOTTOM}'))
+        parts.append(tag('text', f'{x:g}', css='x', x=f'{across(x):.1f}', y=f'{BOTTOM + 15}'))
+    for y in _ticks(*y_limits):
+        parts.append(tag('path', css='rule', d=f'M{LEFT} {down(y):.1f}H{RIGHT}'))
+        parts.append(tag('text', f'{y:g}', css='y', x=f'{LEFT - 5}', y=f'{down(y) + 4:.1f}'))
+    for line in lines:
+        style = 'line dashed' if line.dashed else 'line'
+        parts.append(tag('path', css=style, d=_path(across(line.x), down(line.y)), stroke=line.colour))
+    drawing = tag('svg', *parts, viewBox=f'0 0 {WIDTH} {HEIGHT}', role='img', **{'aria-label': title})
+    return figure(drawing, title, *caption, ' ', *(key(line.colour, line.name) for line in lines if line.name))
 
 
-def radio_use(logs: Sequence[RobotLog], budget: float) -> Figure:
-    figure, axes = _chart('seconds')
-    seconds = logs[0].curve('seconds')
-    rates = [log.curve('sent_bytes_per_second') for log in logs]
-    axes.stackplot(seconds, rates, colors=robot_colours(len(logs)), alpha=0.8)
-    axes.axhline(budget, color='black', linestyle='--', linewidth=1)
-    axes.set_xlim(0, max(seconds[-1], 1))
-    axes.set_ylim(0, 1.1 * max(budget, np.sum(rates, axis=0).max()))
-    return figure
+def _limits(values: Array) -> tuple[float, float]:
+    finite = values[np.isfinite(values)].tolist() or [0.0]
+    return min(finite), max(finite) if max(finite) > min(finite) else min(finite) + 1
 
 
-def calibration(reliability: Reliability) -> Figure:
-    figure, axes = _chart('predicted probability of slip')
-    counts = reliability.counts.sum(axis=0)
-    middles = (np.arange(N_BINS) + 0.5) / N_BINS
-    axes.bar(middles, counts / counts.sum(), 0.9 / N_BINS, color='#dddddd', label='share of the patches')
-    axes.plot((0, 1), (0, 1), color='black', linestyle='--', linewidth=1)
-    axes.plot(*reliability.curve(balanced=False)[:2], '.-', color='#999999', label='slipped, as driven')
-    axes.plot(*reliability.curve(balanced=True)[:2], '.-', color='black', label='slipped, classes equal')
-    axes.legend(loc='upper left', frameon=False, fontsize=8)
-    axes.set(xlim=(0, 1), ylim=(0, 1.02))
-    return figure
+def _ticks(low: float, high: float) -> list[float]:
+    """Three to six round numbers."""
+    decade = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = next(factor * decade for factor in (1, 2, 5, 10) if (high - low) / (factor * decade) < 6)
+    return [number * step for number in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
 
 
-def slip_map(atlas: Atlas, trail: Sequence[Label]) -> Figure:
-    """Cropped to what was seen, under the labels that the robot felt."""
-    figure, axes = _chart('odometry x and y, m')
-    known = atlas.cells >= 0
-    picture = np.zeros((SIDE, SIDE, 4), np.uint8)
-    picture[atlas.cells == UNFAMILIAR, :3] = UNFAMILIAR_COLOUR
-    picture[known, :3] = slip_colours(atlas.cells[known] / 100)
-    picture[atlas.cells != UNSEEN, 3] = 128  # pale, so that the labels stand out
-    low, high = atlas.origin, atlas.origin + SIDE * atlas.resolution
-    axes.imshow(picture, origin='lower', extent=(low[0], high[0], low[1], high[1]), interpolation='nearest')
-    for slip, colour in ((False, GRIP_COLOUR), (True, SLIP_COLOUR)):
-        spots = np.array([(label.x, label.y) for label in trail if label.slip == slip]).reshape(-1, 2)
-        axes.plot(*spots.T, '.', color=np.array(colour) / 255, markersize=2)
-    cells = np.argwhere(atlas.cells != UNSEEN)[:, ::-1]
-    if len(cells):
-        low, high = low + cells.min(axis=0) * atlas.resolution - 1, low + cells.max(axis=0) * atlas.resolution + 1
-    _frame(figure, axes, low, high)
-    return figure
-
-
-def team_map(seen: Grid, felt: Grid, ends: Mapping[str, Array], axes_names: str) -> Figure:
-    """What was felt is drawn strongly, and what was only seen is pale. `ends` are x and y by the robots' colours."""
-    # A UTM zone's numbers are too long for ticks.
-    offset = np.where(np.abs(seen.origin) > 1e4, np.round(seen.origin, -2), 0)
-    start = f', from {offset[0]:.0f}, {offset[1]:.0f}' if offset.any() else ''
-    figure, axes = _chart(f'{axes_names}, m{start}')
-    figure.set_size_inches(11.7, 6)
-    axes.set_position((0.05, 0.08, 0.94, 0.9))
-    corners = np.vstack([_corners(seen), *ends.values()]) - offset
-    margin = 1 + 0.02 * np.ptp(corners, axis=0).max()
-    _frame(figure, axes, corners.min(axis=0) - margin, corners.max(axis=0) + margin)
-    pixel = np.ptp(axes.get_xlim()) / TEAM_MAP_PIXELS
-    for layer, opacity in ((seen, SEEN_OPACITY), (felt, 1)):
-        # Where a pixel spans several cells it shows the worst, or a small slip could fall between two pixels.
-        reach = math.ceil(pixel / layer.resolution)
-        cells = cv2.dilate(layer.cells.astype(np.int16), np.ones((reach, reach), np.uint8))
-        picture = np.dstack([slip_colours(cells / 100), (cells >= 0) * round(255 * opacity)]).astype(np.uint8)
-        extent = tuple((_corners(layer) - offset).T.flat)
-        axes.imshow(picture, origin='lower', extent=extent, interpolation='nearest', zorder=1)  # above the grid lines
-    for colour, end in ends.items():
-        axes.plot(*(end - offset), 'D', color=colour, markeredgecolor='white', markersize=9)
-    return figure
-
-
-def _corners(grid: Grid) -> Array:
-    """The lowest x and y, and the highest."""
-    return np.array(grid.origin) + np.outer((0, grid.resolution), grid.cells.shape[::-1])
-
-
-def _frame(figure: Figure, axes: Axes, low: Array, high: Array) -> None:
-    """Show that rectangle, with the axes at one scale and filling their box."""
-    box = axes.get_position(original=True)
-    shape = figure.get_size_inches() * (box.width, box.height)
-    reach = shape * ((high - low) / shape).max() / 2
-    middle = (low + high) / 2
-    axes.set(xlim=middle[0] + reach[0] * np.array([-1, 1]), ylim=middle[1] + reach[1] * np.array([-1, 1]))
-
-
-def _chart(x_label: str) -> tuple[Figure, Axes]:
-    # Fixed margins: a layout engine would draw every chart twice.
-    figure = Figure(figsize=(3.9, 2.5))
-    axes = figure.add_axes((0.125, 0.17, 0.84, 0.8))
-    axes.set_xlabel(x_label, fontsize=9, labelpad=2)
-    axes.tick_params(labelsize=8, length=2)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.grid(color='#eeeeee')
-    axes.set_axisbelow(True)
-    axes.spines[['top', 'right']].set_visible(False)
-    return figure, axes
+def _path(xs: Array, ys: Array) -> str:
+    steps, drawing = [], False
+    for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
+        if present := math.isfinite(x + y):
+            steps.append(f'L{x:.1f} {y:.1f}' if drawing else f'M{x:.1f} {y:.1f}h0')
+        drawing = present
+    return ''.join(steps)

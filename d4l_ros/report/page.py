@@ -3,43 +3,21 @@
 from __future__ import annotations
 
 import base64
-import io
-from collections.abc import Iterable, Sequence
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.resources import files
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 import cv2
-from matplotlib.figure import Figure
 
 from d4l_ros.values import Array
 
 Content = Element | str
+Summary = Mapping[str, Any]  # the content of summary.json, or one robot's part of it
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1d2327; background: white; max-width: 76rem;
-       margin: 0 auto; padding: 1rem 1.5rem 3rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.6rem; margin: .4rem 0 .2rem; }
-h2 { font-size: 1.2rem; margin: 1.6rem 0 .6rem; border-bottom: 1px solid #d5d9dc; }
-h3 { font-size: 1rem; margin: 1.2rem 0 .4rem; }
-p { margin: .4rem 0; }
-summary { cursor: pointer; font-size: 1.2rem; font-weight: bold; margin-top: 1.6rem; border-bottom: 1px solid #d5d9dc; }
-.scroll { overflow: auto; max-height: 32rem; margin: .6rem 0; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
-th, td { padding: .2rem 1.4rem .2rem 0; text-align: right; border-bottom: 1px solid #e8eaec; }
-th { color: #55606a; font-weight: 600; }
-th:first-child, td:first-child { text-align: left; white-space: nowrap; }
-.words th, .words td { text-align: left; }
-.row { display: grid; gap: 1rem; margin: .6rem 0; grid-template-columns: repeat(auto-fill, minmax(19rem, 1fr)); }
-.row.small { grid-template-columns: repeat(auto-fill, minmax(15rem, 1fr)); }
-.row.wide { grid-template-columns: repeat(auto-fit, minmax(min(30rem, 100%), 1fr)); }
-figure { margin: 0; }
-img { width: 100%; display: block; }
-figcaption { font-size: .85rem; color: #55606a; }
-figcaption b { color: #1d2327; }
-.swatch { display: inline-block; width: .75em; height: .75em; border-radius: 2px; margin-right: .35em; }
-.key { margin-right: 1em; }
-.warnings { background: #fff6e0; border-left: 4px solid #e69f00; margin: .8rem 0; padding: .5rem 1rem .5rem 2rem; }
-"""
+JPEG_QUALITY = 70
 
 
 def tag(name: str, *contents: Content, css: str = '', **attributes: str) -> Element:
@@ -55,22 +33,26 @@ def tag(name: str, *contents: Content, css: str = '', **attributes: str) -> Elem
 
 
 def document(title: str, *body: Content) -> str:
+    """Its policy lets it load nothing, and run no script but ours."""
+    style, script = (files('d4l_ros.report').joinpath(name).read_text('utf-8') for name in ('page.css', 'scrubber.js'))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     head = tag(
         'head',
         tag('meta', charset='utf-8'),
-        tag('meta', **{'http-equiv': 'Content-Security-Policy', 'content': _POLICY}),
+        tag('meta', **{'http-equiv': 'Content-Security-Policy', 'content': policy}),
         Element('meta', name='viewport', content='width=device-width, initial-scale=1'),
         tag('title', title),
-        tag('style', _STYLE),
+        tag('style', style),
     )
-    page = tag('html', head, tag('body', tag('h1', title), *body), lang='en')
+    page = tag('html', head, tag('body', tag('main', tag('h1', title), *body), tag('script', script)), lang='en')
     return f'<!DOCTYPE html>\n{tostring(page, encoding="unicode", method="html")}\n'
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], *, numeric: bool = True) -> Element:
     head = tag('tr', *(tag('th', heading) for heading in headings))
     body = (tag('tr', *(tag('td', cell) for cell in row)) for row in rows)
-    return tag('div', tag('table', head, *body, css='' if numeric else 'words'), css='scroll')
+    return tag('div', tag('table', head, *body, css='' if numeric else 'words'), css='scroll', tabindex='0')
 
 
 def key(colour: str, text: str) -> Element:
@@ -78,18 +60,22 @@ def key(colour: str, text: str) -> Element:
     return tag('span', tag('span', css='swatch', style=f'background: {colour}'), text, css='key')
 
 
-def chart(figure: Figure, title: str, *caption: Content) -> Element:
-    png = io.BytesIO()
-    figure.savefig(png, format='png', dpi=130)
-    return _figure('png', png.getvalue(), title, caption)
+def figure(drawing: Element, title: str, *caption: Content) -> Element:
+    return tag('figure', drawing, tag('figcaption', tag('b', title), ' ', *caption))
 
 
-def picture(pixels: Array, title: str, *caption: Content, lossless: bool = False) -> Element:
-    """`pixels` are (height, width, 3) uint8 RGB."""
-    kind = 'png' if lossless else 'jpeg'
-    return _figure(kind, cv2.imencode(f'.{kind}', pixels[..., ::-1])[1].tobytes(), title, caption)
+def number(value: float | None, form: str = ',.0f') -> str:
+    return '–' if value is None else format(value, form)
 
 
-def _figure(kind: str, encoded: bytes, title: str, caption: Sequence[Content]) -> Element:
-    image = tag('img', src=f'data:image/{kind};base64,{base64.b64encode(encoded).decode()}', alt=title)
-    return tag('figure', image, tag('figcaption', tag('b', title), ' ', *caption))
+def data_url(pixels: Array, kind: str) -> str:
+    """(height, width, 3 or 4) uint8 RGB or RGBA, as a 'png' or a 'jpeg'."""
+    order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if kind == 'jpeg' else []
+    _, encoded = cv2.imencode(f'.{kind}', cv2.cvtColor(pixels, order), options)
+    return f'data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}'
+
+
+def to_json(value: Any) -> str:
+    """Safe inside a script element, which only a `<` could end."""
+    return json.dumps(value, separators=(',', ':'), allow_nan=False).replace('<', r'\u003c')

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Generic, NamedTuple, TypeVar
+import math
+from typing import NamedTuple
 
 import numpy as np
 
+from d4l_ros.learning.model import Model
 from d4l_ros.mapping.export import Export
-from d4l_ros.report.atlas import Atlas
-from d4l_ros.report.gallery import Gallery
+from d4l_ros.report.film import Film
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.labels import MAX_CONTACTS
+from d4l_ros.report.thinned import Thinned
 from d4l_ros.report.tracking import TrackerLog
-from d4l_ros.sensing.clocks import SteadyClock
+from d4l_ros.robot.whereabouts import Whereabouts
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import SECOND, Array, Contact, Label, LabelledPatches, Maps, Prediction
-
-Item = TypeVar('Item')
+from d4l_ros.values import SECOND, Array, Contact, LabelledPatches, Maps, Prediction
 
 MAX_MOMENTS = 600
-MAX_TRAIL = 2000
+MAX_ROUTE = 8000  # poses; an hour's worth at two a second
+MAX_SPEED = 5.0  # m/s; a pose that moves faster has been reset
 N_BINS = 10
 
 
@@ -71,66 +73,80 @@ class Reliability:
         return float(share @ np.abs(predicted - felt))
 
 
-class Thinned(Generic[Item]):
-    """Evenly spaced items of a series of any length, and its last."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._kept: list[Item] = []
-        self._last: list[Item] = []  # unless it is among those kept
-        self._count = 0
-        self._stride = 1
-
-    def append(self, item: Item) -> None:
-        if len(self._kept) == self._limit:
-            self._kept, self._stride = self._kept[::2], 2 * self._stride
-        self._last = [item]
-        if self._count % self._stride == 0:
-            self._kept.append(self._last.pop())
-        self._count += 1
-
-    def items(self) -> list[Item]:
-        return self._kept + self._last
+class Waypoint(NamedTuple):
+    seconds: float
+    pose: Pose  # in the odometry's frame
+    on_site: Pose | None  # in the site's
 
 
 class RobotLog:
-    def __init__(self, name: str) -> None:
+    """All times are seconds into the replay."""
+
+    def __init__(self, name: str, grounds: Grounds, n_robots: int = 1) -> None:
         self.name = name
         self.moments = Thinned[Moment](MAX_MOMENTS)
         self.reliability = Reliability()
-        self.gallery = Gallery()
-        self.atlas: Atlas | None = None
-        self.run: Export | None = None  # the map in the odometry's frame, at the end
-        self.site: Export | None = None
-        self.odometry_on_site: Pose | None = None
-        self.start_pose: tuple[float, float, float] | None = None  # by the team file
-        self.trail = Thinned[Label](MAX_TRAIL)
-        self.contacts = Thinned[tuple[float, Contact]](MAX_CONTACTS)  # after their seconds into the replay
+        self.film = Film(name, grounds, n_robots)
+        self.route = Thinned[Waypoint](MAX_ROUTE)
+        self.resets: list[float] = []  # of the odometry
+        self.contacts = Thinned[tuple[float, Contact]](MAX_CONTACTS)
+        self.first_slip: float | None = None
+        self.surprise: tuple[float, float] | None = None  # the least probability given to a slip, and when it was seen
         self.tracker = TrackerLog()
-        self.dictionary: Array = np.empty((0, 64))
-        self._clock = SteadyClock()
+        # These are set at the end.
+        self.model: Model | None = None
+        self.run: Export | None = None  # the map in the odometry's frame
+        self.site: Export | None = None
+        self.start_pose: tuple[float, float, float] | None = None  # by the team file
+        self._grounds = grounds
+        self._last: Waypoint | None = None
+        self._stamp_ns = 0
+        self._start_ns = self._camera_start_ns = 0  # that of the replay, on the odometry's clock and on the camera's
         self._informed_ns: int | None = None  # the first image with any confidence; earlier ones are mere guesses
+
+    def follow(self, now: Whereabouts, seconds: float) -> None:
+        """Call a few times a second."""
+        if now.stamp_ns == self._stamp_ns:  # its recording has ended, or paused
+            return
+        self._stamp_ns, self._start_ns = now.stamp_ns, now.stamp_ns - round(seconds * SECOND)
+        if now.pose and math.isfinite(sum(now.pose)):
+            if self._last and now.pose.distance(self._last.pose) > 1 + MAX_SPEED * (seconds - self._last.seconds):
+                self.resets.append(seconds)
+            self._last = Waypoint(seconds, now.pose, now.odometry_on_site and now.odometry_on_site.then(now.pose))
+            self.route.append(self._last)
 
     def add(self, output: object, seconds: float) -> None:
         """Take in anything that the robot's learner or tracker put out."""
         if isinstance(output, Prediction):
             if self._informed_ns is None and output.confidence.any():
                 self._informed_ns = output.image.stamp_ns
-            self.gallery.see(output, seconds)
+            self._camera_start_ns = output.image.stamp_ns - round(seconds * SECOND)
+            self.film.add_prediction(output, seconds)
         elif isinstance(output, LabelledPatches):
-            self.trail.append(output.label)
-            self.gallery.add_label(output)
-            if self._informed_ns is not None:
-                self.reliability.add(output.probability[output.seen_ns >= self._informed_ns], output.label.slip)
+            self._add_label(output, self._felt_at(output.label.stamp_ns, seconds))
         elif isinstance(output, Contact):
-            self.contacts.append((self._clock.follow(output.stamp_ns) / SECOND, output))
+            self.contacts.append((self._felt_at(output.stamp_ns, seconds), output))
         elif isinstance(output, Maps):
-            if self.atlas is None or not self.atlas.continues(output):
-                self.atlas, self.trail = Atlas(output), Thinned(MAX_TRAIL)
-            self.atlas.paste(output)
+            self.film.add_maps(output, seconds)
         else:
             self.tracker.add(output)
 
     def curve(self, column: str) -> Array:
         """One field of `Moment`, from the first moment to the last."""
         return np.array([getattr(moment, column) for moment in self.moments.items()], float)
+
+    def _add_label(self, labelled: LabelledPatches, seconds: float) -> None:
+        slip = labelled.label.slip
+        self._grounds.add(self.name, labelled, seconds)
+        if slip and self.first_slip is None:
+            self.first_slip = seconds
+        if self._informed_ns is not None and (informed := labelled.seen_ns >= self._informed_ns).any():
+            probability, seen_ns = labelled.probability[informed], labelled.seen_ns[informed]
+            self.reliability.add(probability, slip)
+            if slip and (self.surprise is None or probability.mean() < self.surprise[0]):
+                self.surprise = float(probability.mean()), (np.median(seen_ns) - self._camera_start_ns) / SECOND
+
+    def _felt_at(self, stamp_ns: int, now: float) -> float:
+        """Contacts come seconds late. Those from before a jump of the clock are put at the jump."""
+        seconds = (stamp_ns - self._start_ns) / SECOND
+        return max(seconds, 0.0) if now - 10 < seconds <= now else now

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from d4l_ros.report.curves import Curves, finish, rounded
 from d4l_ros.tracker.scene import MOTIONS, Scene
 from d4l_ros.tracker.traction import Traction
-from d4l_ros.values import SECOND
+from d4l_ros.values import SECOND, Array
 
 CLOSE_UP = 600  # samples of traction that are drawn one by one
 
@@ -59,6 +59,19 @@ class TrackerLog:
             }
         return summary
 
+    def busy_stretch(self) -> Array:
+        """Rows of seconds, and of the commanded, forecast and measured yaw rates."""
+        return np.transpose(max(self._close_up, [*self._latest], key=_turning))
+
+    def gains(self) -> Array:
+        """Rows of seconds and of the turning gain."""
+        return self._traction.columns()[:2]
+
+    def scene_errors(self) -> Array:
+        """Rows of seconds, and of the RMS error in grey levels with the robot's motion and without."""
+        seconds, loss, comd_loss, *_ = self._scene.columns()
+        return np.array([seconds, np.sqrt(loss), np.sqrt(comd_loss)])
+
     def figures(self) -> list[tuple[str, Figure]]:
         """Captions and figures, for the jobs that ran."""
         summary, figures = self.summary(), []
@@ -82,7 +95,7 @@ class TrackerLog:
 
     def _traction_figure(self) -> Figure:
         figure, upper, lower = _two_rows(1)
-        seconds, command, predicted, measured = np.transpose(max(self._close_up, [*self._latest], key=_turning))
+        seconds, command, predicted, measured = self.busy_stretch()
         upper[0].plot(seconds, command, color='0.7', label='command')
         upper[0].plot(seconds, measured, color='black', linewidth=0.7, label='measured')
         upper[0].plot(seconds, predicted, label='forecast')
@@ -105,9 +118,9 @@ class TrackerLog:
             title = f'{name} at {self._seconds(scene.stamp_ns):.1f} s'
             axes.set(xlabel='left (m)', ylabel='ahead (m)', facecolor='0.9')
             axes.set_title(title, fontsize='medium', y=1)
-        seconds, loss, comd_loss, *_ = self._scene.columns()
-        lower.plot(seconds, np.sqrt(comd_loss), color='0.7', label='without motion (COMD)')
-        lower.plot(seconds, np.sqrt(loss), label='with motion (DFS)')
+        seconds, error, comd_error = self.scene_errors()
+        lower.plot(seconds, comd_error, color='0.7', label='without motion (COMD)')
+        lower.plot(seconds, error, label='with motion (DFS)')
         if self._anomalous:
             lower.plot(self._anomalous, np.zeros(len(self._anomalous)), '^', color='C3', clip_on=False, label='anomaly')
         lower.set_ylim(0)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.offline.replay import Replay
-from d4l_ros.report.gallery import MAX_WAITING
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.robot_log import RobotLog
 from d4l_ros.values import SECOND, Image
 
@@ -70,8 +70,8 @@ def test_a_looping_recording_plays_on_and_few_of_its_images_are_held(drives):
             yield reading
 
     replay = Replay([SimpleNamespace(name='husky', readings=laps)], trackers=True)
-    log = RobotLog('husky')
+    log = RobotLog('husky', Grounds())
     *_, elapsed_ns = replay.run(lambda name, output: log.add(output, replay.elapsed_ns / SECOND))
     assert elapsed_ns / SECOND == pytest.approx(52, abs=0.2)
     assert replay.cores['husky'].status().images == len(images)
-    assert sum(image() is not None for image in images) < MAX_WAITING + 10 < len(images) / 2
+    assert sum(image() is not None for image in images) < 20 < len(images) / 2

@@ -1,25 +1,45 @@
+"""The report, in a real browser. `make test` installs one."""
+
 import copy
-from html.parser import HTMLParser
+import csv
+import shutil
 
+import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Moment, RobotLog
+from d4l_ros.report.sections._scrubber import REASONS
+from d4l_ros.values import SECOND, Reason
+
+FIRST, OTHER = 'a200_0001', 'a200_0002'
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.addresses, self.pictures, self.text = set(), [], [], ''
-        self.feed(html)
+@pytest.fixture(scope='module')
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which('chromium'), args=['--disable-gpu'])
 
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ('src', 'href')]
-        self.pictures += [value for name, value in attributes if name == 'alt']
 
-    def handle_data(self, data):
-        self.text += data
+@pytest.fixture
+def visit(browser):
+    """Opens a file. The test fails if the page reports an error, or asks for anything else."""
+    context, complaints = browser.new_context(offline=True), []
+
+    def visit(path, width=1280):
+        page = context.new_page()
+        page.set_viewport_size({'width': width, 'height': 900})
+        page.on('pageerror', complaints.append)
+        page.on('console', lambda message: complaints.append(message.text))
+        page.on('request', lambda request: request.url == path.as_uri() or complaints.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield visit
+    context.close()
+    assert not complaints
 
 
 @pytest.fixture
@@ -27,26 +47,87 @@ def run(replayed, bags):
     return replayed(*bags)
 
 
-def test_the_report_tells_the_whole_story_and_needs_no_other_file(run):
-    page = Page((run.out / 'report.html').read_text(encoding='utf-8'))
-    assert all(address.startswith('data:image/') for address in page.addresses)
-    assert not page.tags & {'script', 'link'}
-    for title in ('Accuracy.', 'Loss.', 'Calibration.', 'Disagreement.', 'Radio use.', 'Best slip.', 'Worst slip.'):
-        assert page.pictures.count(title) == 1
-    for title in ('Map.', 'Dictionary.', 'Best grip.', 'Worst grip.'):
-        assert page.pictures.count(title) == 2
-    assert all(words in page.text for words in ('Link health', 'Traction', 'Scene'))
-    assert f'{run.summary["radio"]["bytes_sent"]:,} bytes' in page.text
+def test_it_answers_the_three_questions_in_order_and_fits_a_phone(visit, run):
+    page = visit(run.out / 'report.html', width=340)
+    questions = ['What did the team learn?', 'Why does it say that here?', 'Why did it not learn more?']
+    assert page.locator('h2').all_inner_texts()[:3] == questions
+    for summary in page.locator('#details summary').all():
+        summary.click()
+    assert page.evaluate('document.documentElement.scrollWidth') == 340
+    assert page.evaluate('[...document.images].every((image) => image.naturalWidth)')
+    assert page.locator('#learned svg.map').count() == 2
+    for robot in run.summary['robots'].values():
+        assert robot['driving']['sentence'] in page.inner_text('#losses')
+    for words in ('Accuracy.', 'Calibration.', 'Yaw rate.', 'Scene.', f'{run.summary["radio"]["bytes_sent"]:,} bytes'):
+        assert words in page.inner_text('#details')
 
 
-def test_names_stay_text(run):
-    name = '"><script>alert(1)</script>&amp; $\\frac$ 雪'
+def test_it_shows_a_robot_that_knows_slippery_ground_which_only_its_teammate_felt(visit, run):
+    card = visit(run.out / 'report.html').locator('article.slip').first
+    felt, told = (row.split('\t') for row in card.locator('tr').all_inner_texts()[1:])
+    assert (felt[0], told[0], told[1], told[2].split()[0]) == (FIRST, OTHER, 'never', 'slippery')
+    assert felt[1].endswith(' s') and 'traction' in card.inner_text()
+
+
+def test_the_keyboard_moves_the_image_the_map_and_the_cues_together(visit, run):
+    page = visit(run.out / 'report.html')
+    page.focus('#robot')
+    page.keyboard.press('Home')
+    page.focus('#time')
+    page.keyboard.press('Home')
+    drawn = []
+    for _ in range(3):
+        for _ in range(7):
+            page.keyboard.press('ArrowRight')
+        pictures = [page.get_attribute(f'#{name} image', 'href') for name in ('camera', 'window')]
+        drawn.append((*pictures, page.inner_html('#cues')))
+    assert page.inner_text('#clock') == '21 s'
+    assert all(len(set(part)) == 3 for part in zip(*drawn, strict=True))
+
+    page.focus('#camera')
+    corners = []
+    for arrow in ('Up', 'Left', 'Down', 'Right'):
+        page.keyboard.press(f'Arrow{arrow}')
+        corners.append([float(page.locator('.chosen').first.get_attribute(axis)) for axis in 'xy'])
+    assert np.sign(np.diff(corners, axis=0)).tolist() == [[-1, 0], [0, 1], [1, 0]]
+
+
+def test_a_patch_tells_why_it_is_unknown_at_first_and_who_felt_its_ground_later(visit, run, drives):
+    page = visit(run.out / 'report.html')
+    page.select_option('#robot', FIRST)
+    page.fill('#time', '0')
+    assert page.inner_text('#answer h3') == 'Unknown'
+    assert 'knew of no ground' in page.inner_text('#answer')
+
+    page.click('text=First slip')
+    with (run.out / FIRST / 'labels.csv').open() as file:
+        slip_ns = next(int(row['stamp_ns']) for row in csv.DictReader(file) if row['slip'] == '1')
+    shown = float(page.inner_text('#clock').split()[0])
+    assert shown == pytest.approx((slip_ns - drives[FIRST][0].stamp_ns) / SECOND, abs=0.7)
+
+    answers = set()
+    for seconds in range(18, 26):
+        page.fill('#time', str(seconds))
+        page.click('#camera', position={'x': 360, 'y': 300})
+        answers.add((page.inner_text('#answer h3'), f'{FIRST} slipped on it, first at' in page.inner_text('#answer')))
+    assert ('Slippery', True) in answers and ('Firm', True) not in answers
+
+
+def test_every_reason_has_a_sentence():
+    assert set(REASONS) == set(Reason)
+
+
+def test_names_stay_text(visit, run, tmp_path):
+    name = '"></script><img src=x onerror=alert(1)><!--&amp; $\\frac$ 雪'
     summary = copy.deepcopy(run.summary)
-    robot = summary['robots']['a200_0001']
-    robot.update(warnings=[name], topics={'image': [name]}, links={name: robot['links']['a200_0002']})
+    robot = summary['robots'][FIRST]
+    robot.update(warnings=[name], topics={'image': [name]}, links={name: robot['links'][OTHER]}, tracker={})
     summary.update(robots={name: robot}, calibration_error=None)
-    log = RobotLog(name)
+    log = RobotLog(name, Grounds())
     log.moments.append(Moment(*[1] * len(Moment._fields)))
-    page = Page(render_report(summary, [log]))
-    assert 'script' not in page.tags
-    assert page.text.count(name) == 8
+    (tmp_path / 'report.html').write_text(render_report(summary, [log], Grounds()), encoding='utf-8')
+    page = visit(tmp_path / 'report.html')
+    assert page.locator('img').count() == 0
+    assert page.input_value('#robot') == page.evaluate('data.robots[0].name') == name
+    assert page.inner_text('#answer') == 'No ground is in view.'
+    assert name in page.inner_text('.warnings')

@@ -1,11 +1,12 @@
 import numpy as np
-import pytest
 from sklearn.calibration import calibration_curve
 
-from d4l_ros.report.atlas import SIDE, UNFAMILIAR, UNSEEN
-from d4l_ros.report.gallery import MAX_WAITING, Gallery
+from d4l_ros.report.film import Reel
+from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.robot_log import MAX_MOMENTS, N_BINS, Moment, Reliability, RobotLog
-from d4l_ros.values import Grid, Image, Label, LabelledPatches, Maps, Prediction
+from d4l_ros.robot.whereabouts import Whereabouts
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.values import SECOND, Contact, Label, LabelledPatches
 
 
 def reliability_of(probability, slipped):
@@ -34,7 +35,7 @@ def test_the_calibration_error_is_blind_to_how_common_slip_is():
 
 
 def test_a_long_run_is_thinned_evenly_from_its_start_to_its_end():
-    log = RobotLog('robot')
+    log = RobotLog('robot', Grounds())
     for second in range(10_000):
         log.moments.append(Moment(*[second] * len(Moment._fields)))
     seconds = log.curve('seconds')
@@ -43,35 +44,36 @@ def test_a_long_run_is_thinned_evenly_from_its_start_to_its_end():
     assert len(set(np.diff(seconds[:-1]))) == 1
 
 
-def test_the_best_and_worst_images_outlive_those_that_follow():
-    gallery, none = Gallery(), np.empty((0, 2))
-    given = {3: 0.99, 6: 0.05, 9: 0.02, 12: 0.9}  # the first two slip, the others grip
-    for second in range(5 * MAX_WAITING):
-        image = Image(second, second, 'camera', np.zeros((8, 8, 3), np.uint8))
-        gallery.see(Prediction(image, 24.0, none, none, *[none[:, 0]] * 3), second)
-        seen = second - 2
-        label = Label(second, 0, 0, seen in (3, 6) or seen % 7 == 0, 0, 0)
-        gallery.add_label(LabelledPatches(label, np.empty(0), np.full(4, given.get(seen, 0.5)), np.full(4, seen)))
-    winners = [(rank, hindcast.slip, example.seconds) for rank, example, hindcast in gallery.winners()]
-    assert winners == [('Best', True, 3), ('Worst', True, 6), ('Best', False, 9), ('Worst', False, 12)]
-    assert [hindcast.probability for *_, hindcast in gallery.winners()] == pytest.approx([*given.values()])
+def test_contacts_are_put_at_the_moment_that_they_describe_and_a_reset_of_the_odometry_is_noted():
+    log = RobotLog('robot', Grounds())
+    for second, x in enumerate([0, 1, 2, 3, 40, 41]):
+        log.follow(Whereabouts((1000 + second) * SECOND, 'odom', 'base_link', Pose(x), '', None), second)
+    log.add(Contact(1002 * SECOND, 0, 0, 0, 0), 5.0)
+    assert (log.contacts.items()[0][0], log.resets) == (2, [4])
 
 
-def window(x, slip):
-    """A map 8 m wide, in which one square metre at this x and at y = 0 was seen."""
-    seen = np.full((40, 40), -1, np.int8)
-    seen[20:25, 20:25] = 100
-    grids = [Grid(0, 'odom', (x - 4, -4), 0.2, cells) for cells in (np.where(seen > 0, slip, seen), seen)]
-    return Maps(*grids, *grids, grids[0])
+def test_an_hour_is_filmed_evenly_within_the_budget():
+    reel = Reel(1_000_000)
+    for seconds in np.arange(0, 3600, 0.3):
+        if reel.wants(seconds):
+            reel.add(seconds, seconds, 30_000)
+    assert 500_000 < 30_000 * len(reel.frames) <= 1_000_000
+    assert np.ptp(np.diff(reel.frames)) < 1 and reel.frames[0] == 0 and reel.frames[-1] > 3600 - reel.period
 
 
-def test_the_map_of_a_long_run_keeps_its_size_and_its_places():
-    log = RobotLog('robot')
-    for x in range(400):
-        log.add(window(x, 100 if 100 <= x < 110 else -1 if 300 <= x < 310 else 0), x)
-    atlas = log.atlas
-    columns, rows = ((np.array([(5, 0.5), (105, 0.5), (305, 0.5), (105, 9)]) - atlas.origin) // atlas.resolution).T
-    assert atlas.cells[rows.astype(int), columns.astype(int)].tolist() == [0, 100, UNFAMILIAR, UNSEEN]
-    assert atlas.cells.shape == (SIDE, SIDE)
-    log.add(window(0, 50), 400)  # the odometry was reset
-    assert np.unique(log.atlas.cells).tolist() == [UNSEEN, 50]
+def test_patches_are_sorted_into_their_grounds_and_a_brief_slip_outlasts_a_long_drive():
+    grounds, rng = Grounds(), np.random.default_rng(0)
+
+    def feel(robot, colour, slip, traction, seconds):
+        for second in seconds:
+            patches = (rng.normal(0, 8, (4, 24, 24, 1)) + np.array(colour) * rng.uniform(0.9, 1.1)).astype(np.uint8)
+            label = Label(0, 0, 0, slip, 0, 0, traction=traction, proves_firm=not slip)
+            grounds.add(robot, LabelledPatches(label, patches, np.zeros(4), np.zeros(4)), second)
+
+    feel('one', (90, 90, 90), False, 1.0, range(300))
+    feel('one', (190, 190, 200), True, 0.2, range(300, 306))
+    feel('two', (90, 90, 90), False, 1.0, range(50))
+    feel('two', (150, 100, 50), False, 0.9, range(50, 90))
+    told = [(kind.slip, kind.n_labels, round(kind.traction, 2), bool(kind.felt_by('two'))) for kind in grounds.kinds()]
+    assert told == [(False, 350, 1, True), (False, 40, 0.9, True), (True, 6, 0.2, False)]
+    assert grounds.kinds()[2].patches(4).mean() > 170
