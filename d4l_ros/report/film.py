@@ -10,7 +10,7 @@ from d4l_ros.report.grounds import OTHER_GROUND, Grounds, Swatch
 from d4l_ros.report.maps import raster
 from d4l_ros.report.overlay import shrink
 from d4l_ros.report.page import data_url, to_json
-from d4l_ros.values import KNOWN, Array, Maps, Prediction
+from d4l_ros.values import KNOWN, Array, Maps, Prediction, Reason
 
 TEAM_BYTES = 36_000_000  # of the page, for any team and any length of run
 MAPS_SHARE = 0.15
@@ -76,7 +76,8 @@ class Film:
             'probability': _whole(100 * prediction.probability),
             'traction': _whole(100 * np.nan_to_num(prediction.traction, nan=-0.01)),
             'known': _whole(known),
-            'reason': _whole(prediction.reason),
+            'slippery': _whole(slippery),
+            'reason': _whole(np.where(known, np.where(slippery, Reason.SLIPPERY, Reason.FIRM), prediction.reason)),
             'nearest': nearest.tolist(),
             'felt': [about for about, _ in felt],
         }

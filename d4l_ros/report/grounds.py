@@ -94,7 +94,7 @@ class Grounds:
         swatch.n_labels += 1
         swatch.n_proofs += label.proves_firm
         swatch.statistics = swatch.statistics + (typical - swatch.statistics) / swatch.n_labels
-        swatch.patches.append(labelled.patches[plain_distances(statistics, typical[None]).argmin()].copy())
+        swatch.patches.append(labelled.patches[_distances(statistics, typical[None]).argmin()].copy())
         if math.isfinite(label.traction):
             swatch.n_tractions += 1
             swatch.traction_sum += label.traction
@@ -103,7 +103,7 @@ class Grounds:
         """Of that robot's swatches of that class so far, and its distance."""
         if not (own := self._swatches.get((robot, slip))):
             return None, math.inf
-        (distances,) = plain_distances(statistics[None], np.array([swatch.statistics for swatch in own]))
+        (distances,) = _distances(statistics[None], np.array([swatch.statistics for swatch in own]))
         return own[distances.argmin()], float(distances.min())
 
     def kinds(self) -> list[Kind]:
@@ -118,8 +118,14 @@ class Grounds:
         return sorted(kinds, key=lambda kind: -kind.n_labels)
 
 
+def _distances(statistics: Array, others: Array) -> Array:
+    """(n, m). Brightness counts for less than in the learner, or sun and shade would make two kinds of each ground."""
+    weights = np.where(np.arange(statistics.shape[1]) == 0, 0.45, 1)
+    return plain_distances(statistics * weights, others * weights)
+
+
 def _clusters(statistics: Array) -> Array:
     if len(statistics) < 2:
         return np.ones(len(statistics))
-    distances = squareform(plain_distances(statistics, statistics), checks=False)
+    distances = squareform(_distances(statistics, statistics), checks=False)
     return fcluster(linkage(distances, 'average'), SAME_KIND, 'distance')

@@ -85,7 +85,7 @@ function drawAnswer({ robot, shot, patch, swatches }) {
   const viewBox = Object.values(square(shot, patch)).join(' ');
   byId('answer').replaceChildren(
     svg('svg', { class: 'zoom crisp', viewBox, role: 'img', 'aria-label': 'The chosen patch' }, photograph(shot)),
-    html('h3', {}, !known ? 'Unknown' : probability > 50 ? 'Slippery' : 'Firm'),
+    html('h3', {}, !known ? 'Unknown' : shot.slippery[patch] ? 'Slippery' : 'Firm'),
     html('p', {}, data.reasons[shot.reason[patch]]),
     html('p', {}, known ? `${odds}; ${place}.` : `It lies ${place}.`),
     html('h4', {}, 'The nearest ground that was felt'),
@@ -201,7 +201,7 @@ function visit(seconds) {
   const { shot } = current();
   const borrowed = least(shot?.centres ?? [], ([u, v], index) => {
     if (!shot.known[index] || !shot.felt[shot.nearest[index]]?.foreign) return Infinity;
-    return (shot.probability[index] <= 50) + Math.hypot(u / shot.size[0] - 0.5, v / shot.size[1] - 0.6);
+    return 1 - shot.slippery[index] + Math.hypot(u / shot.size[0] - 0.5, v / shot.size[1] - 0.6);
   });
   return borrowed < 0 ? draw() : choosePatch(shot, shot.centres[borrowed]);
 }
