@@ -28,7 +28,7 @@ PAGE_HEAD = """\
 # Parameters
 
 One ROS parameter file serves the nodes (`params_file:=`) and the `d4l` command (`--config`, or `--set KEY=VALUE`).
-[`config/d4l.yaml`](../config/d4l.yaml) is a commented one. A misspelt parameter is refused, with the nearest right name.
+[`config/d4l.yaml`](../config/d4l.yaml) is a commented one. A misspelt name is refused, with the nearest right one.
 
 You can change those marked *live* on the running node, as in `ros2 param set /a200_0001/d4l map.slip_speed 20`. The
 change lasts until the node stops, and leaves earlier labels as they are. With `record:=true` it is written to the bag's

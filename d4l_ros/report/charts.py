@@ -5,7 +5,7 @@ from __future__ import annotations
 import colorsys
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -39,10 +39,10 @@ def chart(lines: Sequence[Line], title: str, *caption: Content, x_label: str = '
     xs, ys = np.concatenate([line.x for line in lines]), np.concatenate([[0, top], *(line.y for line in lines)])
     x_limits, y_limits = _limits(xs), _limits(ys)
 
-    def across(x: Array | float) -> Array:
+    def across(x: Array | float) -> Any:
         return np.interp(x, x_limits, (LEFT, RIGHT))
 
-    def down(y: Array | float) -> Array:
+    def down(y: Array | float) -> Any:
         return np.interp(y, y_limits, (BOTTOM, TOP))
 
     parts = [tag('text', x_label, css='x', x=f'{(LEFT + RIGHT) / 2}', y=f'{HEIGHT - 4}')]

@@ -89,12 +89,14 @@ function drawAnswer({ robot, shot, patch, swatches }) {
     html('p', {}, data.reasons[shot.reason[patch]]),
     html('p', {}, known ? `${odds}; ${place}.` : `It lies ${place}.`),
     html('h4', {}, 'The nearest ground that was felt'),
-    ...feltGround(robot, known, shot.felt[shot.nearest[patch]], data.swatches[swatches[shot.nearest[patch]]]),
+    ...feltGround(robot, shot, patch, data.swatches[swatches[shot.nearest[patch]]]),
   );
 }
 
-function feltGround(robot, known, felt, swatch) {
-  if (!felt) return [html('p', {}, `${robot.name} knew of no ground that had slipped or been proved firm.`)];
+/** It is sought among the ground of the predicted class. */
+function feltGround(robot, shot, patch, swatch) {
+  const [felt, sought] = [shot.felt[shot.nearest[patch]], shot.slippery[patch] ? 'slippery' : 'firm'];
+  if (!felt) return [html('p', {}, `${robot.name} had not yet learned of any ${sought} ground.`)];
   const deed = [html('b', {}, felt.author), felt.slip ? ' slipped on it' : ' gripped on it'];
   if (!swatch) return [html('p', {}, ...deed, '. This replay has no patches of it.')];
   const traction = swatch.traction === null ? '' : `, with a traction of ${swatch.traction}%`;
@@ -102,7 +104,7 @@ function feltGround(robot, known, felt, swatch) {
   return [
     html('img', { class: 'patches', src: swatch.picture, alt: 'Patches of that ground' }),
     html('p', {}, ...deed, `, first at ${swatch.first} s${traction}.`),
-    ...(felt.foreign && known ? [html('p', { class: 'verdict' }, news)] : []),
+    ...(felt.foreign && shot.known[patch] ? [html('p', { class: 'verdict' }, news)] : []),
   ];
 }
 

@@ -3,11 +3,13 @@
 import copy
 import csv
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from d4l_ros.bags.writer import write_bag
 from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.report import render_report
 from d4l_ros.report.robot_log import Moment, RobotLog
@@ -62,11 +64,26 @@ def test_it_answers_the_three_questions_in_order_and_fits_a_phone(visit, run):
         assert words in page.inner_text('#details')
 
 
-def test_it_shows_a_robot_that_knows_slippery_ground_which_only_its_teammate_felt(visit, run):
-    card = visit(run.out / 'report.html').locator('article.slip').first
-    felt, told = (row.split('\t') for row in card.locator('tr').all_inner_texts()[1:])
-    assert (felt[0], told[0], told[1], told[2].split()[0]) == (FIRST, OTHER, 'never', 'slippery')
+def test_it_opens_on_a_robot_that_knows_slippery_ground_which_only_its_teammate_felt(visit, replayed, drives, tmp_path):
+    """The follower comes to the teacher's snow after the teacher has left it, and stops short of it."""
+
+    def part(seconds, delay):
+        readings, delay_ns = drives[FIRST], delay * SECOND
+        kept = (each for each in readings if each.received_ns < readings[0].received_ns + seconds * SECOND)
+        return [replace(r, stamp_ns=r.stamp_ns + delay_ns, received_ns=r.received_ns + delay_ns) for r in kept]
+
+    write_bag(tmp_path / 'teacher', 'teacher', part(15, 0))
+    write_bag(tmp_path / 'follower', 'follower', part(5.5, 25))
+    page = visit(replayed(tmp_path / 'teacher', tmp_path / 'follower', '--shared-clock').out / 'report.html')
+    card = page.locator('article.slip')
+    told, felt = (row.split('\t') for row in card.locator('tr').all_inner_texts()[1:])
+    assert (told[:2], told[2].split()[0], felt[0]) == (['follower', 'never'], 'slippery', 'teacher')
     assert felt[1].endswith(' s') and 'traction' in card.inner_text()
+
+    assert (page.input_value('#robot'), page.inner_text('#answer h3')) == ('follower', 'Slippery')
+    for words in ('teacher slipped on it, first at', 'follower had not felt such ground itself'):
+        assert words in page.inner_text('#answer')
+    assert page.locator('#answer img').count() == 1
 
 
 def test_the_keyboard_moves_the_image_the_map_and_the_cues_together(visit, run):
@@ -92,12 +109,12 @@ def test_the_keyboard_moves_the_image_the_map_and_the_cues_together(visit, run):
     assert np.sign(np.diff(corners, axis=0)).tolist() == [[-1, 0], [0, 1], [1, 0]]
 
 
-def test_a_patch_tells_why_it_is_unknown_at_first_and_who_felt_its_ground_later(visit, run, drives):
+def test_all_is_unknown_at_first_and_the_mouse_finds_a_moment_and_a_patch(visit, run, drives):
     page = visit(run.out / 'report.html')
     page.select_option('#robot', FIRST)
     page.fill('#time', '0')
     assert page.inner_text('#answer h3') == 'Unknown'
-    assert 'knew of no ground' in page.inner_text('#answer')
+    assert 'had not yet learned of any' in page.inner_text('#answer')
 
     page.click('text=First slip')
     with (run.out / FIRST / 'labels.csv').open() as file:
@@ -105,12 +122,13 @@ def test_a_patch_tells_why_it_is_unknown_at_first_and_who_felt_its_ground_later(
     shown = float(page.inner_text('#clock').split()[0])
     assert shown == pytest.approx((slip_ns - drives[FIRST][0].stamp_ns) / SECOND, abs=0.7)
 
-    answers = set()
-    for seconds in range(18, 26):
-        page.fill('#time', str(seconds))
-        page.click('#camera', position={'x': 360, 'y': 300})
-        answers.add((page.inner_text('#answer h3'), f'{FIRST} slipped on it, first at' in page.inner_text('#answer')))
-    assert ('Slippery', True) in answers and ('Firm', True) not in answers
+    chosen = page.locator('.chosen').first
+    page.locator('#camera').scroll_into_view_if_needed()
+    image = page.locator('#camera').bounding_box()
+    x, y = image['x'] + 0.2 * image['width'], image['y'] + 0.9 * image['height']
+    page.mouse.click(x, y)
+    box = chosen.bounding_box()
+    assert box['x'] <= x <= box['x'] + box['width'] and box['y'] <= y <= box['y'] + box['height']
 
 
 def test_every_reason_has_a_sentence():

@@ -43,7 +43,8 @@ def learned(logs: Sequence[RobotLog], grounds: Grounds, colours: Mapping[str, st
     yield tag(
         'p',
         'These patches taught the team, and are grouped by how they look and how they behaved. '
-        f'Under each kind is what every robot calls it at the end, and for what share of the patches.{rarer}',
+        'Under each kind is what every robot calls it at the end, '
+        f'and for what share of the patches, each judged alone.{rarer}',
     )
     shown = sorted(kinds[:MAX_KINDS], key=lambda kind: not kind.slip)
     yield tag('div', *(_card(kind, logs, colours) for kind in shown), css='row kinds')
@@ -114,7 +115,7 @@ def _verdict(log: RobotLog, patches: Array) -> str:
     """The commonest of its answers, with its share of the patches."""
     if log.model is None:
         return '–'
-    probability, confidence = log.model.predict(patches)[:2]
+    probability, confidence = log.model.predict(patches)
     answers = np.where(confidence < KNOWN, 'unknown', np.where(probability > 0.5, 'slippery', 'firm'))
     ((answer, count),) = Counter(answers.tolist()).most_common(1)
     return f'{answer} ({count / len(patches):.0%})'

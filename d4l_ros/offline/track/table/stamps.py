@@ -29,7 +29,7 @@ def _by_name(names: list[str]) -> list[tuple[int, int]]:
 
 def _by_values(body: Body) -> list[tuple[int, int]]:
     """`ros2 topic echo --csv` writes no heading."""
-    whole = np.isin(body.kinds[:_GLANCE], (Kind.WHOLE, Kind.HUNDREDS)).all(axis=0)
+    whole = [np.isin(kinds, (Kind.WHOLE, Kind.HUNDREDS)).all() for kinds in body.kinds[:_GLANCE].T]
     named = np.append(~body.numeric, [False, False])[2:]  # a header's frame_id follows its stamp
     rows = [row.cells for row in islice(body.rows(), _GLANCE)]
 
