@@ -47,7 +47,7 @@ class SimulatorNode(TickingNode):
         self.each_tick(self._advance)
 
     def _declare_settings(self) -> dict[str, Any]:
-        given = self.given_parameters(SETTINGS)
+        given = self.given_parameters()
         for name in given:
             if name not in SETTINGS:
                 raise InputError(f'The simulator has no parameter {name!r}; choose among {", ".join(SETTINGS)}.')
