@@ -25,10 +25,10 @@ def outcome(readings: list[Reading], expected: str) -> str:
     for reading in readings:
         n_firm += sum(bool(one.cue) and one.teaches and not one.slip for one in frontend.receive(reading)[1])
         if named_s is None and second < (second := (reading.received_ns - start_ns) // SECOND):
-            named = any(finding.name == expected for finding in frontend.health.findings(reading.received_ns))
+            named = any(finding.name == expected for finding in frontend.findings(reading.received_ns))
             named_s = second if named else None
     frontend.finish()
-    summary = [one.name for one in frontend.health.findings() if one.severity > Severity.OK]
+    summary = [one.name for one in frontend.findings() if one.severity > Severity.OK]
     others = [name for name in summary if name != expected]
     named = [] if not expected else [f'{named_s} s' if named_s else 'at the end' if expected in summary else 'missed']
     return ', '.join([*named, f'{n_firm} firm', *others])

@@ -62,6 +62,12 @@
       # The IMU's axis that points up, or `tf` to follow `tf_static`. (tf, x, y, z, -x, -y, -z)
       up_axis: "tf"
 
+    # For a receiver that does not know its own error.
+    gps:
+      # Where a fix's covariance is approximated or missing, its error is the fixes' scatter, but at least this.
+      # (0.01 to 3, m)
+      min_error: 1.0
+
     # What counts as slip. `d4l label` shows each threshold against a drive.
     labels:
       # With false the robot labels nothing, and learns only from its team.

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from d4l_ros.bags.bag import Bag, open_bags
@@ -16,8 +16,9 @@ from d4l_ros.bags.robots import RobotBags, find_team
 from d4l_ros.errors import InputError
 from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.convert import Converter, header_stamp, to_readings
+from d4l_ros.messages.joints import Joints, tf_topics
 from d4l_ros.messages.namespaces import Graph
-from d4l_ros.messages.topics import FURTHER_ODOMETRIES, Choice, Role, Source
+from d4l_ros.messages.topics import FURTHER_ODOMETRIES, TF_MESSAGE, Choice, Role, Source
 from d4l_ros.parameters import Parameters, TopicParameters
 from d4l_ros.sensing.frames import refusal
 from d4l_ros.values import SECOND, DepthImage, Image, Origin, Reading, Transform
@@ -95,6 +96,9 @@ class Recording:
         sources = {source.topic: source for source in self.choice.sources if roles is None or source.role in roles}
         skipped: Counter[str] = Counter()
         mounts = roles is None or Role.TF_STATIC in roles
+        if mounts and self._needs_joints():
+            tf = (Source(Role.TF_STATIC, topic, TF_MESSAGE, follows_joints=True) for topic in tf_topics(self.namespace))
+            sources |= {source.topic: source for source in tf}
         streams = [self._stream(bag, sources, skipped, mounts) for bag in self._shifts]
         return _read_ahead(heapq.merge(*streams, key=lambda reading: reading.received_ns))
 
@@ -108,6 +112,8 @@ class Recording:
         for source in sources.values():
             if source.role in _CALIBRATIONS:
                 early += islice(self._read(bag, {source.topic: source}), 1)
+            elif source.role is Role.POSITION and start_ns == self._starts[bag]:  # AMCL latches its last pose
+                early += (one for one in self._read(bag, {source.topic: source}, limit=1) if one.received_ns < start_ns)
         for reading in early:
             yield dataclasses.replace(reading, stamp_ns=start_ns + shift, received_ns=start_ns + shift)
         for reading in self._read(bag, sources, skipped, since_ns=start_ns if start_ns > self._starts[bag] else 0):
@@ -128,7 +134,7 @@ class Recording:
         limit: int | None = None,
         since_ns: int = 0,
     ) -> Iterator[Reading]:
-        needs_mounts = any(source.origin is Origin.GROUND for source in sources.values())
+        needs_mounts = any(source.origin is Origin.GROUND or source.follows_joints for source in sources.values())
         converter = Converter(mount for part in self._bags if needs_mounts for mount in self._mounts(part))
         for file, record in islice(bag.records(sources), limit):
             source = sources[record.topic]
@@ -149,6 +155,18 @@ class Recording:
                     f'Messages on {source.topic} have no stamp, so their log time is used; fix the driver.',
                 )
 
+    def _needs_joints(self) -> bool:
+        bags, joints = self._bags, Joints()
+        if not any(topic in bag.topics for bag in bags for topic in tf_topics(self.namespace)):
+            return False
+        first = (source for source in self.choice.sources if source.role in (Role.IMAGE, Role.ODOMETRY))
+        samples = (
+            one for source in first for bag in bags for one in islice(self._read(bag, {source.topic: source}), 1)
+        )
+        for reading in chain(samples, *map(self._mounts, bags)):
+            joints.note(reading)
+        return joints.needed
+
     def _mounts(self, bag: Bag) -> list[Transform]:
         if bag not in self._known_mounts:
             self._known_mounts[bag] = self._find_mounts(bag)
@@ -158,7 +176,7 @@ class Recording:
         """Return the first sound static transform to each frame, or else a faulty one, which explains the gap."""
 
         def transforms(topics: list[str]) -> Iterator[Transform]:
-            sources = {topic: Source(Role.TF_STATIC, topic, 'tf2_msgs/msg/TFMessage') for topic in topics}
+            sources = {topic: Source(Role.TF_STATIC, topic, TF_MESSAGE) for topic in topics}
             return (reading for reading in self._read(bag, sources) if isinstance(reading, Transform))
 
         mounts: dict[str, Transform] = {}
@@ -166,7 +184,7 @@ class Recording:
         if bag.files[0].is_ros1:
             until_ns = self._starts[bag] + _TF_WINDOW_NS
             seen: dict[str, list[Transform]] = {}
-            for transform in takewhile(lambda t: t.received_ns < until_ns, transforms(['/tf', f'{self.namespace}/tf'])):
+            for transform in takewhile(lambda t: t.received_ns < until_ns, transforms(tf_topics(self.namespace))):
                 if not refusal(transform):
                     seen.setdefault(transform.child, []).append(transform)
             for child, (first, *later) in seen.items():
@@ -214,7 +232,7 @@ class Recording:
 
     def _running_topics(self, bag: Bag) -> set[str]:
         """Return the bag's chosen topics, but for those that may be latched and logged long before the rest."""
-        latched = (Role.TF_STATIC, *_CALIBRATIONS)
+        latched = (Role.TF_STATIC, Role.POSITION, *_CALIBRATIONS)
         return {source.topic for source in self.choice.sources if source.role not in latched} & bag.topics.keys()
 
     def _first_time(self, bag: Bag) -> int:

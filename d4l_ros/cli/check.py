@@ -74,7 +74,7 @@ def _check_live(namespace: str, of_robot: Callable[[str], Parameters], seconds: 
         raise InputError(f'--live needs ROS ({error}); source its setup.bash, or check a bag.') from None
     parameters = of_robot(namespace)
     check = Check(parameters)
-    print(f'Listening for {seconds:g} s. Drive on firm ground, in turns to the left and right.', file=sys.stderr)
+    print(f'Listening for {seconds:g} s. Drive on firm ground, straight and in turns both ways.', file=sys.stderr)
     choice = listen(namespace, parameters, seconds, check.receive)
     return {namespace or 'This robot': check.report(choice)}
 

@@ -6,31 +6,22 @@ import dataclasses
 import math
 from statistics import fmean
 
-from d4l_ros.health.mount import MountHealth
-from d4l_ros.health.sightings import Sightings
+from d4l_ros.health.camera import CameraHealth
 from d4l_ros.health.wheels import RUN_UP_NS, WheelHealth
 from d4l_ros.health.witnesses import SUSPICION_NS, Verdict, Witnesses
 from d4l_ros.parameters import DriveParameters
-from d4l_ros.sensing.camera import GroundCamera
-from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.motion import Motion
-from d4l_ros.values import SECOND, Finding, Image, Sensor, Severity
+from d4l_ros.values import SECOND, Finding, Sensor, Severity
 
 STRETCH_NS = SECOND
 
 
 class Contradictions:
-    """Looks again once a second. `now_ns` is on a clock that never jumps."""
+    """`now_ns` is on a clock that never jumps."""
 
-    def __init__(self, drive: DriveParameters, motion: Motion) -> None:
-        self._drive, self._motion = drive, motion
+    def __init__(self, drive: DriveParameters, motion: Motion, camera: CameraHealth) -> None:
+        self._drive, self._motion, self._camera = drive, motion, camera
         self._wheels = WheelHealth(drive)
-        self._sightings: Sightings | None = None
-        self._mount: MountHealth | None = None
-        self._measured: list[GroundMotion] = []  # by the visual odometer, since the last stretch
-        self._sighted: tuple[Witnesses, float, float] | None = (
-            None  # failing those: with the camera's speed and yaw rate
-        )
         self._stretch_ns = 0
         self._suspected_ns: dict[tuple[str, int], int] = {}  # by finding and count
         self.finding: Finding | None = None  # one at a time, since a single fault makes several comparisons fail
@@ -50,46 +41,44 @@ class Contradictions:
         if doubt := self._unsettled:
             sentence = f'{doubt.sentence} This rests on few comparisons; drive more curves to be sure.'
             return dataclasses.replace(doubt, severity=Severity.WARNING, sentence=sentence)
-        return self._wheels.shortfall(self._sightings.camera.position[2]) if self._sightings else None
+        return self._wheels.shortfall(height) if (height := self._camera.height) else None
 
     def pitch(self) -> str:
         """A sentence with the camera's estimated pitch, or none."""
-        return self._mount.estimate() if self._mount else ''
-
-    def see(self, image: Image, camera: GroundCamera, measured: GroundMotion | None) -> None:
-        """Take every image, its stated geometry, and what the visual odometer made of it."""
-        if self._sightings is None or self._mount is None or self._sightings.camera is not camera:
-            self._sightings, self._mount = Sightings(camera, self._drive, self._motion), MountHealth(camera)
-        if measured and measured.sure:
-            self._measured.append(measured)
-        if sighting := self._sightings.receive(image):
-            self._sighted = sighting.rates, self._mount.add(sighting).speed, sighting.step.turn / sighting.seconds
+        return self._camera.mount.estimate() if self._camera.mount else ''
 
     def review(self, now_ns: int) -> None:
-        if now_ns - self._stretch_ns < STRETCH_NS:
-            return
-        self._stretch_ns = now_ns
-        self._compare_wheels()
-        mount = self._mount.verdict if self._mount else None
-        ground = self._wheels.ground_verdict(self._sightings.camera.position[2]) if self._sightings else None
-        found = [verdict for verdict in (mount, self._wheels.speed.verdict(), self._wheels.turn.verdict()) if verdict]
-        # Any other fault spoils the speed over the ground too, and is the better explanation.
-        if ground and not any(verdict.finding.faulty for verdict in found):
-            found.append(ground)
+        if now_ns - self._stretch_ns >= STRETCH_NS:
+            self._stretch_ns = now_ns
+            self._compare_wheels()
+        found = self._verdicts()
+        self._suspected_ns = {key: self._suspected_ns.get(key, now_ns) for key in map(_key, found)}
         sure = (verdict.finding for verdict in found if verdict.sure)
         self.finding = max(sure, key=lambda finding: finding.severity, default=None)
         self._latest = self.finding or self._latest
         self._unsettled = next((one.finding for one in found if one.finding.faulty), None)
         self.suspects = {one.finding.faulty for one in found if one.finding.faulty and self._stands(one, now_ns)}
 
+    def _verdicts(self) -> list[Verdict]:
+        camera, wheels = self._camera, self._wheels
+        if verdict := camera.motion.overriding:
+            return [verdict]
+        mount = camera.mount.verdict if camera.mount else None
+        found = [verdict for verdict in (mount, wheels.speed.verdict(), wheels.turn.verdict()) if verdict]
+        # A camera that moves shows no one mount, and no one scale of the gyro.
+        if (moves := camera.moves) and not any(one.finding.faulty is Sensor.WHEELS for one in found):
+            found = [moves] if moves.sure else [*found, moves]
+        # Any other fault spoils the speed over the ground too, and is the better explanation.
+        if camera.height and not any(verdict.finding.faulty for verdict in found):
+            found += filter(None, [wheels.ground_verdict(camera.height)])
+        return found
+
     def _stands(self, verdict: Verdict, now_ns: int) -> bool:
         """A suspicion that nothing has followed up lapses."""
-        key = verdict.finding.name, verdict.count
-        return verdict.sure or now_ns - self._suspected_ns.setdefault(key, now_ns) < SUSPICION_NS
+        return verdict.sure or now_ns - self._suspected_ns[_key(verdict)] < SUSPICION_NS
 
     def _compare_wheels(self) -> None:
-        history, measured, sighted = self._motion.history, self._measured, self._sighted
-        self._measured, self._sighted = [], None
+        history, (measured, sighted) = self._motion.history, self._camera.take_stretch()
         if history.latest is None:
             return
         end_ns = measured[-1].end_ns if measured else history.latest.stamp_ns
@@ -104,3 +93,7 @@ class Contradictions:
             rates, speed, turn = sighted
             start_ns -= STRETCH_NS  # that pair may have ended as long ago
         self._wheels.add(history.between(start_ns - RUN_UP_NS, end_ns), rates, speed, turn)
+
+
+def _key(verdict: Verdict) -> tuple[str, int]:
+    return verdict.finding.name, verdict.count

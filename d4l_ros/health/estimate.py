@@ -12,6 +12,7 @@ import numpy as np
 from d4l_ros.health.witnesses import agrees
 from d4l_ros.labelling.effort import A200_FIRM_EFFORT, GRIP_MARGIN
 from d4l_ros.labelling.labeller import HOP, WINDOW, Cues, Labeller
+from d4l_ros.labelling.plausibility import MIN_RISE
 from d4l_ros.parameters import DriveParameters, Parameters, override
 from d4l_ros.sensing.history import PERIOD, PERIOD_NS, GroundMotion, Sample
 from d4l_ros.sensing.motion import Motion
@@ -32,6 +33,10 @@ MAX_GAMMA = 0.6  # of the usual yaw rate; mud takes about half of a turn, and mu
 USUAL_GAINS = 0.65, 1.4  # a Husky's controller is set for a gain of 1, and firm grounds differ by less than this
 MAX_ASTRAY = 2 / 3  # of the turns; the gain is that of the densest third
 MAX_SLIPPING = 0.1  # of the turns; beyond it, the 90th percentile of the error is that of slip
+# The firm effort is that of the easiest firm ground. A straight takes the same on any hard one, so it tells the load.
+FLOOR_RISE = 4.4  # a real A200's turn on a smooth floor, over its straight
+HARDEST = 1.7  # its turn on asphalt, over that on the floor
+MAX_RISE = 50.0  # no motor's turn takes so many straights
 
 
 @dataclass(frozen=True)
@@ -50,25 +55,46 @@ def estimate_drive(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
     """Fit the labeller's own models to a drive on firm ground."""
     turning = _estimate_turning(inputs, parameters)
     effort = _estimate_effort(inputs, override(parameters, turning.values))
-    return Estimate(turning.values | effort.values, f'{turning.sentence} {effort.sentence}'.strip(), turning.findings)
+    return Estimate(
+        turning.values | effort.values,
+        f'{turning.sentence} {effort.sentence}'.strip(),
+        turning.findings + effort.findings,
+    )
 
 
 def _estimate_effort(inputs: Sequence[Input], parameters: Parameters) -> Estimate:
     readings = [reading for reading in inputs if isinstance(reading, Effort)]
     if not readings:
         return Estimate({}, '')
-    cues = _Playback(inputs, parameters).cues
+    playback = _Playback(inputs, parameters)
+    cues = playback.cues
     if any(one.turn for one in cues):  # ground that resists turning takes more than firm ground does
         cues = [one for one in cues if one.turn and one.turn.slip is False]
     efforts = np.array([one.effort.effort for one in cues if one.effort and one.effort.tight])
     if len(efforts) * HOP * PERIOD < MIN_TURNING:
-        return Estimate({}, 'For the firm effort, hold turns of under 2.5 m radius for 3 s each.')
+        return Estimate({}, 'For the firm effort, hold turns of under 4 m radius for 3 s each.')
     grip_share = GRIP_MARGIN * parameters.labels.min_effort
-    firm = float(np.median(efforts[efforts >= grip_share * np.quantile(efforts, 0.75)]))  # without any icy stretch
-    if readings[-1].a200 and firm < grip_share * A200_FIRM_EFFORT:
+    turn = float(np.median(efforts[efforts >= grip_share * np.quantile(efforts, 0.75)]))  # without any icy stretch
+    a200 = readings[-1].a200
+    if a200 and turn < grip_share * A200_FIRM_EFFORT:
         return Estimate(
-            {}, f'The turns took only {firm:.1f} A, as an A200 does on ice; for the firm effort, find firm ground.'
+            {}, f'The turns took only {turn:.1f} A, as an A200 does on ice; for the firm effort, find firm ground.'
         )
+    if playback.straights:
+        return _firm_effort(turn, float(np.quantile(playback.straights, 0.25)))
+    if a200 and 0.9 < turn / A200_FIRM_EFFORT < 1.1 * HARDEST:  # as without a load
+        return _firm_effort(min(turn, 1.1 * A200_FIRM_EFFORT), A200_FIRM_EFFORT / FLOOR_RISE)
+    return Estimate({}, 'For the firm effort, also drive straight for 3 s, which tells a heavy load from firm ground.')
+
+
+def _firm_effort(turn: float, straight: float) -> Estimate:
+    efforts = f'The turns took an effort of {turn:.3g} and the straights {straight:.3g}'
+    if turn < MIN_RISE * straight:
+        return Estimate({}, f'{efforts}, as on ice or soft ground; for the firm effort, find hard, firm ground.')
+    if turn > MAX_RISE * straight:
+        sentence = f'{efforts}, which no real motor does; check that their driver does not wrap negative currents.'
+        return Estimate({}, '', (Finding('effort_implausible', Severity.WARNING, sentence),))
+    firm = min(max(FLOOR_RISE * straight, turn / HARDEST), turn)
     return Estimate({'labels.firm_effort': float(f'{firm:.3g}')}, '')
 
 
@@ -216,6 +242,7 @@ class _Playback:
                 offsets = ((ns - self.samples[-1].stamp_ns) // PERIOD_NS for ns in (ground.start_ns, ground.end_ns))
                 spans[ground] = slice(*(max(0, len(self.samples) + offset) for offset in offsets))
         self.cues += labeller.due(finished=True)
+        self.straights = list(labeller.plausibility.straights)
         self.measured = np.array([sample.measured if motion.has_gyro else np.nan for sample in self.samples])
         for ground, span in () if motion.has_gyro else spans.items():
             self.measured[span] = ground.yaw_rate

@@ -120,7 +120,7 @@ class GyroHealth:
         pinned = rates == limit
         if limit < TURNING / 2 or pinned.sum() < max(PINNED, np.sum(rates > 0.95 * limit) / 2):
             return None
-        if np.ptp(rows[pinned, 0]) < TURNING / 3:
+        if np.ptp(rows[pinned, 0]) < TURNING / 3 or limit > 2 * rows[pinned, 0].max():  # the latter is a glitch
             return None
         sentence = (
             f"The gyro saturates: it never shows more than {limit:.2f} rad/s; widen its range in the IMU's driver."

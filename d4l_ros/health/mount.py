@@ -20,6 +20,7 @@ from d4l_ros.sensing.image_pairs import CameraStep
 from d4l_ros.values import Array, Finding, Sensor, Severity
 
 MEMORY = 30  # sightings behind an estimate
+WANDERING = 12  # sightings in which a camera that pans or nods shows both ends of its swing
 # Degrees about the base frame's x, y and z by which a mount may seem off. Ground slopes sideways, and a skid-steer
 # robot slides in turns. At the limit of pitch, ground 2 m ahead is misplaced by half a metre or more.
 LIMITS = np.array([15.0, 8.0, 20.0])
@@ -42,6 +43,7 @@ class MountHealth:
         self._turns: deque[Sighting] = deque(maxlen=WINDOW)
         self._rotations: deque[Array] = deque(maxlen=MEMORY)
         self.verdict: Verdict | None = None
+        self.wanders = False  # the camera has lately looked well to one side of its mount, and well to the other
 
     def add(self, sighting: Sighting) -> Sighted:
         sighted = self._read(sighting, sighting.step)
@@ -51,6 +53,9 @@ class MountHealth:
             self._turns.append(sighting)
         verdicts = [one for one in (self._mirror(), self._scale(), self._orientation(), self._pitch()) if one]
         self.verdict = max(verdicts, key=lambda verdict: (bool(verdict.finding.faulty), verdict.sure), default=None)
+        errors = self._errors(list(self._rotations)[-WANDERING:])
+        errors = errors[np.linalg.norm(errors, axis=1) < 60]  # half a turn has no side
+        self.wanders = bool((((errors > LIMITS).sum(axis=0) > 1) & ((errors < -LIMITS).sum(axis=0) > 1)).any())
         return sighted
 
     def estimate(self) -> str:

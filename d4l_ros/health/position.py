@@ -6,6 +6,7 @@ from d4l_ros.sensing.locator import JUMP_PATIENCE, MAX_ERROR, Fault, Locator
 from d4l_ros.values import SECOND, Finding, Severity
 
 JUMP_REMEMBERED = 50.0  # m of driving
+MAX_DELAY = 1.2  # s; a receiver at 1 Hz on a slow serial line takes up to a second
 
 _MEANWHILE = 'so the map goes on by odometry'
 _FINDINGS = {
@@ -35,15 +36,19 @@ ODOMETRY_ALONE = Finding(
 )
 
 
-def position_findings(locator: Locator) -> list[Finding]:
+def position_findings(locator: Locator, *, ever: bool = False) -> list[Finding]:
     if not locator.heard:
         return [ODOMETRY_ALONE]
-    return position_faults(locator) + ([_NO_HEADING] if locator.fault is Fault.NO_HEADING else [])
-
-
-def position_faults(locator: Locator) -> list[Finding]:
-    findings = [_FINDINGS[locator.fault]] if locator.fault in _FINDINGS else []
-    if locator.jump and (locator.fault is Fault.JUMPING or locator.driven - locator.jump[0] < JUMP_REMEMBERED):
+    faults = {locator.fault, *(locator.past_faults if ever else ())}
+    findings = [finding for fault, finding in _FINDINGS.items() if fault in faults]
+    findings += [_NO_HEADING] if locator.fault is Fault.NO_HEADING else []
+    if locator.delay > MAX_DELAY:
+        sentence = (
+            f'The GPS fixes arrive {locator.delay:.1f} s late, and are placed at their stamps; '
+            "if they are not really late, synchronise the computer's clock with chrony."
+        )
+        findings.append(Finding('position_late', Severity.WARNING, sentence))
+    if locator.jump and (ever or locator.fault is Fault.JUMPING or locator.driven - locator.jump[0] < JUMP_REMEMBERED):
         sentence = (
             f'The position has jumped by {locator.jump[1]:.0f} m, which is believed only once it has lasted '
             f'{JUMP_PATIENCE // SECOND} s; check the antenna or localisation.'

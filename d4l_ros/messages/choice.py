@@ -16,6 +16,8 @@ from d4l_ros.messages.topics import (
     DEPTH_ROLES,
     FURTHER_ODOMETRIES,
     ROLE_OF_TYPE,
+    VIDEO_CURE,
+    VIDEO_TYPES,
     Choice,
     Role,
     Source,
@@ -74,6 +76,9 @@ class _Chooser:
                 topics[role] = self._calibration(image) if (image := topics[Role.IMAGE]) else None
             else:
                 topics[role] = self._best(role)
+        if (image := topics[Role.IMAGE] or '') in self._undecodable:
+            sentence = f'No image on {image} can be used: {self._undecodable[image]}'
+            self._findings.append(Finding('no_image', Severity.ERROR, sentence))
         topics[Role.POSITION] = self._position(topics[Role.ODOMETRY])
         origins = self._add_odometries(topics)
         topics[Role.EFFORT] = self._effort()
@@ -180,6 +185,8 @@ class _Chooser:
         topic = absolute(name if name.startswith('/') else f'{self._namespace}/{name}')
         if self._with_role(role, [topic]):
             return topic
+        if role is Role.IMAGE and self._report_videos([topic]):
+            return None
         others = self._with_role(role, sorted(self._inputs))
         cure = f'choose among {listing(others)}' if others else 'start or record its driver'
         sentence = f'Parameter topics.{role.value} names {topic}, which is absent or of another type; {cure}.'
@@ -250,7 +257,7 @@ class _Chooser:
         return next(iter(self._with_role(Role.CAMERA_INFO, nearby)), None)
 
     def _report_missing(self, role: Role) -> None:
-        if role not in _MISSING:
+        if role not in _MISSING or (role is Role.IMAGE and self._report_videos(self._own)):
             return
         severity, what = _MISSING[role]
         robots = self._graph.robots
@@ -265,11 +272,17 @@ class _Chooser:
             cure = '; start or record one' if severity > Severity.OK else ''
         self._findings.append(Finding(f'no_{role.value}', severity, f'There is no {what}{cure}.'))
 
+    def _report_videos(self, topics: list[str]) -> bool:
+        if videos := [topic for topic in topics if self._inputs.get(topic) in VIDEO_TYPES]:
+            sentence = f'The camera sends only video ({listing(videos)}), which cannot be decoded; {VIDEO_CURE}.'
+            self._findings.append(Finding('no_image', Severity.ERROR, sentence))
+        return bool(videos)
+
     def _with_role(self, role: Role, topics: list[str]) -> list[str]:
         if role is Role.POSITION:
             return [topic for topic in topics if self._inputs.get(topic) in POSITION_TYPES]
         role = Role.ODOMETRY if role in FURTHER_ODOMETRIES else DEPTH_ROLES.get(role, role)
-        return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE[self._inputs[topic]] is role]
+        return [topic for topic in topics if topic in self._inputs and ROLE_OF_TYPE.get(self._inputs[topic]) is role]
 
     def _is_outside(self, topic: str) -> bool:
         return not topic.startswith(f'{self._namespace}/')

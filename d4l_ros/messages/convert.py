@@ -14,6 +14,7 @@ from typing import Any
 from d4l_ros.messages.effort import to_effort
 from d4l_ros.messages.ground_odometry import GroundOdometry, assumed_mount, is_lost
 from d4l_ros.messages.images import decode_compressed, decode_compressed_depth, decode_raw, decode_raw_depth
+from d4l_ros.messages.joints import Joints
 from d4l_ros.messages.positions import NAV_SAT_FIX, to_fix, to_localisation, yaw_of
 from d4l_ros.messages.topics import Role, Source
 from d4l_ros.parameters import Parameters
@@ -40,13 +41,19 @@ class Converter:
 
     def __init__(self, transforms: Iterable[Transform] = ()) -> None:
         self._rig = Rig(Parameters())
+        self.joints = Joints()
         self._odometries: dict[str, GroundOdometry] = defaultdict(GroundOdometry)
         for transform in transforms:
             self._rig.receive(transform)
+            self.joints.note(transform)
 
     def convert(self, source: Source, message: Any, received_ns: int) -> list[Reading]:
         """An unusable message raises `InputError`."""
         readings = to_readings(source, message, received_ns)
+        if source.follows_joints:
+            return [news for one in readings if isinstance(one, Transform) for news in self.joints.follow(one)]
+        for one in readings:
+            self.joints.note(one)
         if source.role is Role.TF_STATIC:
             for transform in readings:
                 self._rig.receive(transform)

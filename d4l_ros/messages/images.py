@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 import warnings
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 import PIL.Image
 
 from d4l_ros.errors import InputError
+from d4l_ros.messages.topics import VIDEO_CURE
 from d4l_ros.values import Array
 
 MAX_PIXELS = 25_000_000
@@ -75,6 +77,7 @@ def decode_compressed(message: Any) -> Array:
     """Decode by content: `format` is free text, whose first word is at best the encoding before compression."""
     original = message.format.partition(';')[0].strip().lower()
     _refuse_depth(original)
+    _refuse_video(message.format, bytes(message.data[:4]))
     pixels = _unpacked(bytes(message.data))
     if pixels.dtype == np.uint16:
         pixels = (pixels // 256).astype(np.uint8)
@@ -171,6 +174,14 @@ def _check_size(width: int, height: int) -> None:
 def _refuse_depth(encoding: str) -> None:
     if encoding in ('16uc1', '16sc1', '32fc1', '64fc1'):
         raise DepthImageError(f'The images hold depth ({encoding.upper()}); set topics.image to a colour or grey one.')
+
+
+def _refuse_video(form: str, start: bytes) -> None:
+    named = re.search(r'h\.?26[456]|hevc|\bavc|\bav1|\bvp[89]|theora', form, re.I)
+    if named or start.startswith((b'\0\0\1', b'\0\0\0\1')):  # how each unit of H.264 or H.265 begins
+        raise InputError(
+            f'The images are {named[0] if named else "H.264"} video, which cannot be decoded; {VIDEO_CURE}.'
+        )
 
 
 def _too_large(subject: str) -> InputError:

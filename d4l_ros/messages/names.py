@@ -52,7 +52,7 @@ def rank(role: Role, name: str) -> Rank | None:
     if places := [place for place, pattern in enumerate(usual) if re.search(pattern, name)]:
         return (places[0],)
     if role is Role.IMU and (_has(name, 'gyro') or not _has(name, 'accel(erometer)?')):
-        return (len(usual) + _has(name, _OTHER_SENSOR),)
+        return len(usual) + _has(name, _OTHER_SENSOR), not name.endswith('/data')
     if role is Role.COMMAND and _has(name, _COMMAND) and not _has(name, _NOT_THE_BASE):
         return (len(usual),)
     return (len(usual),) if role is Role.ODOMETRY and not jumps(name) else None
@@ -87,7 +87,9 @@ def origin(odometry: str) -> Origin:
 def position_rank(name: str, *, is_fix: bool) -> Rank | None:
     if name.endswith('/amcl_pose'):
         return (0,)
-    return (1, not _has(name, 'fix')) if is_fix and not _has(name, _NOT_ON_BOARD) else None
+    # Any antenna serves, since its frame says where it is.
+    numbers = map(int, re.findall(r'(?:gps|gnss)_?(\d{1,3})', name))
+    return (1, not _has(name, 'fix'), *numbers) if is_fix and not _has(name, _NOT_ON_BOARD) else None
 
 
 def view_rank(image: str) -> Rank | None:
@@ -96,7 +98,7 @@ def view_rank(image: str) -> Rank | None:
     is_lidars = re.search(r'(?<![a-z])(range|signal|reflec|nearir)_image', stream)
     if _has(stream, _NOT_A_VIEW) or is_lidars or image.startswith('/debug/'):
         return None
-    return _has(image, _GREY), not _has(image, _COLOUR)
+    return _has(image, _GREY), not _has(image, _COLOUR), '/raw/' in image  # a ZED's, beside its rectified stream
 
 
 def camera_of_depth(image: str) -> str | None:

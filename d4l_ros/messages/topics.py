@@ -32,6 +32,7 @@ class Role(Enum):
     TF_STATIC = 'tf_static'
 
 
+TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
 ROLE_OF_TYPE = {
     'sensor_msgs/msg/Image': Role.IMAGE,
     'sensor_msgs/msg/CompressedImage': Role.IMAGE,
@@ -41,10 +42,17 @@ ROLE_OF_TYPE = {
     'nav_msgs/msg/Odometry': Role.ODOMETRY,
     'sensor_msgs/msg/Imu': Role.IMU,
     'std_msgs/msg/Bool': Role.EMERGENCY_STOP,
-    'tf2_msgs/msg/TFMessage': Role.TF_STATIC,
+    TF_MESSAGE: Role.TF_STATIC,
     **dict.fromkeys((NAV_SAT_FIX, *POSE_TYPES), Role.POSITION),
     **dict.fromkeys(EFFORT_TYPES, Role.EFFORT),
 }
+# Streams that only a video decoder could read. They are known so that they can be named.
+VIDEO_TYPES = (
+    'ffmpeg_image_transport_msgs/msg/FFMPEGPacket',
+    'theora_image_transport/msg/Packet',
+    'foxglove_msgs/msg/CompressedVideo',
+)
+VIDEO_CURE = "use the camera's raw or compressed (JPEG) topic, or decode it with `ros2 run image_transport republish`"
 # The odometries that may run beside the one that places the robot.
 FURTHER_ODOMETRIES = {Role.WHEEL_ODOMETRY: Origin.WHEELS, Role.VISUAL_ODOMETRY: Origin.GROUND}
 DEPTH_ROLES = {Role.DEPTH: Role.IMAGE, Role.DEPTH_INFO: Role.CAMERA_INFO}  # with the roles whose types they share
@@ -58,6 +66,7 @@ class Source:
     limited: bool = False  # commands taken after the controller's limiter
     rectified: bool = False  # the calibration of a rectified image stream
     origin: Origin = Origin.UNSTATED  # of an odometry
+    follows_joints: bool = False  # `tf`, read for a camera that `tf_static` does not join to the base
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,9 @@ class Choice:
 
 
 def input_topics(available: Mapping[str, str]) -> dict[str, str]:
-    """Keep the topics whose type has a role, but for the pictures that this package itself publishes."""
-    return {topic: kind for topic, kind in available.items() if kind in ROLE_OF_TYPE and not _OUR_PICTURE.search(topic)}
+    """Keep the topics whose type has a role, and videos, but for the pictures that this package itself publishes."""
+    known = {*ROLE_OF_TYPE, *VIDEO_TYPES}
+    return {topic: kind for topic, kind in available.items() if kind in known and not _OUR_PICTURE.search(topic)}
 
 
 def listing(names: Sequence[str], limit: int = 6) -> str:

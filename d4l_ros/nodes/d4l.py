@@ -117,14 +117,14 @@ class D4lNode(RobotNode):
 
     def _reports(self, status: LearnerStatus) -> list[StatusRow]:
         topics = {source.topic: source.role.value for source in self._inputs.choice.sources}
-        inputs = merge_findings([*self._inputs.findings(), *self._core.frontend.health.findings(self.now_ns())])
+        inputs = merge_findings([*self._inputs.findings(), *self._core.input_findings(self.now_ns())])
         if self._sim_time and not self.now_ns():
             sentence = 'use_sim_time is set but nothing publishes /clock; play the bag with --clock, or unset it.'
             inputs.insert(0, Finding('no_clock', Severity.ERROR, sentence))
         cautions = [Finding('doubtful_parameters', Severity.WARNING, each) for each in self.parameters.cautions()]
         return [
             StatusRow('inputs', 'The inputs are fit to learn from.', inputs, topics),
-            StatusRow('learning', status_line(status), [*cautions, *self._core.findings()]),
+            StatusRow('learning', status_line(status), [*cautions, *self._core.learning_findings()]),
             _driving_report(self._core.account),
             self._persistence.report(),
             *(_neighbour_report(name, agreement) for name, agreement in status.neighbours.items()),

@@ -20,7 +20,7 @@ from d4l_ros.sensing.history import PERIOD_NS
 from d4l_ros.tracker.scene import Scene
 from d4l_ros.tracker.tracker import Tracker
 from d4l_ros.tracker.traction import EXPERTS, Traction
-from d4l_ros.values import SECOND, Array, Finding, Reading, Severity
+from d4l_ros.values import SECOND, Array, Finding, Reading, Sensor, Severity
 
 _MARKER_LIFETIME = 2  # s; outlasts a few lost images, and clears the view when this node stops
 _PICTURE_PERIOD = SECOND // 8  # the pictures are for people
@@ -95,7 +95,9 @@ class TrackerNode(RobotNode):
             self._markers.publish(MarkerArray(markers=[_marker(stamped, *entry) for entry in enumerate(anomalies)]))
 
     def _report(self) -> None:
-        problems = {'traction': [], 'scene': self._tracker.findings()}
+        problems: dict[str, list[Finding]] = {'traction': [], 'scene': []}
+        for finding in self._tracker.findings():
+            problems['traction' if finding.faulty is Sensor.GYRO else 'scene'].append(finding)
         reports = []
         for job in ('traction', 'scene') if self.parameters.scene.enabled else ('traction',):
             idle = [] if job in self._lately else [Finding(f'{job}_idle', Severity.WARNING, _IDLE[job])]

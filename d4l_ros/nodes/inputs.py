@@ -15,7 +15,8 @@ from d4l_ros.errors import InputError
 from d4l_ros.messages.choice import choose_topics
 from d4l_ros.messages.convert import Converter, to_readings
 from d4l_ros.messages.images import DepthImageError
-from d4l_ros.messages.topics import Choice, Role, Source
+from d4l_ros.messages.joints import tf_topics
+from d4l_ros.messages.topics import TF_MESSAGE, Choice, Role, Source
 from d4l_ros.nodes.base import Inbox, TickingNode
 from d4l_ros.nodes.conversions import message_type
 from d4l_ros.nodes.effort_probes import EffortProbes
@@ -28,7 +29,7 @@ _TRIES = 5  # a topic whose first so many images are all bad gives way to any ot
 # Only the newest matter, and the depth image that belongs to the newest image may be the last but one.
 _DEPTHS = {Role.IMAGE: 1, Role.CAMERA_INFO: 1, Role.DEPTH: 2, Role.DEPTH_INFO: 1}
 _MOTION_DEPTH = 1000  # seconds' worth of the fastest IMU
-_LATCHABLE = (Role.TF_STATIC, Role.CAMERA_INFO, Role.DEPTH_INFO, Role.EMERGENCY_STOP)
+_LATCHABLE = (Role.TF_STATIC, Role.CAMERA_INFO, Role.DEPTH_INFO, Role.EMERGENCY_STOP, Role.POSITION)
 
 
 class Arrival(NamedTuple):
@@ -65,6 +66,9 @@ class Subscriptions:
     def _namespace(self, available: dict[str, str]) -> str:
         return self._node.get_namespace()
 
+    def _joint_sources(self) -> list[Source]:
+        return []
+
     def _discover(self) -> None:
         node = self._node
         for topic, types in node.get_topic_names_and_types():
@@ -76,7 +80,7 @@ class Subscriptions:
             choose_topics, self._seen, self._namespace(self._seen), topics, undecodable=self._undecodable
         )
         self.choice = self._probes.choose(choose)
-        wanted = [source for source in self.choice.sources if source.role in self._roles]
+        wanted = [source for source in self.choice.sources if source.role in self._roles] + self._joint_sources()
         for source in self._subscriptions.keys() - wanted:
             node.destroy_subscription(self._subscriptions.pop(source))
             self._inboxes.pop(source, None)
@@ -87,7 +91,8 @@ class Subscriptions:
     def _subscribe(self, source: Source, qos: QoSProfile) -> None:
         node = self._node
         if source not in self._subscriptions:
-            node.get_logger().info(f'Taking {source.role.value} from {source.topic}.')
+            what = "the camera's joints" if source.follows_joints else source.role.value
+            node.get_logger().info(f'Taking {what} from {source.topic}.')
         elif self._subscriptions[source].qos_profile == qos:
             return
         else:
@@ -158,6 +163,10 @@ class Inputs(Subscriptions):
             if when > recent
         ]
         return [*self.choice.findings, *complaints]
+
+    def _joint_sources(self) -> list[Source]:
+        topics = tf_topics(self._namespace(self._seen).rstrip('/')) if self._converter.joints.needed else []
+        return [Source(Role.TF_STATIC, topic, TF_MESSAGE, follows_joints=True) for topic in topics]
 
     def _convert(self, arrivals: list[Arrival]) -> None:
         for source, message, received_ns in arrivals:

@@ -10,7 +10,7 @@ from d4l_ros.health.estimate import Estimate, estimate_drive
 from d4l_ros.messages.positions import NAV_SAT_FIX
 from d4l_ros.messages.topics import Choice, Role, Source
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.robot import Robot
 from d4l_ros.sensing.frames import refusal
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.values import (
@@ -75,26 +75,30 @@ class CheckResult:
 class Check:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
-        self._frontend = Frontend(parameters)
+        self.robot = Robot('check', parameters)  # never advanced, so it never learns
+        self._frontend = self.robot.frontend
         self._health = self._frontend.health
         self._transforms: dict[str, Transform] = {}  # by child
+        self._camera_epoch = 0
         self._motion: deque[Reading | GroundMotion] = deque(maxlen=MAX_MOTION_READINGS)
 
     def receive(self, reading: Reading) -> None:
-        self._frontend.receive(reading)
+        self.robot.receive(reading)
         if isinstance(reading, Transform) and not refusal(reading):
             self._transforms[reading.child] = reading
         elif isinstance(reading, Command | Odometry | Velocity | Imu | Effort | EmergencyStop):
             self._motion.append(reading)
-        elif self._frontend.seen and Sensor.CAMERA not in self._health.faulty:
+        elif self._frontend.seen and Sensor.CAMERA not in self._frontend.faults:
+            if self._camera_epoch != self._frontend.camera.epoch:  # its earlier measurements were out of step
+                self._camera_epoch = self._frontend.camera.epoch
+                kept = (given for given in self._motion if not isinstance(given, GroundMotion))
+                self._motion = deque(kept, MAX_MOTION_READINGS)
             self._motion.append(self._frontend.seen)
 
     def report(self, choice: Choice, warnings: Iterable[str] = ()) -> CheckResult:
         """Sum up all that was received from these topics; `warnings` are those of a recording."""
-        self._frontend.finish()
-        findings = merge_findings(
-            [*choice.findings, *self._health.findings(), *self._frontend.camera.findings(ever=True)]
-        )
+        self.robot.finish()
+        findings = merge_findings([*choice.findings, *self.robot.input_findings()])
         findings += [Finding('recording', Severity.WARNING, warning) for warning in warnings]
         parameters = self._parameters
         if not _faulty(findings, Sensor.WHEELS) and (axis := self._health.gyro.better_axis()):
@@ -103,9 +107,13 @@ class Check:
             estimate = Estimate({}, 'No estimates: they need commands, and a gyro or a camera that measures the turns.')
         else:
             estimate = self._estimate(findings, parameters)
+        named = {finding.name for finding in findings}
         return CheckResult(
             [self._topic(source) for source in choice.sources],
-            sorted([*findings, *estimate.findings], key=lambda finding: -finding.severity),
+            sorted(
+                [*findings, *(one for one in estimate.findings if one.name not in named)],
+                key=lambda finding: -finding.severity,
+            ),
             estimate,
             self._health.contradictions.pitch(),
             override(parameters, estimate.values),

@@ -131,7 +131,7 @@ def write_examples(recording: Recording, parameters: Parameters, folder: Path) -
         rows.append([recording.name, image.stamp_ns, *paths, *pose, *counts])
     with (folder / TABLE).open('a', encoding='utf-8', newline='') as file:
         csv.writer(file, lineterminator='\n').writerows(rows if file.tell() else [COLUMNS, *rows])
-    faults = [finding.sentence for finding in collector.frontend.health.findings() if finding.severity > Severity.OK]
+    faults = [finding.sentence for finding in collector.frontend.findings() if finding.severity > Severity.OK]
     return len(rows), [*recording.warnings, *faults]
 
 

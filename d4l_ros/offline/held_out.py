@@ -30,7 +30,7 @@ def felt_survey(recordings: Sequence[Recording], parameters_of: Callable[[str], 
                 for patch in labelled.patches:
                     push = heapq.heappush if len(sample) < MAX_PATCHES else heapq.heappushpop
                     push(sample, (rng.random(), patch.copy()))
-        findings = core.frontend.health.findings()
+        findings = core.input_findings()
         problems += [finding.sentence for finding in findings if finding.severity is Severity.ERROR]
     patches = [patch for sample in samples.values() for _, patch in sample]
     if not patches:

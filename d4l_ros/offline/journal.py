@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
-from d4l_ros.health.position import position_faults
 from d4l_ros.offline.replay import Replay
 from d4l_ros.report.grounds import Grounds
 from d4l_ros.report.labels import Thresholds
@@ -35,7 +34,6 @@ class Journal:
         self.log = RobotLog(name, grounds, len(replay.robots))
         self.test_accuracy = math.nan
         self._moment: Moment | None = None  # the latest, which is not written yet
-        self._passing: dict[str, Finding] = {}  # faults of the position, which may be over by the end
         self._replay, self._name = replay, name
         self._robot = replay.robots[name]
         self._curves, self._labels = csv.writer(curves, lineterminator='\n'), csv.writer(labels, lineterminator='\n')
@@ -63,7 +61,6 @@ class Journal:
 
     def poll(self) -> None:
         """Call once a second."""
-        self._passing |= {fault.name: fault for fault in position_faults(self._robot.core.map.locator)}
         self._write_moment()
         self._moment = self._now()
 
@@ -102,9 +99,7 @@ class Journal:
     def findings(self, known: Iterable[Finding]) -> list[Finding]:
         """What is `known` of the topics, then what the robot itself found wrong: each once."""
         robot, radio = self._robot, self._replay.radio
-        findings = [*known, *robot.core.frontend.health.findings()]
-        findings += [*robot.core.frontend.camera.findings(ever=True), *robot.core.findings()]
-        findings += self._passing.values()
+        findings = [*known, *robot.core.findings()]
         findings += robot.tracker.findings() if robot.tracker else ()
         findings += radio.findings(self._name) if radio else ()
         return merge_findings(findings)

@@ -79,7 +79,7 @@ def write_labels(
                     rows.writerow(
                         (one.stamp_ns, int(one.slip), one.cue.value, recording.name, *cells, int(one.proves_firm))
                     )
-            findings = merge_findings([*recording.choice.findings, *frontend.health.findings()])
+            findings = merge_findings([*recording.choice.findings, *frontend.findings()])
             warnings = [finding.sentence for finding in findings if finding.name not in _OF_NO_ACCOUNT]
             thresholds = Thresholds.of(parameters.labels, frontend.labeller.firm_effort)
             drives.append(LabelSummary(recording.name, thresholds, [*recording.warnings, *warnings], counts))

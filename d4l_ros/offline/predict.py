@@ -14,11 +14,10 @@ from d4l_ros.errors import InputError
 from d4l_ros.learning.model import Model
 from d4l_ros.messages.topics import DEPTH_ROLES, Role
 from d4l_ros.offline.pictures import Pictures
-from d4l_ros.parameters import Parameters
-from d4l_ros.robot.placer import Placed, Placer
-from d4l_ros.sensing.motion import Motion
-from d4l_ros.sensing.rig import Rig
-from d4l_ros.values import Array, Calibration, Finding, Image, Odometry
+from d4l_ros.parameters import Parameters, override
+from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.placer import Placed
+from d4l_ros.values import Array, Calibration, Finding, Image
 
 COLUMNS = ('stamp_ns', 'u', 'v', 'probability', 'confidence', 'x', 'y', 'traction')
 _DECIMALS = (2, 2, 6, 4, 3, 3, 3)  # of the columns after the first
@@ -45,7 +44,9 @@ class GroundImages:
 
     def __iter__(self) -> Iterator[Placed]:
         """Raises InputError at the end if no image showed ground."""
-        rig = Rig(self._parameters)
+        # Without the camera's motion, so that every image is predicted whatever the drive was like.
+        frontend = Frontend(override(self._parameters, {'labels.enabled': False, 'labels.use_camera': False}))
+        rig = frontend.rig
         # The grid must be the same from the first image on, so what fixes it is fetched ahead: the base frame,
         # which the odometry names, and the first real calibration. The recording gives the mounts first.
         for odometry in self.recording.readings([Role.ODOMETRY]):
@@ -56,7 +57,7 @@ class GroundImages:
             if isinstance(calibration, Calibration) and calibration.fx > 0:
                 break
         n_usable, self._n_skipped = 0, 0
-        for image, placement in tqdm(self._placed(rig), 'Predicting', unit=' images', leave=False, disable=None):
+        for image, placement in tqdm(self._placed(frontend), 'Predicting', unit=' images', leave=False, disable=None):
             if len(placement.grid.centres):
                 n_usable += 1
                 yield image, placement
@@ -65,18 +66,15 @@ class GroundImages:
         if not n_usable:
             raise InputError(f'{self.recording.name}: {self._problem}')
 
-    def _placed(self, rig: Rig) -> Iterator[Placed]:
-        motion = Motion(self._parameters, rig)
-        placer = Placer(rig, motion)
+    def _placed(self, frontend: Frontend) -> Iterator[Placed]:
         for reading in self.recording.readings(_ROLES):
-            if not (isinstance(reading, Odometry) or (isinstance(reading, Calibration) and reading.fx <= 0)):
-                rig.receive(reading)
-            motion.receive(reading)
-            if isinstance(reading, Image) and isinstance(camera := rig.camera(reading), Finding):
+            if isinstance(reading, Calibration) and reading.fx <= 0:
+                continue
+            yield from ((view.image, view.placement) for view in frontend.receive(reading)[0])
+            if isinstance(reading, Image) and isinstance(camera := frontend.camera.geometry(reading), Finding):
                 self._skip(camera.sentence)
-            yield from placer.receive(reading)
-        yield from placer.finish()
-        self._depth_faults = placer.health.findings(ever=True)
+        yield from ((view.image, view.placement) for view in frontend.finish()[0])
+        self._depth_faults = frontend.camera.depth_findings(ever=True)
 
     def _skip(self, problem: str) -> None:
         self._n_skipped += 1

@@ -45,7 +45,7 @@ class ReplayedRobot:
         yield from self.core.receive(reading)
         if self.tracker is None:
             return
-        yield from self.tracker.receive(reading)
+        yield from self.tracker.follow(self.core.frontend, reading)
         if self.clock.elapsed_ns >= self.map_due_ns:
             self.map_due_ns = self.clock.elapsed_ns + MAP_PERIOD_NS
             if maps := self.core.maps():

@@ -140,7 +140,7 @@ def _require_ground(replay: Replay, journals: Mapping[str, Journal]) -> None:
     """If no robot could use a single image, these are no results to put in place of earlier ones."""
     if not any(journal.log.film.shots.frames for journal in journals.values()):
         name, robot = next(iter(replay.robots.items()))
-        findings = robot.core.frontend.health.findings()
+        findings = robot.core.input_findings()
         errors = (finding.sentence for finding in findings if finding.severity is Severity.ERROR)
         raise InputError(f'{name}: {next(errors, "No image could be used; `d4l check` on the bag tells why.")}')
 

@@ -10,7 +10,7 @@ from d4l_ros.parameters.learner import LearningParameters, ModelParameters
 from d4l_ros.parameters.map import MapParameters
 from d4l_ros.parameters.node import NodeParameters
 from d4l_ros.parameters.radio import RadioParameters, SimulatedLinkParameters
-from d4l_ros.parameters.robot import CameraParameters, DriveParameters, ImuParameters
+from d4l_ros.parameters.robot import CameraParameters, DriveParameters, GpsParameters, ImuParameters
 from d4l_ros.parameters.tracker import SceneParameters, TractionParameters
 
 __all__ = ['Definition', 'Parameters', 'override', 'walk']
@@ -22,6 +22,7 @@ class Parameters:
     drive: DriveParameters = DriveParameters()
     camera: CameraParameters = CameraParameters()
     imu: ImuParameters = ImuParameters()
+    gps: GpsParameters = GpsParameters()
     labels: LabelParameters = LabelParameters()
     model: ModelParameters = ModelParameters()
     learning: LearningParameters = LearningParameters()

@@ -83,3 +83,15 @@ class ImuParameters:
         "The IMU's axis that points up, or `tf` to follow `tf_static`.",
         choices=('tf', 'x', 'y', 'z', '-x', '-y', '-z'),
     )
+
+
+@dataclass(frozen=True)
+class GpsParameters:
+    """For a receiver that does not know its own error."""
+
+    min_error: float = parameter(
+        1.0,
+        "Where a fix's covariance is approximated or missing, its error is the fixes' scatter, but at least this.",
+        unit='m',
+        limits=(0.01, 3),
+    )

@@ -134,7 +134,7 @@ class Account:
             return Loss.UNCOMMANDED
         if math.isnan(contact.measured_yaw_rate):
             measurers = {Sensor.GYRO} if frontend.motion.has_gyro else {Sensor.CAMERA, Sensor.GROUND_ODOMETRY}
-            if {Sensor.WHEELS, *measurers} & set(frontend.health.faulty):
+            if {Sensor.WHEELS, *measurers} & frontend.faults.keys():
                 return Loss.FAULTY_SENSOR
             if not self._was_measured(contact):
                 return Loss.UNMEASURED
@@ -143,9 +143,7 @@ class Account:
 
     def _why_no_proof(self, contact: Contact, labelled: LabelledPatches | None, withheld: bool) -> Loss | None:
         if not contact.teaches:
-            health = self._frontend.health
-            doubted = Sensor.CAMERA in health.distrusted() or (health.contradictions.doubts_grip and not contact.slip)
-            return Loss.DOUBTED if doubted else Loss.UNCONFIRMED
+            return Loss.DOUBTED if self._frontend.doubts_patches(contact) else Loss.UNCONFIRMED
         if not labelled or not len(labelled.patches):
             return Loss.UNSEEN
         if not labelled.taught:

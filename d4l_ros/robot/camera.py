@@ -1,21 +1,21 @@
-"""All that belongs to one camera: the motion that its images show, and where their patches lie."""
+"""All that belongs to one camera: the motion that its images show, their health, and where their patches lie."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
 
+from d4l_ros.health.camera import CameraHealth
 from d4l_ros.mapping.placement import Placement
+from d4l_ros.parameters import Parameters
 from d4l_ros.robot.placer import Placer
-from d4l_ros.sensing.freeze import Freeze
+from d4l_ros.sensing.camera import GroundCamera
 from d4l_ros.sensing.history import GroundMotion
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.sensing.visual_odometry import VisualOdometer
-from d4l_ros.values import Array, Finding, Image, Reading, Severity
-
-FROZEN_IMAGES = 15  # half a second of a 30 Hz camera; a busy driver repeats fewer
+from d4l_ros.values import SECOND, Array, Finding, Image, Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,48 +35,67 @@ class View:
 
 
 class Camera:
-    def __init__(self, rig: Rig, motion: Motion) -> None:
+    def __init__(self, parameters: Parameters, rig: Rig, motion: Motion) -> None:
         """The caller feeds those two, each before this."""
+        self.health = CameraHealth(parameters, rig, motion)
+        self.refusal: Finding | None = None  # while its motion belies its geometry, no image is placed
+        self.epoch = 0  # the views of earlier epochs have turned out to be misplaced
         self._rig, self._motion = rig, motion
+        self._measures = parameters.labels.enabled and parameters.labels.use_camera
         self._placer = Placer(rig, motion)
         self._odometer: VisualOdometer | None = None
-        self._freeze = Freeze()
-        self._frozen_images = 0
 
     @property
     def sees_ground(self) -> bool:
         """Whether the geometry of the last image is known."""
-        return self._placer.grid is not None
+        return self._placer.grid is not None and not self.refusal
 
-    def measure(self, image: Image) -> GroundMotion | None:
+    def geometry(self, image: Image) -> GroundCamera | Finding:
+        """The same object for as long as it holds, or what keeps it from being known."""
+        stated = self._rig.camera(image)
+        return stated if isinstance(stated, Finding) else self.refusal or stated
+
+    def measure(self, image: Image, now_ns: int) -> GroundMotion | None:
         """The motion over the ground since an earlier image, if this one shows it."""
-        camera = self._rig.stated_camera(image)
-        if isinstance(camera, Finding):
-            return None
-        if self._odometer is None or self._odometer.camera is not camera:
-            self._odometer = VisualOdometer(camera)
-        return self._odometer.step(image.pixels, self._motion.aligned(image), self._motion.wheel_rates)
+        seen = None
+        if self._measures and isinstance(camera := self._rig.camera(image), GroundCamera):
+            if self._odometer is None or self._odometer.camera is not camera:
+                self._odometer = VisualOdometer(camera)
+            seen = self._odometer.step(image.pixels, self._motion.aligned(image), self._motion.wheel_rates)
+            if pair := self._odometer.obstructed or seen:
+                self.health.motion.add(pair, obstructed=self._odometer.obstructed is not None)
+        self.health.receive(image, seen, now_ns)
+        return seen
+
+    def correct_delay(self) -> bool:
+        """Allow for the delay that the images' motion shows, and return whether that has changed."""
+        self.health.motion.review()
+        delay_ns = round(self.health.motion.delay * SECOND)
+        if changed := delay_ns != self._motion.clocks.image_delay_ns:
+            self._motion.clocks.image_delay_ns, self._odometer = delay_ns, None
+            self.health.restart()
+            self.epoch += 1
+        return changed
+
+    def refuse(self, finding: Finding | None) -> None:
+        self.epoch += bool(finding and not self.refusal)
+        self.refusal = finding
 
     def receive(self, reading: Reading) -> list[View]:
         """Take any reading, and return the views that are ready."""
-        return [self._view(*placed) for placed in self._placer.receive(reading)]
+        if self.refusal and isinstance(reading, Image):
+            return []
+        return [self._view(*placed) for placed in self._placer.receive(reading) if not self.refusal]
 
     def finish(self) -> list[View]:
         """The view that is still waiting for its depth when a recording ends."""
-        return [self._view(*placed) for placed in self._placer.finish()]
+        return [self._view(*placed) for placed in self._placer.finish() if not self.refusal]
 
-    def findings(self, *, ever: bool = False) -> list[Finding]:
-        findings = self._placer.health.findings(ever=ever)
-        if self._frozen_images > FROZEN_IMAGES:
-            sentence = "The camera repeats one image while the robot moves; restart the camera's driver."
-            findings.append(Finding('camera_frozen', Severity.WARNING, sentence))
-        return findings
+    def depth_findings(self, *, ever: bool) -> list[Finding]:
+        return self._placer.health.findings(ever=ever)
 
     def _view(self, image: Image, placement: Placement) -> View:
-        motion = self._motion
-        stamp_ns, now = motion.aligned(image), motion.history.latest
-        frozen = self._freeze.holds(image.pixels[::8, ::8].tobytes(), stamp_ns)
-        self._frozen_images = self._frozen_images + 1 if frozen and now and not now.stopped else 0
-        if frozen:  # the picture shows some earlier place
+        motion, stamp_ns = self._motion, self._motion.aligned(image)
+        if self.health.frozen:
             return View(image, placement, stamp_ns, None, None)
         return View(image, placement, stamp_ns, motion.pose_at(stamp_ns), motion.odometry_at(stamp_ns))

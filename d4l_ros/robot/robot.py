@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from d4l_ros.health.position import position_findings
 from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
@@ -38,6 +39,7 @@ from d4l_ros.values import (
     Reading,
     Roster,
     Severity,
+    merge_findings,
 )
 from d4l_ros.values.arrays import checked, nested, under
 
@@ -75,6 +77,9 @@ class Robot:
         if self._motion.epoch != self._epoch:
             self._forget_places()
             contacts = []
+        elif self.frontend.camera.epoch != self._camera_epoch:
+            self.map.doubt()
+            self._forget_views()
         elif self._motion.lost:
             self._forget_views()
         if self.paused:
@@ -172,9 +177,16 @@ class Robot:
             neighbours=self.team.with_problems(self.learner.agent.agreement()),
         )
 
-    def findings(self) -> list[Finding]:
-        """Why this robot is not learning, as far as the health of its inputs does not show it."""
-        findings = [*self.learner.check.findings(), *self._unknown.findings(), *self.frontend.camera.findings()]
+    def findings(self, now_ns: int | None = None) -> list[Finding]:
+        """What is wrong at a time on the clock of `received_ns`, the worst first; or else in all that was received."""
+        return merge_findings([*self.input_findings(now_ns), *self.learning_findings()])
+
+    def input_findings(self, now_ns: int | None = None) -> list[Finding]:
+        """Those that `d4l check` gives too."""
+        return [*self.frontend.findings(now_ns), *position_findings(self.map.locator, ever=now_ns is None)]
+
+    def learning_findings(self) -> list[Finding]:
+        findings = [*self.learner.check.findings(), *self._unknown.findings()]
         if self.paused:
             findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
         if self._blind_labels > BLIND_LABELS and self.frontend.camera.sees_ground:
@@ -254,7 +266,7 @@ class Robot:
         return prediction
 
     def _feel(self, contact: Contact) -> Iterator[LabelledPatches]:
-        self.team.note(contact, self.frontend.health.faulty)
+        self.team.note(contact, self.frontend.faults)
         stamp_ns = max(0, contact.stamp_ns)
         self.learner.record(Provenance(self.name, self._parameters.model.site, self.frontend.settings, *[stamp_ns] * 2))
         # The robot answers to the ground as late as it answers to a command.
@@ -340,6 +352,7 @@ class Robot:
         self._forget_views()
 
     def _forget_views(self) -> None:
+        self._camera_epoch = self.frontend.camera.epoch
         self._hindsight: Hindsight | Instant = Instant(self._rng)
         if self._parameters.labels.rule == 'hindsight':
             self._hindsight = Hindsight(self._parameters.camera.max_range, self._rng)

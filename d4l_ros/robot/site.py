@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from d4l_ros.errors import InputError
-from d4l_ros.health.position import position_findings
 from d4l_ros.mapping.export import Report
 from d4l_ros.mapping.footprint import Sighting
 from d4l_ros.mapping.layers import FOOTPRINT, Strokes
@@ -131,7 +130,7 @@ class Site:
         return Strokes(ends, now - ages, FOOTPRINT + margins)
 
     def findings(self) -> list[Finding]:
-        findings, frame = position_findings(self._locator), self._locator.frame
+        findings, frame = list[Finding](), self._locator.frame
         if frame and (others := sorted(self.maps.keys() - {frame})):
             sentence = (
                 f'The map that was kept in {" and ".join(others)} is not used, as the position is in {frame}; set '

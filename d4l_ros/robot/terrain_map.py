@@ -46,7 +46,7 @@ class TerrainMap:
     def __init__(self, parameters: Parameters, motion: Motion, rig: Rig) -> None:
         """The caller feeds `motion` and `rig` first. The map only reads them."""
         self.parameters = parameters.map  # all but its resolution and memory may be replaced
-        self.locator = Locator(motion, rig)
+        self.locator = Locator(motion, rig, parameters.gps)
         self._new_site = functools.partial(Site, parameters, self.locator)
         self._motion, self._history = motion, motion.history
         self._now, self._stamp_ns = START, 0

@@ -41,13 +41,25 @@ class Frames:
     def __init__(self) -> None:
         self._links: dict[str, tuple[str, tuple[float, ...], tuple[float, ...]]] = {}  # by child
         self._refusals: dict[str, str] = {}  # likewise
+        self._moving: dict[str, bool] = {}  # likewise
 
     def add(self, transform: Transform) -> bool:
         """Return whether it is news."""
         child, link = plain(transform.child), (plain(transform.parent), transform.translation, transform.rotation)
         if why := refusal(transform):
             return child not in self._links and _put(self._refusals, child, why)
-        return _put(self._links, child, link)
+        # A joint on the move is no news, since its pose is of no use.
+        was_moving = self._moving.get(child, False)
+        _put(self._moving, child, transform.moving)
+        return (_put(self._links, child, link) and not transform.moving) or was_moving != transform.moving
+
+    def root(self, frame: str) -> str:
+        return self._ancestry(frame)[-1]
+
+    def moving_joint(self, frame: str, within: str) -> str:
+        """One that lies between the two frames, or ''."""
+        shared = set(self._ancestry(within))
+        return next((name for name in self._ancestry(frame) if self._moving.get(name) and name not in shared), '')
 
     def parents(self) -> list[str]:
         return [parent for parent, _, _ in self._links.values()]

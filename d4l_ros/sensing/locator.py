@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import cmath
 import math
+import statistics
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from d4l_ros.parameters import GpsParameters
 from d4l_ros.sensing.geodesy import to_metres, utm_frame
 from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
@@ -22,7 +24,9 @@ from d4l_ros.values import SECOND
 from d4l_ros.values.positions import Fix, Localisation
 
 MAX_ERROR = 3.0  # m; a position that owns to more is not used
-USUAL_ERROR = 0.5  # m, of one that states none
+USUAL_ERROR = 0.5  # m, of a localisation that states none
+SCATTER_FIXES = 50  # whose distances from the track give the error of a GPS that states none
+RAYLEIGH_MEDIAN = 1.18  # the median distance, in deviations along one axis
 MAX_COORDINATE = 1e7  # m; no UTM coordinate is larger
 BRIDGED = 5.0  # m that may be driven without a position; a parked robot's localisation falls silent
 DRIFT = 0.15  # of the distance driven, by which the private pose may have strayed
@@ -53,7 +57,7 @@ class _Stretch:
 
 
 class Locator:
-    def __init__(self, motion: Motion, rig: Rig) -> None:
+    def __init__(self, motion: Motion, rig: Rig, parameters: GpsParameters) -> None:
         """The caller feeds both."""
         self.frame = ''  # of the site; empty until a position has come
         self.error = USUAL_ERROR
@@ -61,7 +65,11 @@ class Locator:
         self.driven = 0.0  # m, in all
         self.heard = False
         self.jump: tuple[float, float] | None = None  # the latest: at what `driven`, and how far
-        self._motion, self._rig = motion, rig
+        self.past_faults: set[Fault] = set()  # those that stood while the robot drove
+        self.delay = 0.0  # s from the latest fix's stamp to its arrival
+        self._motion, self._rig, self._min_error = motion, rig, parameters.min_error
+        self._misses: deque[float] = deque(maxlen=SCATTER_FIXES)
+        self._early: Localisation | None = None  # it came before the odometry
         self.restart()
 
     def restart(self) -> None:
@@ -69,6 +77,7 @@ class Locator:
         self._private: Pose | None = None
         self._raw: tuple[tuple[float, ...], complex] | None = None  # the latest position, and where it was first given
         self._refusal: Fault | None = None
+        self._last_fix: tuple[str, complex, complex] | None = None  # its frame, and the two places
         self._untie()
 
     @property
@@ -89,12 +98,24 @@ class Locator:
         step = private.distance(self._private) if self._private else 0.0
         if self._private is None or step > STRETCH:  # or its trembling would add up
             self.driven, self._private = self.driven + step, private
+            if step and (fault := self.fault):
+                self.past_faults.add(fault)
+        if early := self._early:
+            self._early = None
+            self.receive(early)
 
     def receive(self, position: Fix | Localisation, frames: Iterable[str] = ()) -> None:
         """`frames` are those in which there are maps."""
         self.heard = True
         stamp_ns = self._motion.aligned(position)
         private = self._motion.pose_at(stamp_ns)
+        if isinstance(position, Fix):
+            self.delay = (self._motion.clocks.arrival(position) - stamp_ns) / SECOND
+        elif private is None and not self.site_from_local:
+            # AMCL's latched pose may be hours old, but it would have sent another if the robot had moved.
+            now = self._motion.history.latest
+            private = self._motion.pose_at(now.stamp_ns) if now else None
+            self._early = None if private else position
         if private is None:
             return
         if not (0 <= position.error <= MAX_ERROR and _is_sane(position)):
@@ -108,8 +129,13 @@ class Locator:
         else:
             raw, frame = (position.x, position.y, position.yaw), position.frame or 'map'
             there, here = complex(position.x, position.y), complex(private.x, private.y)
-        error = position.error or USUAL_ERROR
-        if self._repeats(raw, here) or self._strays(frame, here, there, error, stamp_ns):
+        if self._repeats(raw, here):
+            return
+        error = position.error or (self._scatter(frame, here, there) if isinstance(position, Fix) else USUAL_ERROR)
+        if error > MAX_ERROR:
+            self._refusal = Fault.POOR
+            return
+        if self._strays(frame, here, there, error, stamp_ns):
             return
         self.frame, self.error, self._placed_at, self._refusal = frame, error, self.driven, None
         if isinstance(position, Fix):
@@ -130,6 +156,16 @@ class Locator:
         if abs(here - self._raw[1]) > FROZEN_DISTANCE:
             self._refusal = Fault.FROZEN
         return True
+
+    def _scatter(self, frame: str, here: complex, there: complex) -> float:
+        """The error of fixes that state none: by how much they miss the track or, until there is one, each other."""
+        last, self._last_fix = self._last_fix, (frame, here, there)
+        if last and last[0] == frame:
+            if self.site_from_local and self._stray_ns is None and self.unplaced < BRIDGED:
+                self._misses.append(abs(there - _carried(self.site_from_local, here)))
+            else:  # a jump moves all the fixes alike, so it does not count as scatter
+                self._misses.append(abs(abs(there - last[2]) - abs(here - last[1])) / math.sqrt(2))
+        return max(self._min_error, statistics.median(self._misses or [0.0]) / RAYLEIGH_MEDIAN)
 
     def _strays(self, frame: str, here: complex, there: complex, error: float, stamp_ns: int) -> bool:
         if self.site_from_local:

@@ -48,7 +48,7 @@ class Motion:
         self._drive = parameters.drive
         self._absurd = absurd_yaw_rate(parameters.drive)
         self._wheels_unwanted = parameters.topics.wheel_odometry.strip().lower() == 'none'
-        self._clocks = Clocks()
+        self.clocks = Clocks()
         self._inertial = Inertial(rig)
         self._wheel_limit = WheelLimit(parameters.drive, PERIOD)
         self._emergency = False
@@ -87,7 +87,7 @@ class Motion:
 
     def receive(self, reading: Reading) -> list[Sample]:
         """Take any reading, and return the samples that it completes."""
-        self._clocks.note(reading)
+        self.clocks.note(reading)
         stamp_ns = self.aligned(reading)
         match reading:
             case Imu():
@@ -121,7 +121,7 @@ class Motion:
 
     def aligned(self, reading: Reading) -> int:
         """The reading's stamp on the samples' clock."""
-        return self._clocks.aligned(reading)
+        return self.clocks.aligned(reading)
 
     def pose_at(self, stamp_ns: int) -> Pose | None:
         """The private pose at a recent moment."""
@@ -135,7 +135,7 @@ class Motion:
         if self._sampled_ns is None:
             return
         # An old stamp alone is a late message; time has gone back only if the present has.
-        if stamp_ns > self._sampled_ns + JUMP or self._clocks.arrival(reading) < self._sampled_ns - SECOND:
+        if stamp_ns > self._sampled_ns + JUMP or self.clocks.arrival(reading) < self._sampled_ns - SECOND:
             self._past_epochs = self.epoch + 1
             self._begin()
 

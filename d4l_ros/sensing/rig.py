@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.camera import OPTICAL_AXES, GroundCamera
 from d4l_ros.sensing.frames import Frames, plain
-from d4l_ros.values import Array, Calibration, Finding, Image, Imu, Odometry, Reading, Severity, Transform
+from d4l_ros.values import Array, Calibration, Finding, Image, Imu, Odometry, Reading, Sensor, Severity, Transform
 
 _AXES = dict(zip(('x', 'y', 'z', '-x', '-y', '-z'), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 
@@ -20,9 +20,8 @@ class Rig:
     def __init__(self, parameters: Parameters) -> None:
         self._camera_parameters = parameters.camera
         self._up_axis = _AXES.get(parameters.imu.up_axis)
-        self.veto: Finding | None = None  # the caller's to set while the camera's motion belies its geometry
-        self._frames = Frames()
-        self._calibration: Calibration | None = None
+        self.frames = Frames()
+        self.calibration: Calibration | None = None
         self._odometry_child = ''
         self._gravity = np.zeros(3)
         self._camera: tuple[tuple[str, int, int], GroundCamera | Finding] | None = None
@@ -32,24 +31,19 @@ class Rig:
         # Drivers repeat themselves, and only news may empty the caches.
         if isinstance(reading, Odometry) and plain(reading.base_frame) != self._odometry_child:
             self._odometry_child = plain(reading.base_frame)
-        elif isinstance(reading, Calibration) and _timeless(reading) != self._calibration:
-            self._calibration = _timeless(reading)
-        elif not (isinstance(reading, Transform) and self._frames.add(reading)):
+        elif isinstance(reading, Calibration) and _timeless(reading) != self.calibration:
+            self.calibration = _timeless(reading)
+        elif not (isinstance(reading, Transform) and self.frames.add(reading)):
             return
         self._camera = self._imu_axes = None
 
     @property
     def base_frame(self) -> str:
-        parents = self._frames.parents()
+        parents = self.frames.parents()
         return self._odometry_child or next((name for name in parents if name.endswith('base_link')), 'base_link')
 
     def camera(self, image: Image) -> GroundCamera | Finding:
         """The geometry of this image, the same object for as long as it holds, or what keeps it from being known."""
-        stated = self.stated_camera(image)
-        return stated if isinstance(stated, Finding) else self.veto or stated
-
-    def stated_camera(self, image: Image) -> GroundCamera | Finding:
-        """The same, whatever the `veto`."""
         height, width = image.pixels.shape[:2]
         key = (image.frame, width, height)
         if self._camera is None or self._camera[0] != key:
@@ -86,11 +80,11 @@ class Rig:
 
     def pose(self, frame: str, within: str = '') -> Array | None:
         """The pose (4, 4) of `frame` in the base frame, or in another."""
-        return self._frames.pose(frame, within or self.base_frame)
+        return self.frames.pose(frame, within or self.base_frame)
 
     def gap(self, frame: str) -> str:
         """The start of a sentence on why `frame` has no pose."""
-        return f'No static transform joins {self.base_frame} to {frame} ({self._frames.gap(frame, self.base_frame)})'
+        return f'No static transform joins {self.base_frame} to {frame} ({self.frames.gap(frame, self.base_frame)})'
 
     def _build_camera(self, frame: str, width: int, height: int) -> GroundCamera | Finding:
         calibration = self._intrinsics(width, height)
@@ -112,7 +106,7 @@ class Rig:
         return camera
 
     def _intrinsics(self, width: int, height: int) -> Calibration | Finding:
-        known = self._calibration
+        known = self.calibration
         if field_of_view := self._camera_parameters.field_of_view:
             focal = width / 2 / math.tan(math.radians(field_of_view) / 2)
             frame = known.frame if known else ''
@@ -134,6 +128,9 @@ class Rig:
 
     def _mount(self, frame: str) -> tuple[Array, Array] | Finding:
         """The optical frame's rotation (3, 3) and its x, y and height above the ground."""
+        if joint := self.frames.moving_joint(frame, self.base_frame):
+            sentence = f'The camera moves on its joint {joint}, by tf, and is used only while that holds still'
+            return Finding('camera_moves', Severity.ERROR, f'{sentence}; park it for the drive.', Sensor.CAMERA)
         if mount := self._camera_parameters.mount:
             return Rotation.from_euler('xyz', mount[3:], degrees=True).as_matrix() @ OPTICAL_AXES, np.array(mount[:3])
         if not frame:

@@ -40,9 +40,11 @@ class VisualOdometer:
         self._start_ns = 0
         self._last_speed = math.nan  # of the pair that ended then, if the search found it
         self._last_rows = b''
+        self.obstructed: GroundMotion | None = None  # the last step's pair, if only what rides on the robot showed
 
     def step(self, pixels: Array, stamp_ns: int, guess: tuple[float, float]) -> GroundMotion | None:
         """Take every RGB image (height, width, 3), with the wheels' speed and yaw rate as `guess`."""
+        self.obstructed = None
         previous_rows, self._last_rows = self._last_rows, pixels[:: len(pixels) // 8 + 1].tobytes()
         if previous_rows == self._last_rows:
             return None  # a frozen camera: this image is older than its stamp
@@ -61,7 +63,10 @@ class VisualOdometer:
         found = self._search(earlier.coarse, later.coarse, likely)
         fit = self._align(earlier, later, found.best)
         if fit.cover < _LEAST_COVER or self._rides_along(earlier, later, fit):
+            filled = fit.cover >= _MOVING_COVER
             fit, sure = self._align(earlier, later, _along_arc(speed * seconds, yaw_rate * seconds)), False
+            if filled and (fit.cover < _LEAST_COVER or self._coarse.shift(fit.step) < _STILL):
+                self.obstructed = GroundMotion(start_ns, stamp_ns, 0.0, 0.0, sure=False)
         else:
             self._last_speed = _arc_of(fit.step)[0] / seconds
             keeps_pace = math.isclose(self._last_speed, last_speed, rel_tol=_SAME_PACE)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 from d4l_ros.parameters import Parameters
+from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sensing.history import Sample
-from d4l_ros.sensing.motion import Motion
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.sensing.rig import Rig
 from d4l_ros.tracker.scene import Scene, SceneTracker
 from d4l_ros.tracker.traction import MappedSlip, Traction, TractionTracker
-from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Severity
+from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Sensor, Severity
 
 MAP_LIFETIME = 5 * SECOND  # an older map is that of a learner that has stopped
 FOOTPRINT = 0.3  # m from the robot's centre to its wheels
@@ -25,13 +25,13 @@ class Tracker:
 
     def __init__(self, parameters: Parameters, *, seed: int = 0) -> None:
         self._parameters, self._seed = parameters, seed
-        self._rig = Rig(parameters)
-        self._motion = Motion(parameters, self._rig)
+        self._frontend = Frontend(parameters)
         self._traction = TractionTracker(parameters)
         self._scene: SceneTracker | None = None
         self._blindness: Finding | None = None
+        self._gyro_fault: Finding | None = None
         self._map: Grid | None = None
-        self._epoch = self._motion.epoch
+        self._epoch = self._frontend.motion.epoch
         self._measured_ns = 0  # the latest stamp of any measurement of motion
 
     def receive(self, value: Reading | Grid) -> list[Traction | Scene]:
@@ -39,16 +39,26 @@ class Tracker:
         if isinstance(value, Grid):
             self._map = value if self._parameters.traction.use_map else None
             return []
-        self._rig.receive(value)
-        samples = self._motion.receive(value)
-        if self._motion.epoch != self._epoch:
-            self._epoch, self._map, self._measured_ns = self._motion.epoch, None, 0
+        self._frontend.feel(value)
+        return self.follow(self._frontend, value)
+
+    def follow(self, frontend: Frontend, reading: Reading) -> list[Traction | Scene]:
+        """The same, for a reading that a learner's frontend has just received."""
+        self._frontend, motion = frontend, frontend.motion
+        if motion.epoch != self._epoch:
+            self._epoch, self._map, self._measured_ns = motion.epoch, None, 0
             if self._scene:
                 self._scene.forget()
-        if isinstance(value, Image):
-            return [*self._look(value)]
-        if isinstance(value, Imu | Odometry):
-            self._measured_ns = max(self._measured_ns, self._motion.aligned(value))
+        if isinstance(reading, Image):
+            return [*self._look(reading)]
+        if isinstance(reading, Imu | Odometry):
+            self._measured_ns = max(self._measured_ns, motion.aligned(reading))
+        samples, fault = frontend.samples, frontend.faults.get(Sensor.GYRO)
+        if fault and not self._gyro_fault:  # it has already been learned from
+            self._traction = TractionTracker(self._parameters)
+        if fault:
+            samples = [dataclasses.replace(sample, measured=math.nan) for sample in samples]
+        self._gyro_fault = fault
         return [self._traction.step(sample, self._measured_ns, self._ground) for sample in samples]
 
     def forecast(self) -> float:
@@ -56,16 +66,16 @@ class Tracker:
         return self._traction.forecast()
 
     def findings(self) -> list[Finding]:
-        return [self._blindness] if self._blindness else []
+        return [finding for finding in (self._gyro_fault, self._blindness) if finding]
 
     @property
     def base_frame(self) -> str:
-        return self._rig.base_frame
+        return self._frontend.rig.base_frame
 
     def _look(self, image: Image) -> list[Scene]:
         if not self._parameters.scene.enabled:
             return []
-        camera = self._rig.camera(image)
+        camera = self._frontend.camera.geometry(image)
         if isinstance(camera, Finding):
             self._blindness = camera
             return []
@@ -74,13 +84,18 @@ class Tracker:
         self._blindness = None if self._scene.grid.visible.any() else _NO_CELLS
         if self._blindness:
             return []
-        taken_ns = self._motion.aligned(image)
-        poses = self._motion.pose_at(taken_ns), self._motion.odometry_at(taken_ns)
+        taken_ns = self._frontend.motion.aligned(image)
+        poses = self._frontend.motion.pose_at(taken_ns), self._frontend.motion.odometry_at(taken_ns)
         return [self._scene.step(image.pixels, image.stamp_ns, *poses)]
 
     def _ground(self, sample: Sample) -> MappedSlip:
-        grid, pose = self._map, self._motion.odometry_at(sample.stamp_ns)
-        if grid is None or pose is None or not grid.resolution > 0 or grid.frame.lstrip('/') != self._motion.frame:
+        grid, pose = self._map, self._frontend.motion.odometry_at(sample.stamp_ns)
+        if (
+            grid is None
+            or pose is None
+            or not grid.resolution > 0
+            or grid.frame.lstrip('/') != self._frontend.motion.frame
+        ):
             return MappedSlip()
         if abs(sample.stamp_ns - grid.stamp_ns) > MAP_LIFETIME:
             return MappedSlip()

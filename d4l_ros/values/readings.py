@@ -116,3 +116,4 @@ class Transform(Reading):
     child: str
     translation: tuple[float, float, float]
     rotation: tuple[float, float, float, float]  # x, y, z, w
+    moving: bool = False  # a joint on `tf` that has left its place

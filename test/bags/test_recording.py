@@ -7,6 +7,8 @@ from d4l_ros.bags import robots, spool
 from d4l_ros.bags.storage import BagFile
 from d4l_ros.errors import InputError
 from d4l_ros.messages.topics import Role
+from d4l_ros.parameters import Parameters, override
+from d4l_ros.sensing.rig import Rig
 from d4l_ros.values import SECOND, Calibration, Command, Image, Transform
 
 HOUR = 3600 * SECOND
@@ -217,3 +219,32 @@ def test_a_real_camera_looks_the_same_raw_and_compressed(data):
     colour = raw.pixels.mean(axis=(0, 1))
     assert jpeg.pixels.mean(axis=(0, 1)) == pytest.approx(colour, abs=1)
     assert abs(colour[0] - colour[2]) > 3
+
+
+def test_a_mount_on_tf_is_followed_while_it_holds_still(tmp_path):
+    places = [0.0] * 10 + [step / 10 for step in range(10)] + [1.0] * 40
+    joints = [
+        (START + step * SECOND // 10, '/tf', TF, transform('base_link', 'head', x)) for step, x in enumerate(places)
+    ]
+    busy = [(time_ns, '/tf', TF, transform('odom', 'base_link', time_ns % 7)) for time_ns, *_ in joints]
+    messages = [
+        *without('tf_static', drive(steps=60)),
+        (START, '/tf_static', TF, transform('head', 'camera')),
+        *joints,
+        *busy,
+    ]
+    (recording,) = opened(write(tmp_path / 'run', sorted(messages, key=lambda message: message[0])))
+    rig, said = Rig(override(Parameters(), {'camera.field_of_view': 70})), []
+    for reading in recording.readings():
+        rig.receive(reading)
+        if isinstance(reading, Image):
+            said.append(rig.camera(reading))
+    # This camera looks at the sky, which is found only once its place is known.
+    assert [said[step].name for step in (5, 15, 40, 55)] == [
+        'camera_sees_no_ground',
+        'camera_moves',
+        'camera_moves',
+        'camera_sees_no_ground',
+    ]
+    assert 'camera.mount' not in said[15].sentence
+    assert (rig.pose('camera')[0, 3], rig.pose('odom')) == (1, None)

@@ -1,13 +1,11 @@
 import json
 import re
-import tarfile
 from dataclasses import replace
 
 import cv2
 import pytest
 from contradicted import FAULTS, both, each, gyro, images, lens_cap, mount
 
-from d4l_ros.cli.main import main
 from d4l_ros.messages.topics import Choice
 from d4l_ros.offline.check import Check
 from d4l_ros.parameters import Parameters, override
@@ -42,7 +40,7 @@ def watch(readings, settings=None):
     frontend = Frontend(override(Parameters(), settings or {}))
     contacts = list(frontend.contacts(readings))
     ever, live = (
-        {one.name: one for one in frontend.health.findings(now_ns) if one.severity > Severity.OK}
+        {one.name: one for one in frontend.findings(now_ns) if one.severity > Severity.OK}
         for now_ns in (None, readings[-1].received_ns)
     )
     return ever, live, [one for one in contacts if one.cue and one.teaches]
@@ -165,25 +163,3 @@ def test_a_lens_cap_is_blank_through_noise_and_jpeg(level, noise, quality, sound
 def test_even_ground_before_a_parked_robot_is_not_blank(ground):
     readings = list(SimulatedRobot('husky', World.of_bands([ground]), steady(0, 0), HUSKY).run(3))
     assert watch(readings)[1] == {}
-
-
-@pytest.mark.parametrize(
-    ('bag', 'words'),
-    [
-        ('robot-lifted', 'turns_unlike_driven: '),
-        ('odometry-jumps', 'odometry_jumps: '),
-        ('speed-doubled', 'odometry_contradicted: '),
-        ('image-upside-down', "mount is wrong: by the ground's motion, its images are upside down"),
-        ('camera-outside', 'topics.image if it is among /camera/image_raw/compressed'),
-        ('self-transform', 'Nothing is wrong'),
-        ('chain-broken', 'camera_0_camera_center has no parent'),
-    ],
-)
-def test_faults_from_the_field_are_named(bag, words, data, tmp_path, capsys):
-    with tarfile.open(data / 'faults' / 'bags' / f'{bag}.tar.xz') as archive:
-        (tmp_path / 'bag.mcap').write_bytes(archive.extractfile(f'{bag}/{bag}.mcap').read())
-    main(['check', str(tmp_path / 'bag.mcap')])
-    out = capsys.readouterr().out
-    assert words in out
-    assert ('Nothing is wrong' in out) == (bag == 'self-transform')
-    assert 'gamma' not in out

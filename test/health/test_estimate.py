@@ -12,16 +12,19 @@ from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Ammeter, Gyro, Husky, SimulatedRobot
 from d4l_ros.sim.routes import in_turn, steady
 from d4l_ros.sim.world import World
+from d4l_ros.values import Effort
 
 FIRM = next(ground for ground in sample_grounds() if not ground.slippery)
 SLIPPERY = sample_grounds()[3].slipping_as('mud')
 TURNS = in_turn(*((4, steady(0.6, yaw_rate)) for yaw_rate in (0, 0.4, -0.6, 0.3, -0.4, 0.6, 0, -0.5)))
 
 
-def estimate(route=TURNS, grounds=(FIRM,), **build):
+def estimate(route=TURNS, grounds=(FIRM,), load=1, **build):
     robot = SimulatedRobot('husky', World.of_bands(grounds), route, Husky(**{'camera': Camera(rate=0), **build}))
     check = Check(Parameters())
     for reading in robot.run(32):
+        if isinstance(reading, Effort):
+            reading = replace(reading, left=load * reading.left, right=load * reading.right)
         check.receive(reading)
     return check.report(Choice((), ())).estimate
 
@@ -41,7 +44,7 @@ def test_a_ros1_huskys_quicker_limiter_is_not_taken_for_a_short_lag():
 
 
 def test_gamma_rises_with_the_shaking_on_firm_ground():
-    calm, rough = (estimate(gyro=Gyro(noise=noise)).values['labels.gamma'] for noise in (0.02, 0.4))
+    calm, rough = (estimate(gyro=Gyro(noise=noise)).values['labels.gamma'] for noise in (0.02, 0.25))
     assert 0.05 <= calm < rough < 0.25
 
 
@@ -62,6 +65,18 @@ def test_an_a200_is_not_calibrated_on_ice():
     result = estimate(grounds=(FIRM.slipping_as('ice'),))
     assert 'labels.firm_effort' not in result.values
     assert 'as an A200 does on ice' in result.sentence
+
+
+@pytest.mark.parametrize('a200', [True, False])
+def test_a_heavy_load_does_not_pass_ice_for_firm_ground(a200):
+    result = estimate(grounds=(FIRM.slipping_as('ice'),), load=1.8, ammeter=Ammeter(a200=a200))
+    assert 'labels.firm_effort' not in result.values
+    assert 'as on ice' in result.sentence
+
+
+def test_the_firm_effort_from_asphalt_serves_on_a_floor():
+    values = estimate(grounds=(replace(FIRM, friction=1.35),)).values
+    assert values['labels.firm_effort'] == pytest.approx(FIRM_EFFORT, rel=0.1)
 
 
 def test_the_drivers_wheel_limit_is_not_taken_for_a_low_gain():

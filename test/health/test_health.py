@@ -46,7 +46,7 @@ def watched(readings, *, ever=True, **parameters):
         frontend.receive(reading)
     if ever:
         frontend.finish()
-    return frontend.health
+    return frontend
 
 
 def findings(readings, *, ever=True, **parameters):
@@ -162,7 +162,7 @@ def test_the_proposed_axis_cures_a_turned_imu(angles, axis, fault):
     readings = fault(drive(8, gyro=Gyro(angles=angles)))
     (finding,) = findings(readings).values()
     assert f"imu.up_axis to '{axis}'" in finding.sentence
-    assert watched(readings).gyro.better_axis() == axis
+    assert watched(readings).health.gyro.better_axis() == axis
     assert findings(readings, imu__up_axis=axis) == {}
 
 

@@ -180,7 +180,7 @@ def test_currents_that_lie_never_make_ice_firm_and_are_named(icy_with_a_straight
     frontend = Frontend(override(Parameters(), {'labels.firm_effort': 9.3}))
     found = list(frontend.contacts(changed(icy_with_a_straight, Effort, a200=a200, **lies)))
     assert not any(one.cue and not one.slip for one in found)
-    assert {'effort_implausible', 'effort_dead'} & {finding.name for finding in frontend.health.findings()}
+    assert {'effort_implausible', 'effort_dead'} & {finding.name for finding in frontend.findings()}
 
 
 @pytest.mark.parametrize('lie', ['frozen', 'wrapped', 'tenfold'])

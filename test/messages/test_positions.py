@@ -58,3 +58,29 @@ def test_a_pose_with_or_without_its_covariance():
     for kind, given, error in zip(POSE_TYPES, (Fields(pose=pose, covariance=[0.04] * 36), pose), (0.2, 0), strict=True):
         (at,) = to_readings(Source(Role.POSITION, '/pose', kind), Fields(header=header, pose=given), 5)
         assert (at.frame, at.x, at.y, at.yaw, at.error) == ('map', 3, 4, pytest.approx(1), pytest.approx(error))
+
+
+@pytest.mark.parametrize(
+    ('status', 'kind', 'variance', 'error'),
+    [(0, 2, 4.0, 2), (0, 1, 16.0, 0), (1, 1, 0.01, 0), (0, 1, 1e4, 100), (0, 2, math.nan, 0), (-2, 2, 0.01, 0)],
+)
+def test_a_covariance_that_is_a_guess_counts_as_none(status, kind, variance, error):
+    covariance = {'position_covariance': [variance] * 9, 'position_covariance_type': kind}
+    message = Fields(status=Fields(status=status), latitude=43.0, longitude=-80.0, **covariance)
+    (fix,) = to_readings(Source(Role.POSITION, '/fix', NAV_SAT_FIX), message, 5)
+    assert (fix.latitude, fix.error) == (43, error)
+
+
+def test_a_stock_zed_and_fixposition_are_no_tie():
+    views = ['left', 'left/gray', 'left/raw', 'color', 'color/gray', 'color/raw', 'color/raw_gray', 'right', 'stereo']
+    streams = {'image': 'Image', 'compressed': 'CompressedImage', 'camera_info': 'CameraInfo'}
+    zed = {f'camera_0/{view}/{name}': kind for view in (*views, 'depth') for name, kind in streams.items()}
+    zed |= dict.fromkeys(['camera_0/imu/data', 'camera_0/imu/data_raw'], 'Imu')
+    ins = dict.fromkeys(['ins_0/imu_0/data', 'ins_0/xvn/poiimu', 'ins_0/xvn/rawimu'], 'Imu')
+    ins |= dict.fromkeys(['ins_0/gps_0/fix', 'ins_0/gps_1/fix', 'ins_0/xvn/odometry_llh'], 'NavSatFix')
+    for sensors, imu in ((zed, 'camera_0/imu/data'), (zed | ins, 'ins_0/imu_0/data')):
+        topics = OTHERS | {f'/r/sensors/{name}': f'sensor_msgs/msg/{kind}' for name, kind in sensors.items()}
+        choice = choose_topics(topics, '/r', TopicParameters())
+        assert [finding.name for finding in choice.findings] == ['no_command']
+        assert choice.source(Role.IMAGE).topic == '/r/sensors/camera_0/color/image'
+        assert choice.source(Role.IMU).topic == f'/r/sensors/{imu}'

@@ -86,7 +86,7 @@ def test_a_gyro_on_its_side_teaches_no_slip(drives):
     readings = [replace(one, rates=one.rates[::-1]) if isinstance(one, Imu) else one for one in drives['a200_0002']]
     core = Robot('husky', Parameters())
     labels = [output.label for output in core.play(readings) if isinstance(output, LabelledPatches)]
-    assert 'gyro_sideways' in [finding.name for finding in core.frontend.health.findings()]
+    assert 'gyro_sideways' in [finding.name for finding in core.frontend.findings()]
     assert {(label.cue.value, label.slip) for label in labels} == {('wheelspin', False)}
 
 
@@ -100,4 +100,4 @@ def test_a_robot_with_only_a_camera_learns_from_its_team(drives):
     )
     status = cores['pupil'].status()
     assert (status.slip_labels, status.grip_labels, status.knows_both_classes) == (0, 0, True)
-    assert [finding.name for finding in cores['pupil'].frontend.health.findings()] == ['no_odometry']
+    assert [finding.name for finding in cores['pupil'].frontend.findings()] == ['no_odometry']

@@ -111,6 +111,14 @@ def test_glitches_and_a_shove_do_not_spoil_what_it_learned(motion):
     assert rms(outputs[160:]) < 1.1 * rms(track(motion, Traction)[160:])
 
 
+def test_a_gyro_that_the_learner_rejects_is_not_followed(motion):
+    tracker = Tracker(Parameters())
+    turned = [dataclasses.replace(one, rates=(0, 0, -one.rates[2])) if isinstance(one, Imu) else one for one in motion]
+    *_, last = (output for reading in turned for output in tracker.receive(reading))
+    assert np.isnan(last.measured) and last.gain == pytest.approx(1)
+    assert [finding.name for finding in tracker.findings()] == ['gyro_reversed']
+
+
 def with_maps(readings, *, age_ns=0, frame='odom'):
     cells = np.tile(np.repeat(np.array([0, 100], np.int8), 10), (200, 10))
     for reading in readings:
