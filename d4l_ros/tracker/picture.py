@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -23,6 +23,8 @@ MEMORY = 0.15  # s in which the estimate forgets; with none, a fast camera would
 WINDOW = 5  # cells across the smallest anomaly
 MARGIN = 7.0  # median deviations by which an anomaly exceeds the usual highest contrast
 MAX_ANOMALIES = 20
+_JOLT_FIT = 0.75  # of the squared error, at most, is left by a real jolt; an object's error stays
+_JOLT_SLACK = 0.6  # of the slack, which is mostly for jolts, is still needed once one has been fitted
 _SETTLING = 5  # pictures that show how high the contrast usually is
 
 
@@ -50,8 +52,21 @@ class TrackedPicture:
 class PictureTracker:
     """DFS with one expert for each guess at the motion."""
 
-    def __init__(self, visible: Array, slack: Array, n_motions: int, parameters: SceneParameters, seed: int) -> None:
-        """For each cell (rows, columns): whether the pictures show it, and by how many cells it may be misplaced."""
+    def __init__(
+        self,
+        visible: Array,
+        slack: Array,
+        n_motions: int,
+        parameters: SceneParameters,
+        seed: int,
+        *,
+        jolts: Iterable[Array] = (),
+    ) -> None:
+        """For each cell (rows, columns): whether the pictures show it, and by how many cells it may be misplaced.
+
+        `jolts` are homographies (3, 3) by which a whole picture may be out of place, as when the camera nods.
+        """
+        self._jolts = list(jolts)
         self._slack = [(reach, slack == reach) for reach in np.unique(slack[visible]).tolist()]
         self._visible, self._parameters = visible, parameters
         self._rng = np.random.default_rng(seed)
@@ -87,7 +102,10 @@ class PictureTracker:
         self._known = np.where(seen, np.float32(1), known * self._visible)
 
         contrasts = self._unexplained(picture, prediction, familiar)
-        contrast, threshold = float(np.abs(contrasts).max()), self._threshold()
+        threshold = self._threshold()
+        if self._jolts and np.abs(contrasts).max() > threshold:
+            contrasts = self._after_jolt(picture, prediction, known, familiar, contrasts, threshold)
+        contrast = float(np.abs(contrasts).max())
         if familiar.any():
             self._contrasts.append(contrast)
         per_cell = math.nan if first or not seen.any() else 2 / np.count_nonzero(seen)
@@ -113,7 +131,26 @@ class PictureTracker:
         filled = estimate.take(self._nearest).astype(np.float32)
         return exposure * _warp(filled, motions[index], cv2.INTER_CUBIC, cv2.BORDER_REPLICATE).clip(0, 255)
 
-    def _unexplained(self, picture: Array, prediction: Array, familiar: Array) -> Array:
+    def _after_jolt(
+        self, picture: Array, prediction: Array, known: Array, familiar: Array, contrasts: Array, threshold: float
+    ) -> Array:
+        """The contrasts that remain under the jolt that fits the whole picture best, if any does."""
+        layers, flags = np.dstack([prediction, known]).astype(np.float32), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        candidates = []
+        for jolt in self._jolts:
+            moved = cv2.warpPerspective(layers, jolt, picture.shape[::-1], flags=flags)
+            covered = familiar & (moved[..., 1] > 0.99)
+            # The other cells keep their error, or pushing an object off the edge would pass for explaining it.
+            candidates.append((np.where(covered, moved[..., 0], prediction), covered))
+        best, covered = min(candidates, key=lambda candidate: np.square(picture - candidate[0])[familiar].sum())
+        before, after = (np.square(picture - each)[covered].sum() for each in (prediction, best))
+        if not after < _JOLT_FIT * before:
+            return contrasts
+        # Where the jolt has brought new ground into view, only a spot that stands alone can be told from a border.
+        alone = familiar & ~covered & _islands(np.abs(contrasts) > threshold, self._visible & (known > 0.9))
+        return np.where(alone, contrasts, self._unexplained(picture, best, covered, _JOLT_SLACK))
+
+    def _unexplained(self, picture: Array, prediction: Array, familiar: Array, slack: float = 1.0) -> Array:
         """How far each window's mean lies outside the means predicted for the windows within its slack.
 
         Without the slack, every sharp border that is predicted slightly out of place would be an anomaly.
@@ -123,7 +160,7 @@ class PictureTracker:
         observed = expected + _window_means((picture - prediction) * familiar) / share
         low, high = observed.copy(), observed.copy()
         for reach, cells in self._slack:
-            nearby = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+            nearby = np.ones([2 * math.ceil(slack * reach) + 1] * 2, np.uint8)
             np.copyto(low, cv2.erode(expected, nearby), where=cells)
             np.copyto(high, cv2.dilate(expected, nearby), where=cells)
         return observed - np.clip(observed, low, high)
@@ -151,6 +188,12 @@ def _exposure_change(observed: Array, predicted: Array) -> float:
 
 def _window_means(values: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
     return cv2.blur(values.astype(np.float32), (WINDOW, WINDOW), borderType=border)
+
+
+def _islands(cells: Array, within: Array) -> Array:
+    """Those connected groups of the cells that do not reach the top of `within`, where new ground comes in."""
+    _, labels = cv2.connectedComponents(cells.astype(np.uint8))
+    return cells & ~np.isin(labels, labels[~ndimage.binary_erosion(within, [[1], [1], [0]])])
 
 
 def _spots(contrasts: Array, threshold: float) -> tuple[Spot, ...]:

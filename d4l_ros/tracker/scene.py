@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.camera import GroundCamera
@@ -19,7 +20,9 @@ MOTIONS = ('wheels and gyro', 'spinning wheels and gyro', 'odometry', 'standing 
 SPINNING = 0.75  # of the wheels' distance is covered
 MAX_CELLS = 160  # along a side; a longer view gets larger cells
 MAX_GAP = 5 * SECOND  # between two images, after which the scene is taken for a new one
-ROCKING = math.radians(1.0)  # how much the camera may pitch between two images
+ROCKING = math.radians(1.0)  # by how much the camera may pitch unnoticed between two images
+# The larger changes of pitch, which are tried before an anomaly is reported.
+NODS = np.radians(np.outer([-1, 1], np.arange(1.25, 5.1, 0.25)).ravel())
 MAX_SLACK = 8  # cells
 _SAMPLES = 3  # along a cell's side, against aliasing
 
@@ -67,6 +70,8 @@ class TopDown:
         (x, y, height), (row, column) = camera.position, np.indices((rows, columns)).reshape(2, -1)
         squared_range = np.sum((self.place(column, row).T - (x, y)) ** 2, axis=1).reshape(rows, columns)
         self.slack = np.clip(np.ceil(ROCKING * (squared_range / height + height) / cell), 1, MAX_SLACK).astype(int)
+        to_ray = np.array([[1, 0, -x], [0, 1, -y], [0, 0, -height]]) @ self._to_base
+        self.nods = np.linalg.inv(to_ray) @ Rotation.from_rotvec(np.outer(NODS, (0, 1, 0))).as_matrix() @ to_ray
 
     def picture(self, image: Array) -> Array:
         """The grey levels (rows, columns) of the cells in an RGB image."""
@@ -90,8 +95,8 @@ class TopDown:
 class SceneTracker:
     def __init__(self, camera: GroundCamera, parameters: Parameters, *, seed: int = 0) -> None:
         self.camera = camera
-        self.grid = TopDown(camera, parameters.scene.resolution)
-        self._views = PictureTracker(self.grid.visible, self.grid.slack, len(MOTIONS), parameters.scene, seed)
+        self.grid = grid = TopDown(camera, parameters.scene.resolution)
+        self._views = PictureTracker(grid.visible, grid.slack, len(MOTIONS), parameters.scene, seed, jolts=grid.nods)
         self._last: tuple[float, Pose | None, Pose | None] = (-math.inf, None, None)
 
     def step(self, image: Array, stamp_ns: int, pose: Pose | None, odometry: Pose | None) -> Scene:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
+from collections import deque
 
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
@@ -14,6 +16,7 @@ from d4l_ros.tracker.traction import MappedSlip, Traction, TractionTracker
 from d4l_ros.values import SECOND, Finding, Grid, Image, Imu, Odometry, Reading, Sensor, Severity
 
 MAP_LIFETIME = 5 * SECOND  # an older map is that of a learner that has stopped
+KEEP_NS = 10 * SECOND  # between copies of what it has learned; a gyro's fault shows sooner
 FOOTPRINT = 0.3  # m from the robot's centre to its wheels
 _NO_CELLS = Finding(
     'no_cells', Severity.ERROR, 'No whole cell of ground is in view; lower scene.resolution or raise camera.max_range.'
@@ -27,6 +30,7 @@ class Tracker:
         self._parameters, self._seed = parameters, seed
         self._frontend = Frontend(parameters)
         self._traction = TractionTracker(parameters)
+        self._earlier, self._kept_ns = deque([TractionTracker(parameters)], maxlen=2), 0
         self._scene: SceneTracker | None = None
         self._blindness: Finding | None = None
         self._gyro_fault: Finding | None = None
@@ -54,8 +58,11 @@ class Tracker:
         if isinstance(reading, Imu | Odometry):
             self._measured_ns = max(self._measured_ns, motion.aligned(reading))
         samples, fault = frontend.samples, frontend.faults.get(Sensor.GYRO)
-        if fault and not self._gyro_fault:  # it has already been learned from
-            self._traction = TractionTracker(self._parameters)
+        if fault and not self._gyro_fault:  # it was learned from while it failed
+            self._traction = copy.deepcopy(self._earlier[0])
+        elif not fault and not 0 <= frontend.clock.elapsed_ns - self._kept_ns < KEEP_NS:
+            self._kept_ns = frontend.clock.elapsed_ns
+            self._earlier.append(copy.deepcopy(self._traction))
         if fault:
             samples = [dataclasses.replace(sample, measured=math.nan) for sample in samples]
         self._gyro_fault = fault

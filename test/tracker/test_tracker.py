@@ -108,7 +108,7 @@ def test_glitches_and_a_shove_do_not_spoil_what_it_learned(motion):
 
     outputs = track([spoiled(*entry) for entry in enumerate(motion)], Traction)
     assert np.isfinite([output.predicted for output in outputs]).all()
-    assert rms(outputs[160:]) < 1.1 * rms(track(motion, Traction)[160:])
+    assert rms(outputs[300:]) < 1.1 * rms(track(motion, Traction)[300:])  # the gyro is distrusted for some seconds
 
 
 def test_a_gyro_that_the_learner_rejects_is_not_followed(motion):
@@ -161,6 +161,15 @@ def test_an_object_is_placed_on_the_ground_and_a_change_of_exposure_is_not_one(s
     (anomaly,) = track([*before, dataclasses.replace(image, pixels=darker)], Scene)[-1].anomalies
     assert (anomaly.x, anomaly.y) == pytest.approx((2.0, -0.5), abs=0.07)
     assert anomaly.contrast > 60 and 0.2 < anomaly.width < 0.5
+
+
+def test_a_bump_that_nods_the_camera_is_no_anomaly():
+    camera, (gravel, _, _, snow, _) = Camera(212, 120), sample_grounds()
+    world = World([gravel, snow], lambda x, y: (x > 2.8).astype(np.uint8))
+    robot = SimulatedRobot('husky', world, steady(0.1, 0), Husky(camera=camera))
+    readings = list(robot.run(3))
+    robot.camera = dataclasses.replace(camera, angles=(0, camera.angles[1] + 3, 0))
+    assert not any(scene.anomalies for scene in track([*readings, *robot.run(1)], Scene))
 
 
 def test_without_a_calibration_it_says_so_and_tracks_traction(seeing):
