@@ -11,7 +11,7 @@ from pathlib import Path
 setup = configparser.ConfigParser()
 setup.read(Path(__file__).resolve().parents[1] / 'setup.cfg')
 extras = setup['options.extras_require']
-requirements = (setup['options']['install_requires'] + extras['xbee'] + extras['physics']).strip().splitlines()
+requirements = (setup['options']['install_requires'] + extras['xbee']).strip().splitlines()
 requirements += [f'{name}=={version(name)}' for name in ('numpy', 'scipy') if find_spec(name)]
 if find_spec('cv2'):  # Ubuntu's OpenCV is unknown to pip
     requirements = [requirement for requirement in requirements if not requirement.startswith('opencv')]

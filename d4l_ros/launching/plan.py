@@ -182,6 +182,13 @@ def checked_namespace(text: str) -> str:
 
 def private_environment(environment: Mapping[str, str], domain: int) -> dict[str, str]:
     """A copy of `environment` in which ROS reaches only this machine's nodes in `domain`."""
+    # Zenoh, for one, ignores the discovery range, and reaches a robot through the local router.
+    middleware = environment.get('RMW_IMPLEMENTATION', '')
+    if middleware and not middleware.startswith(('rmw_fastrtps', 'rmw_cyclonedds')):
+        raise InputError(
+            f'Under {middleware} a simulation or replay could reach real robots; '
+            'start it with RMW_IMPLEMENTATION=rmw_fastrtps_cpp.'
+        )
     # Each of these can lead past the limits below. Clearpath's robots use a discovery server, which ignores domains.
     ways_out = (
         'ROS_DISCOVERY_SERVER',

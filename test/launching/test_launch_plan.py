@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 from pathlib import Path
 
@@ -119,6 +120,12 @@ def test_the_shipped_nav2_parameters_listen_to_the_info_servers(host):
         'nav2_costmap_2d::KeepoutFilter': ('/a200_0001/slip/cost_mask', 0, 0, 1),
         'nav2_costmap_2d::SpeedFilter': ('/a200_0001/slip/speed_mask', 1, 100, -1),
     }
+
+
+def test_a_simulation_refuses_a_middleware_that_cannot_be_kept_on_this_machine(host):
+    zenoh = dataclasses.replace(host, environment={'RMW_IMPLEMENTATION': 'rmw_zenoh_cpp'})
+    with pytest.raises(InputError, match='RMW_IMPLEMENTATION=rmw_fastrtps_cpp'):
+        plan_sim(SimArguments(), zenoh)
 
 
 @pytest.mark.parametrize('kind', ['sim', 'replay'])
