@@ -203,5 +203,6 @@ def _spots(contrasts: Array, threshold: float) -> tuple[Spot, ...]:
     spots = [
         Spot(column, row, box[cv2.CC_STAT_AREA], float(contrasts[peak]))
         for (column, row), box, peak in zip(centres[1:].tolist(), boxes[1:].tolist(), peaks, strict=True)
+        if box[cv2.CC_STAT_AREA] > 1  # a lone cell is the corner of a border
     ]
     return tuple(sorted(spots, key=lambda spot: -abs(spot.contrast))[:MAX_ANOMALIES])
