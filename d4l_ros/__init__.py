@@ -1,4 +1,4 @@
-"""A team of skid-steer robots learns which ground is slippery. The public API is `d4l_ros.tracking`."""
+"""A team of skid-steer robots learns which ground is slippery. The public packages are `d4l` and `tracking`."""
 
 import pkgutil
 

@@ -106,11 +106,13 @@ def test_any_folder_of_pictures_gives_figures_and_plain_numbers(tmp_path, monkey
     (out := tmp_path / 'out').mkdir()
     monkeypatch.setattr(study, 'TEN_ROBOTS', {'d4l': study.Trial(teams.d4l, n_robots=2)})
     monkeypatch.setattr(study, 'TEN_ROBOTS_WITH_CODES', {})
+    monkeypatch.setattr(study, 'LIBRARY_TEAMS', [(2, 'complete')])
     small = {'three': study.Trial(teams.slides, n_robots=3, all_classes=True)}
     monkeypatch.setattr(study, 'SHAPES', {'slides': small, 'd4l': small})
     results = json.loads(json.dumps(study.run(out, tmp_path, study.Effort(1, 3, 225)), allow_nan=False))
     assert len(results['classes']) == 9
     assert results['learners']['all']['mean'] > 2 / 9
+    assert results['library_teams'].keys() == {'2 robots, complete'}
     assert {path.stem for path in out.glob('*.png')} == {'dictionary', 'shapes', 'ten-robots', 'stationarity'}
 
 

@@ -38,6 +38,12 @@ class Patches:
         weights = 1 / (self.n_classes * np.bincount(self.classes)[self.classes])
         return Batch.of(self.pixels, self.classes, weights.astype(np.float32))
 
+    @property
+    def rows(self) -> Array:
+        """(n, TILES * 64): each patch's tiles side by side, as the library's estimators take them."""
+        assert self.batch.tiles is not None
+        return self.batch.tiles.reshape(len(self.classes), -1)
+
     def accuracy(self, model: Classifier) -> float:
         return float(
             np.mean(model.probabilities(self.batch.statistics, self.batch.tiles).argmax(axis=1) == self.classes)

@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from d4l_ros.d4l import ClassifierTeam, TaskDrivenDictionaryClassifier
 from d4l_ros.experiments.pictures import PENALTIES, binary_patterns, fit_probe, train_alone
 from d4l_ros.experiments.textures import figures, teams
 from d4l_ros.experiments.textures.data import Patches, Textures, read_textures
+from d4l_ros.learning.features import TILES
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters, override
 
@@ -61,6 +63,7 @@ SHAPES = {
     }
     for way in (teams.slides, teams.d4l)
 }
+LIBRARY_TEAMS = ((4, 'complete'), (10, 'random'), (10, 'cycle'))
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ def run(out: Path, data: Path | None, effort: Effort = Effort()) -> dict:
         'learners': learners,
         'ten_robots': study.compare(TEN_ROBOTS, seeds, effort.seconds),
         'ten_robots_with_codes': study.compare(TEN_ROBOTS_WITH_CODES, [0], effort.seconds),
+        'library_teams': study.library_teams(),
         'shapes': {way: study.compare(trials, [0], effort.seconds // 3) for way, trials in SHAPES.items()},
     }
     figures.draw_all(out, results, example)
@@ -110,11 +114,28 @@ class Study:
                 for name, settings in LEARNERS.items()
             }
             rows.append({name: test.accuracy(model) for name, model in models.items()})
+            rows[-1]['library'] = self._estimator(seed).fit(train.rows, train.classes).score(test.rows, test.classes)
             known, unseen = binary_patterns(train.pixels), binary_patterns(test.pixels)
             rivals.append([fit_probe(known, train.classes, c).score(unseen, test.classes) for c in PENALTIES])
         for row, accuracy in zip(rows, max(zip(*rivals, strict=True), key=sum), strict=True):
             row['binary_patterns'] = accuracy
         return _over_seeds(rows), models['codes']
+
+    def library_teams(self) -> dict[str, dict[str, float]]:
+        """The library's own team, on codes alone. Each of its members sees half of the classes."""
+        results, test = {}, self._test(0, self._each)
+        for n_robots, graph in tqdm(LIBRARY_TEAMS, 'the library', disable=None):
+            rng = np.random.default_rng(0)
+            edges = teams.edges_of(teams.make_team(graph, n_robots, 0, rng))
+            dealt = teams.deal_classes(self._n_classes, n_robots, rng)
+            seen = [self._top.sample(self._effort.patches // 5 // len(own), rng, own) for own in dealt]
+            team = ClassifierTeam(self._estimator(0), edges).fit([(own.rows, own.classes) for own in seen])
+            pooled = Patches.pooled(seen)
+            results[f'{n_robots} robots, {graph}'] = {
+                'worst_accuracy': min(member.score(test.rows, test.classes) for member in team.members_),
+                'centralized': self._estimator(0).fit(pooled.rows, pooled.classes).score(test.rows, test.classes),
+            }
+        return results
 
     def compare(self, trials: Mapping[str, Trial], seeds: Sequence[int], seconds: int) -> dict[str, dict]:
         """For each trial its settings, its curves, and its accuracy at the end on a larger test."""
@@ -148,6 +169,13 @@ class Study:
                 for name, value in moment.items():
                     curves.setdefault(name, []).append(value)
         return curves, moment | teams.performance(state, self._test(seed, self._each))
+
+    def _estimator(self, seed: int) -> TaskDrivenDictionaryClassifier:
+        """It codes a patch's tiles, for as many steps as a robot takes."""
+        n_steps = round(self._effort.seconds * Parameters().learning.steps_per_second)
+        return TaskDrivenDictionaryClassifier(
+            n_parts=TILES, standardize=False, n_steps=n_steps, batch_size=16, random_state=seed
+        )
 
     def _test(self, seed: int, count: int) -> Patches:
         return self._bottom.sample(count, np.random.default_rng([seed, 1]))

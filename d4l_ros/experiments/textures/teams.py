@@ -52,6 +52,12 @@ def make_team(graph: str, n_robots: int, robot_bytes_per_second: float, rng: np.
     return Roster(tuple(map(Member, names)), neighbours, bytes_per_second=n_robots * robot_bytes_per_second)
 
 
+def edges_of(team: Roster) -> list[tuple[int, int]]:
+    """Each pair of neighbours once, by their places in the team."""
+    names = team.names
+    return [(i, j) for i, name in enumerate(names) for j in map(names.index, team.neighbours[name]) if i < j]
+
+
 def deal_classes(n_classes: int, n_robots: int, rng: np.random.Generator) -> list[list[int]]:
     """A random half of the classes for each robot. An even number of robots covers them all equally."""
     halves = [half for _ in range(0, n_robots, 2) for half in np.array_split(rng.permutation(n_classes), 2)]
@@ -154,7 +160,7 @@ def stationarity(state: State, team: Roster, seen: Sequence[Patches]) -> dict[st
     moves = [
         project(own) - project(own - _PROBE * slope) for own, slope in zip(dictionaries, in_dictionary, strict=True)
     ]
-    i, j = np.array([(i, team.names.index(j)) for i, name in enumerate(team.names) for j in team.neighbours[name]]).T
+    i, j = np.array(edges_of(team)).T
     return {
         'dictionary_disagreement': _disagreement(dictionaries),
         'regressor_disagreement': _disagreement(regressors),
