@@ -13,7 +13,6 @@ from d4l_ros.errors import InputError
 if TYPE_CHECKING:
     from d4l_ros.launching.plan import NodePlan, Plan
 
-READY = 'Ready to learn'
 FINAL = 'Stopping after'  # how the last line of a learner's log begins
 
 RESTART_DELAY = 2.0  # s; as in Nav2, whose lifecycle manager waits 10 s for a server to return

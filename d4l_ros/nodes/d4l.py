@@ -10,7 +10,7 @@ from typing import Any
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.team_file import load_team, require_member
-from d4l_ros.launching.supervision import FINAL, READY
+from d4l_ros.launching.supervision import FINAL
 from d4l_ros.nodes.base import RADIO_DEPTH, RobotNode, run
 from d4l_ros.nodes.conversions import block_message, msg, status_message, to_block
 from d4l_ros.nodes.diagnostics import REPORT_PERIOD, SILENCE, Diagnostics, StatusRow, worst_fault
@@ -63,7 +63,7 @@ class D4lNode(RobotNode):
         self.every(REPORT_PERIOD, self._report)
         self.every(settings.log_period, self._log_status)
         company = f'in a team of {len(team.members)}' if team else 'alone'
-        self.get_logger().info(f'{READY} as {self.robot}, {company}.')
+        self.get_logger().info(f'Ready to learn as {self.robot}, {company}.')
 
     def close(self) -> None:
         if self._sim_time:  # the recording has ended, as in `d4l replay`
