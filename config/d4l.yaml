@@ -140,8 +140,9 @@
       memory: 32.0
       # Cost mask on ground that is sure to slip; 100 is lethal. (0 to 100)
       slip_cost: 90
-      # Cost mask on ground that is seen but unknown. (0 to 100)
-      unfamiliar_cost: 50
+      # Cost mask on ground that is seen but unknown. Above 0 a new robot turns from what it sees, and DWB may
+      # stall. (0 to 100)
+      unfamiliar_cost: 0
       # Speed limit on ground that is sure to slip. (1 to 100, %)
       slip_speed: 30
       # Speed limit on ground that is seen but unknown. (1 to 100, %)

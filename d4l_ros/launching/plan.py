@@ -30,6 +30,7 @@ DDS_RADIO = {'radio/tx': '/d4l/radio', 'radio/rx': '/d4l/radio'}
 # Nav2 reads a cell as base + multiplier * value. Type 0 is a cost, and type 1 a percentage of full speed.
 NAV2_FILTERS = {
     'cost': {'type': 0, 'base': 0.0, 'multiplier': 1.0},
+    'advice': {'type': 0, 'base': 0.0, 'multiplier': 1.0},
     'speed': {'type': 1, 'base': 100.0, 'multiplier': -1.0},
 }
 LANE = 16  # m between simulated robots in rviz; each drives along x on a field of its own, and maps about as wide

@@ -31,6 +31,7 @@ class Report(NamedTuple):
 class Export(NamedTuple):
     slip: Grid
     felt: Grid
+    traction: Grid
     coarsened: int  # how many times wider the cells are than the map's own
     reports: Sequence[Report] = ()
 
@@ -46,21 +47,28 @@ def export(
     low, high, factor = keys.min(axis=0) * SIDE, (keys.max(axis=0) + 1) * SIDE, 1
     while np.prod((size := (high - 1) // factor - low // factor + 1).astype(float)) > MAX_CELLS:
         factor *= 2
-    whole, side = np.full((2, size[1], size[0]), UNKNOWN, np.int8), max(SIDE // factor, 1)
+    whole, side = np.full((3, size[1], size[0]), UNKNOWN, np.int8), max(SIDE // factor, 1)
     for key in keys:
         window = Window(key * SIDE, np.array([SIDE, SIDE]), kept.resolution)
         layers = kept.read(window)
         slips = reported.painted(window) * ((layers.gripped == 0) | (not drifts))
         felt = grids.felt(layers._replace(slipped=np.maximum(layers.slipped, slips)), parameters, now)
-        cells = np.array([grids.percent_slip(grids.overruled(layers, layers.seen > 0, felt)), felt])
+        fused = grids.overruled(layers, layers.seen > 0, felt)
+        cells = np.array([grids.percent_slip(fused), felt, _reversed(grids.percent_traction(fused))])
         x, y = key * SIDE // factor - low // factor
         part = whole[:, y : y + side, x : x + side]
-        np.maximum(part, cells.reshape(2, side, SIDE // side, side, SIDE // side).max(axis=(2, 4)), out=part)
+        np.maximum(part, cells.reshape(3, side, SIDE // side, side, SIDE // side).max(axis=(2, 4)), out=part)
     rows, columns = (np.flatnonzero(whole[0].max(axis=axis) != UNKNOWN).tolist() or [0] for axis in (1, 0))
     whole = whole[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     origin = Window(low // factor + (columns[0], rows[0]), size, factor * kept.resolution).origin
-    slip, felt_alone = (Grid(stamp_ns, frame, origin, factor * kept.resolution, cells) for cells in whole)
-    return Export(slip, felt_alone, factor)
+    whole[2] = _reversed(whole[2])
+    slip, felt_alone, traction = (Grid(stamp_ns, frame, origin, factor * kept.resolution, cells) for cells in whole)
+    return Export(slip, felt_alone, traction, factor)
+
+
+def _reversed(percent: Array) -> Array:
+    """Traction to its loss, so that the worst is the largest, or back."""
+    return np.where(percent == UNKNOWN, percent, 100 - percent)
 
 
 def _tiles(kept: SlipMap, reported: Strokes) -> Array:

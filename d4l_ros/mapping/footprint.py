@@ -11,12 +11,14 @@ from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array, Prediction
 
 MAX_MISPLACEMENT = 0.4  # m; ground that may lie farther from a cell cannot show it to be firm
+LEAST_TRACTION = 0.01  # since the map keeps 0 for none
 
 
 class Sighting(NamedTuple):
     cells: Array  # (n, 2) int, each once; cell (i, j) has its outer corner at x, y = (i, j) * resolution
     probability: Array  # (n,)
     confidence: Array  # (n,)
+    traction: Array  # (n,) above 0
     weight: Array  # (n,) above 0: how much this view counts against others of the same cell
 
 
@@ -41,7 +43,8 @@ def sighting(prediction: Prediction, placement: Placement, pose: Pose, resolutio
     kept &= ((misplacement <= MAX_MISPLACEMENT) | (prediction.probability > 0.5))[patches]
     patches = patches[kept]
     weight = 1 / (1 + np.square(ground[kept]).sum(axis=1)) / (1 + np.square(misplacement[patches] / resolution))
-    return Sighting(cells[kept], prediction.probability[patches], prediction.confidence[patches], weight)
+    traction = np.maximum(prediction.traction[patches], LEAST_TRACTION)
+    return Sighting(cells[kept], prediction.probability[patches], prediction.confidence[patches], traction, weight)
 
 
 def _cells_round(points: Array, margins: Array, resolution: float) -> Array:

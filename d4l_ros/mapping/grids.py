@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.layers import PASSAGE, Layers, Window
-from d4l_ros.mapping.masks import UNKNOWN, Cells, masks
+from d4l_ros.mapping.masks import UNKNOWN, Cells, cost_mask, speed_mask
 from d4l_ros.parameters import MapParameters
+from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import KNOWN, Array, Grid, Maps
 
 
@@ -32,12 +34,18 @@ def overruled(layers: Layers, seen: Array, feeling: Array) -> Cells:
     touched = feeling != UNKNOWN
     probability, confidence = layers.probability.astype(np.float32), layers.confidence.astype(np.float32)
     probability[touched], confidence[touched] = feeling[touched] / 100, 1
-    return Cells(probability, confidence, seen | touched)
+    # The camera grades felt ground only where it agrees with the wheels.
+    agrees = ~touched | ((layers.confidence >= KNOWN) & ((layers.probability > 0.5) == (feeling > 0)))
+    traction = np.where(seen & agrees & (layers.traction > 0), layers.traction, np.nan).astype(np.float32)
+    return Cells(probability, confidence, traction, seen | touched)
 
 
 def percent_slip(cells: Cells) -> Array:
-    known = cells.seen & (cells.confidence >= KNOWN)
-    return np.where(known, np.rint(100 * cells.probability), UNKNOWN).astype(np.int8)
+    return np.where(cells.known, np.rint(100 * cells.probability), UNKNOWN).astype(np.int8)
+
+
+def percent_traction(cells: Cells) -> Array:
+    return np.where(cells.known & ~np.isnan(cells.traction), np.rint(100 * cells.traction), UNKNOWN).astype(np.int8)
 
 
 def published(
@@ -48,10 +56,22 @@ def published(
     frame: str,
     stamp_ns: int,
     *,
+    robot: Pose,
+    adviser: Adviser,
     blind: bool = False,
 ) -> Maps:
     confidence = np.where(cells.seen, np.rint(100 * cells.confidence), UNKNOWN)
-    grids = percent_slip(cells), confidence, *masks(cells, parameters, blind=blind), feeling
+    speed = speed_mask(cells, parameters, Pose(*window.origin).inverse().then(robot), blind=blind)
+    cost = cost_mask(cells, parameters)
+    grids = (
+        percent_slip(cells),
+        confidence,
+        cost,
+        speed,
+        feeling,
+        percent_traction(cells),
+        adviser.advise(cells, window, robot),
+    )
     return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, grid.astype(np.int8)) for grid in grids))
 
 

@@ -44,13 +44,14 @@ class Window(NamedTuple):
 
 
 class Layers(NamedTuple):
-    """Each is (rows, columns). The last three are the latest such time on the map's clock, and 0 for never."""
+    """Each is (rows, columns). The three times are the latest such on the map's clock, and 0 for never."""
 
     probability: Array
     confidence: Array
     seen: Array
     slipped: Array
     gripped: Array
+    traction: Array  # as seen; 0 where there is none
 
 
 def footprint_cells(resolution: float) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from d4l_ros.mapping.footprint import Sighting
 from d4l_ros.mapping.layers import FOOTPRINT, Layers, Window, footprint_cells, spread
-from d4l_ros.mapping.tiles import CONFIDENCE, GRIPPED, PROBABILITY, SEEN, SIDE, SLIPPED, WEIGHT, Key, Tiles
+from d4l_ros.mapping.tiles import CONFIDENCE, GRIPPED, PROBABILITY, SEEN, SIDE, SLIPPED, TRACTION, WEIGHT, Key, Tiles
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked
@@ -39,7 +39,7 @@ class SlipMap:
             cells, weight = tile[:, rows, columns], sighting.weight[inside]
             earlier = np.minimum(cells[WEIGHT], MEMORY * weight) * (cells[SEEN] > now - FORGOTTEN)
             cells[CONFIDENCE] *= cells[SEEN] > self._doubted
-            for plane, values in ((PROBABILITY, sighting.probability), (CONFIDENCE, sighting.confidence)):
+            for plane, values in zip((PROBABILITY, CONFIDENCE, TRACTION), sighting[1:4], strict=True):
                 cells[plane] += weight / (earlier + weight) * (values[inside] - cells[plane])
             cells[WEIGHT], cells[SEEN] = earlier + weight, now
             tile[:, rows, columns] = cells

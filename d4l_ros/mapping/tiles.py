@@ -15,12 +15,12 @@ from d4l_ros.values.arrays import checked
 
 SIDE = 64  # cells; large enough to compress well, and small enough to follow a track
 # The planes of a tile. The three times are seconds on the map's clock, and 0 for never.
-PROBABILITY, CONFIDENCE, SEEN, SLIPPED, GRIPPED, WEIGHT = range(6)
+PROBABILITY, CONFIDENCE, SEEN, SLIPPED, GRIPPED, TRACTION, WEIGHT = range(7)
 N_PLANES = WEIGHT + 1
 MAX_OPEN = 40  # tiles of 0.2 MB; a window of the default size lies on 25 at most
 MAX_TILES = 250_000  # more than fit the largest map.memory
 MAX_INDEX = 2**31
-_STEPS = np.array([200, 200, 2, 2, 2])[:, None, None]  # to a unit, when packed; the weight is not kept
+_STEPS = np.array([200, 200, 2, 2, 2, 200])[:, None, None]  # to a unit, when packed; the weight is not kept
 _UNPACKED_BYTES = 4 * len(_STEPS) * SIDE**2
 _OVERHEAD = 300  # bytes that Python spends on a packed tile
 
@@ -95,7 +95,7 @@ class Tiles:
             packed = data[end - length : end].tobytes()
             try:
                 tile = _unpack(packed)
-                sound = tile[:SEEN].max() <= 1 and tile[SEEN:].max() <= latest + 1
+                sound = tile[[PROBABILITY, CONFIDENCE, TRACTION]].max() <= 1 and tile[SEEN:].max() <= latest + 1
             except (zlib.error, ValueError):
                 sound = False
             if not sound:
@@ -137,5 +137,7 @@ def _pack(tile: Array) -> bytes:
 def _unpack(packed: bytes) -> Array:
     ranks = np.frombuffer(zlib.decompressobj().decompress(packed, _UNPACKED_BYTES + 1), np.uint8).reshape(4, -1)
     tile = np.zeros((N_PLANES, SIDE, SIDE))
-    tile[:WEIGHT] = np.column_stack(tuple(ranks)).view('<u4').reshape(WEIGHT, SIDE, SIDE) / _STEPS
+    # A tile that ends before its traction has none, which a 0 stands for.
+    n_planes = TRACTION if ranks.shape[1] == TRACTION * SIDE**2 else WEIGHT
+    tile[:n_planes] = np.column_stack(tuple(ranks)).view('<u4').reshape(n_planes, SIDE, SIDE) / _STEPS[:n_planes]
     return tile

@@ -53,7 +53,7 @@ TOPICS: dict[type[Reading], Topic] = {
     Image: Topic('sensors/camera_0/color/compressed', 'sensor_msgs/msg/CompressedImage'),
 }
 A200_POWER = Topic('platform/mcu/status/power', POWER)
-_GPS = Topic('sensors/gps_0/fix', NAV_SAT_FIX)
+GPS = Topic('sensors/gps_0/fix', NAV_SAT_FIX)
 JOINTS = Topic('platform/joint_states', JOINT_STATE)
 _DEPTH = Topic('sensors/camera_0/depth/image', 'sensor_msgs/msg/Image')
 _DEPTH_INFO = TOPICS[Calibration]._replace(name='sensors/camera_0/depth/camera_info')
@@ -88,7 +88,7 @@ def _topic(reading: Reading) -> Topic:
         case Effort():
             return A200_POWER if reading.a200 else JOINTS
         case Fix():
-            return _GPS
+            return GPS
         case DepthImage():
             return _DEPTH
         case DepthCalibration():

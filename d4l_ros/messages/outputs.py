@@ -14,7 +14,11 @@ GRID_TOPICS = {
     'cost': 'slip/cost_mask',
     'speed': 'slip/speed_mask',
     'felt': 'slip/felt',
+    'traction': 'slip/traction',
+    'advice': 'slip/advice_mask',
 }
+# The monitor shows the team's highest value in each cell, which for the other grids would mean nothing.
+WATCHED_TOPICS = {name: topic for name, topic in GRID_TOPICS.items() if name not in ('traction', 'advice')}
 
 _SPHERE_LIST = 7  # of visualization_msgs/Marker
 _UNTURNED = {'w': 1.0}

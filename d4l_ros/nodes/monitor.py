@@ -21,7 +21,7 @@ from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.files.team_file import load_team
 from d4l_ros.mapping.masks import UNKNOWN
-from d4l_ros.messages.outputs import GRID_TOPICS
+from d4l_ros.messages.outputs import WATCHED_TOPICS
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
 from d4l_ros.nodes.conversions import grid_message, image_message, transform_message
 from d4l_ros.nodes.team_markers import restyled_trail, team_markers
@@ -60,7 +60,7 @@ class MonitorNode(TickingNode):
         }
         self._maps = {
             layer: self.publisher(OccupancyGrid, f'/monitor/{topic.removeprefix("slip/")}', LATCHED)
-            for layer, topic in GRID_TOPICS.items()
+            for layer, topic in WATCHED_TOPICS.items()
         }
         self.listen(DiagnosticArray, '/diagnostics', self._on_diagnostics, DEPTH)
         self.every(POSE_PERIOD, self._publish_poses)

@@ -61,12 +61,12 @@ class GridOutputs:
             terrain = self._core.map
             if pose := terrain.odometry_on_site():
                 self._site.publish(transform_message(maps.slip.stamp_ns, terrain.frame, maps.slip.frame, pose))
-            for name in ('slip', 'confidence', 'felt'):
+            for name in ('slip', 'confidence', 'felt', 'traction'):
                 self._publishers[name].publish(grid_message(getattr(maps, name)))
 
     def _publish_masks(self) -> None:
         if maps := self._core.maps():
-            for name in ('cost', 'speed'):
+            for name in ('cost', 'speed', 'advice'):
                 grid, last = getattr(maps, name), self._masks.get(name)
                 if last is None or not _same(grid, last):
                     self._masks[name] = grid

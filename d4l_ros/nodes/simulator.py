@@ -2,26 +2,59 @@
 
 from __future__ import annotations
 
+import math
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
+from geometry_msgs.msg import Twist, TwistStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
 
 from d4l_ros.errors import InputError
-from d4l_ros.messages.compose import A200_POWER, JOINTS, TOPICS, compose
+from d4l_ros.messages.compose import A200_POWER, GPS, JOINTS, TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import filled, is_installed, message_type, time_message
-from d4l_ros.sim.robot import START_NS, Ammeter, Husky, SimulatedRobot
+from d4l_ros.nodes.conversions import filled, is_installed, message_type, time_message, transform_message
+from d4l_ros.sensing.pose import Pose
+from d4l_ros.sim.gps import Gps
+from d4l_ros.sim.robot import BASE, START_NS, Ammeter, Husky, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.settings import SETTINGS
+from d4l_ros.sim.site import Site, start_pose
 from d4l_ros.values import SECOND, Image
 
 # Per tick. On a busy computer simulated time slows down, since a burst of images would be dropped.
 MAX_STRIDE = SECOND // 5
 DEPTH = 100
+
+
+class Driver:
+    """A `Route` that passes on what arrives on a robot's `cmd_vel`, and the transforms that a navigator needs."""
+
+    def __init__(self, node: TickingNode, name: str, *, stamped: bool) -> None:
+        self._stamped = stamped
+        self._command: tuple[float, float] | None = None
+        self._transforms = node.publisher(TFMessage, f'{name}/tf', DEPTH)
+        node.listen(TwistStamped if stamped else Twist, f'{name}/cmd_vel', self._on_command, 1)
+
+    def __call__(self, seconds: float, pose: Pose) -> tuple[float, float] | None:
+        """Each command counts once, so that the base times out when they cease."""
+        command, self._command = self._command, None
+        return command
+
+    def locate(self, robot: SimulatedRobot) -> None:
+        """As a perfect localisation would."""
+        odometry = robot.chassis.odometry
+        links = ('map', 'odom', robot.pose.then(odometry.inverse())), ('odom', BASE, odometry)
+        self._transforms.publish(TFMessage(transforms=[transform_message(robot.now_ns, *link) for link in links]))
+
+    def _on_command(self, message: Any) -> None:
+        twist = message.twist if self._stamped else message
+        if math.isfinite(twist.linear.x + twist.angular.z):
+            self._command = twist.linear.x, twist.angular.z
 
 
 class SimulatorNode(TickingNode):
@@ -32,15 +65,20 @@ class SimulatorNode(TickingNode):
         self._duration_ns = round(settings['duration'] * SECOND)
         textures = Path(settings['textures']).expanduser() if settings['textures'] else None
         a200 = is_installed(A200_POWER.type)  # without Clearpath's message, the currents go out as the joints' effort
-        husky = Husky(ammeter=Ammeter(a200=a200))
+        driven = settings['commands'] != 'none'
+        if driven and textures:
+            raise InputError("With commands the robots drive on the mission's site; leave out textures.")
+        husky = Husky(ammeter=Ammeter(a200=a200), gps=Gps() if driven else None)
         self._scenario = Scenario(settings['robots'], seed=settings['seed'], textures=textures, husky=husky)
         self._outlets = {
             (name, topic): self.publisher(
                 message_type(topic.type), f'{name}/{topic.name}', LATCHED if topic.latched else DEPTH
             )
             for name in self._scenario.names
-            for topic in (*TOPICS.values(), A200_POWER if a200 else JOINTS)
+            for topic in (*TOPICS.values(), A200_POWER if a200 else JOINTS, *[GPS] * driven)
         }
+        stamped = settings['commands'] == 'TwistStamped'
+        self._drivers = {name: Driver(self, name, stamped=stamped) for name in self._scenario.names if driven}
         self._clock_outlet = self.publisher(Clock, '/clock', 1) if self._speed else None
         self._robots: list[SimulatedRobot] = []
         self._now_ns = self._ticked_ns = 0
@@ -69,10 +107,21 @@ class SimulatorNode(TickingNode):
 
     def _start(self) -> None:
         self._now_ns = self._scenario.start_ns = START_NS if self._speed else time.time_ns()
-        self._robots = [self._scenario.robot(name) for name in self._scenario.names]
+        self._robots = list(self._on_the_site() if self._drivers else self._on_their_fields())
         self._ticked_ns = time.monotonic_ns()
+
+    def _on_their_fields(self) -> Iterator[SimulatedRobot]:
         for name in self._scenario.names:
             self.get_logger().info(f'{name} drives on {self._scenario.describe(name)}.')
+            yield self._scenario.robot(name)
+
+    def _on_the_site(self) -> Iterator[SimulatedRobot]:
+        scenario = self._scenario
+        world = Site.generated(scenario.seed).world()
+        for number, (name, driver) in enumerate(self._drivers.items()):
+            pose, seed = start_pose(number), len(self._drivers) * scenario.seed + number
+            self.get_logger().info(f'{name} waits for commands at x = {pose.x:g} m, y = {pose.y:g} m.')
+            yield SimulatedRobot(name, world, driver, scenario.husky, pose=pose, start_ns=self._now_ns, seed=seed)
 
     def _drive(self) -> None:
         previous_ns, self._ticked_ns = self._ticked_ns, time.monotonic_ns()
@@ -84,6 +133,8 @@ class SimulatorNode(TickingNode):
             for topic, _, fields in compose(robot.advance(self._now_ns)):
                 outlet = self._outlets[robot.name, topic]
                 outlet.publish(filled(outlet.msg_type(), fields))
+            if self._drivers:
+                self._drivers[robot.name].locate(robot)
         if 0 < self._duration_ns <= self._now_ns - self._scenario.start_ns:
             raise SystemExit(0)
 

@@ -18,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from d4l_ros.errors import InputError
 from d4l_ros.messages.images import decode_compressed
-from d4l_ros.messages.outputs import GRID_TOPICS
+from d4l_ros.messages.outputs import WATCHED_TOPICS
 from d4l_ros.nodes.base import LATCHED, TickingNode
 from d4l_ros.nodes.conversions import msg, stamp_ns_of, to_grid, transform_message
 from d4l_ros.nodes.diagnostics import SILENCE
@@ -64,7 +64,7 @@ class WatchedRobot:
             publisher = node.publisher(message_type, f'/monitor{prefix}/{topic}', qos)
             node.listen(message_type, f'{prefix}/{topic}', functools.partial(receive, name, publisher), qos)
 
-        for layer, topic in GRID_TOPICS.items():
+        for layer, topic in WATCHED_TOPICS.items():
             relay(OccupancyGrid, topic, LATCHED, self._on_grid, layer)
         for kind in ('labels', 'anomalies'):
             relay(MarkerArray, f'debug/{kind}', 1, self._on_markers, kind)

@@ -15,7 +15,7 @@ class HuskyArguments:
     site: str = parameter('', 'Names the place. Each site has its own checkpoints, and robots learn only within one.')
     model: str = parameter('', 'A model.npz to start from when the site has no checkpoint yet.')
     record: bool = parameter(False, 'Record all that `d4l replay` needs.')
-    nav2: bool = parameter(False, "Start Nav2's filter info servers for the two masks.")
+    nav2: bool = parameter(False, "Start Nav2's filter info servers for the masks.")
     use_sim_time: bool = parameter(False, 'Follow /clock.')
 
 

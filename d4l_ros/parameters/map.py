@@ -22,7 +22,12 @@ class MapParameters:
     slip_cost: int = parameter(
         90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100), live=True
     )
-    unfamiliar_cost: int = parameter(50, 'Cost mask on ground that is seen but unknown.', limits=(0, 100), live=True)
+    unfamiliar_cost: int = parameter(
+        0,
+        'Cost mask on ground that is seen but unknown. Above 0 a new robot turns from what it sees, and DWB may stall.',
+        limits=(0, 100),
+        live=True,
+    )
     slip_speed: int = parameter(30, 'Speed limit on ground that is sure to slip.', unit='%', limits=(1, 100), live=True)
     unfamiliar_speed: int = parameter(
         50, 'Speed limit on ground that is seen but unknown.', unit='%', limits=(1, 100), live=True

@@ -12,6 +12,7 @@ import numpy as np
 from d4l_ros.health.streams import STALL_NS
 from d4l_ros.labelling.labeller import HOLD_NS, HOP
 from d4l_ros.mapping import grids
+from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.export import Export, Report, export
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, Layers, Window
@@ -54,6 +55,7 @@ class TerrainMap:
         self._odometry: tuple[int, str, Pose] | None = None  # the latest epoch, frame and pose
         self._on_site: dict[str, Pose] = {}  # that frame's, as last known, by the site's frame
         self._corner: Array | None = None  # of the published window
+        self._adviser = Adviser()
         self._undone_ns = -1  # labels that were still held back then are taken back too
         self.reset()
 
@@ -143,7 +145,9 @@ class TerrainMap:
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
         blind = self._now - self._seen > STALL_NS / SECOND
-        return grids.published(cells, felt, window, self.parameters, frame, self._stamp_ns, blind=blind)
+        return grids.published(
+            cells, felt, window, self.parameters, frame, self._stamp_ns, robot=here, adviser=self._adviser, blind=blind
+        )
 
     def export_run(self, reports: Sequence[Report]) -> Export:
         """All of this run, in the odometry's frame."""
@@ -246,5 +250,5 @@ class TerrainMap:
             from_site = (local.seen <= self._now - self.parameters.lifetime) & (site.probability >= 0.5)
             slipped, gripped = np.maximum(local.slipped, site.slipped), local.gripped
         slipped = np.maximum(slipped, self.site.reported(reports, pose, self._now, seen_from=here).painted(window))
-        sightings = [np.where(from_site, theirs, ours) for ours, theirs in zip(local[:3], site[:3], strict=True)]
-        return Layers._make([*sightings, slipped, gripped]), from_site
+        both = Layers._make(np.where(from_site, theirs, ours) for ours, theirs in zip(local, site, strict=True))
+        return both._replace(slipped=slipped, gripped=gripped), from_site

@@ -45,6 +45,11 @@ class Ground:
     def slippery(self) -> bool:
         return self.grip < 1 or self.headway < 1 or self.friction < FIRM_FRICTION / 2
 
+    @property
+    def traction(self) -> float:
+        """The least of what it leaves of the yaw rate, the speed and the friction."""
+        return min(self.grip, self.headway, self.friction / FIRM_FRICTION)
+
     def slipping_as(self, slip: str) -> Ground:
         """Ground of the same look that is slippery in just that one of the SLIPS."""
         return Ground(self.name, self.photo, **SLIPS[slip])

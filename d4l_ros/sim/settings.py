@@ -13,6 +13,11 @@ SETTINGS = {
     'textures': Definition('', "A folder of top-down photographs of ground, instead of scikit-image's."),
     'speed': Definition(0.0, 'Publish /clock, this many times faster than real time; 0 uses none.', limits=(0, 10)),
     'duration': Definition(0.0, 'Exit after this much driving; 0 drives for ever.', unit='s', limits=(0, MAX_SECONDS)),
+    'commands': Definition(
+        'none',
+        "Obey this type of message on each robot's cmd_vel, on the mission's site.",
+        choices=('none', 'Twist', 'TwistStamped'),
+    ),
     'wait_for_learners': Definition(False, "Start driving only once every robot's camera has a subscriber."),
 }
 

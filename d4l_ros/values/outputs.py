@@ -117,6 +117,8 @@ class Maps:
     cost: Grid
     speed: Grid
     felt: Grid  # 100 where a robot slipped, and 0 where this one gripped
+    traction: Grid
+    advice: Grid  # how much a short curve at each cell would teach
 
 
 @dataclass(frozen=True, slots=True)

@@ -195,6 +195,7 @@ def test_what_has_no_effect_is_remarked_on(file, pattern, values, cause):
 
 def test_combinations_that_turn_something_off_get_a_caution():
     assert Parameters().cautions() == []
+    costly = override(Parameters(), {'map.unfamiliar_cost': 50})
     for name, value in {'labels.min_yaw_rate': 2, 'labels.gamma': 2, 'map.slip_cost': 9, 'map.slip_speed': 90}.items():
-        (caution,) = override(Parameters(), {name: value}).cautions()
+        (caution,) = override(costly, {name: value}).cautions()
         assert caution.startswith(name)

@@ -114,11 +114,12 @@ def test_the_shipped_nav2_parameters_listen_to_the_info_servers(host):
     for costmap in (nav2[name][name]['ros__parameters'] for name in ('global_costmap', 'local_costmap')):
         for name in costmap['filters']:
             info = served[costmap[name]['filter_info_topic']]
-            read_by[costmap[name]['plugin']] = info['mask_topic'], info['type'], info['base'], info['multiplier']
+            read_by[info['mask_topic']] = costmap[name]['plugin'], info['type'], info['base'], info['multiplier']
     assert 'slip_speed' not in nav2['global_costmap']['global_costmap']['ros__parameters']['filters']  # it is too slow
     assert read_by == {
-        'nav2_costmap_2d::KeepoutFilter': ('/a200_0001/slip/cost_mask', 0, 0, 1),
-        'nav2_costmap_2d::SpeedFilter': ('/a200_0001/slip/speed_mask', 1, 100, -1),
+        '/a200_0001/slip/cost_mask': ('nav2_costmap_2d::KeepoutFilter', 0, 0, 1),
+        '/a200_0001/slip/advice_mask': ('nav2_costmap_2d::KeepoutFilter', 0, 0, 1),
+        '/a200_0001/slip/speed_mask': ('nav2_costmap_2d::SpeedFilter', 1, 100, -1),
     }
 
 

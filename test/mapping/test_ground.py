@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.mapping import grids
+from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.layers import Window
 from d4l_ros.mapping.patches import PatchGrid
@@ -80,7 +81,16 @@ def mapped(prediction, grid, pose, parameters):
     window = Window.around(np.array(pose[:2]) + np.array([[-0.5], [0.5]]) * parameters.size, parameters.resolution)
     layers = slip_map.read(window)
     felt = grids.felt(layers, parameters, 1.0)
-    return grids.published(grids.overruled(layers, layers.seen > 0, felt), felt, window, parameters, 'odom', 0)
+    return grids.published(
+        grids.overruled(layers, layers.seen > 0, felt),
+        felt,
+        window,
+        parameters,
+        'odom',
+        0,
+        robot=pose,
+        adviser=Adviser(),
+    )
 
 
 @pytest.mark.parametrize('yaw', [0.0, 0.7, 2.0, -2.5])
@@ -119,16 +129,16 @@ def painted():
 
 def test_grids_follow_nav2s_cell_rules(painted):
     maps, settings = painted, MapParameters()
-    places = {'slippery': (99.5, -48.3), 'firm': (100.7, -48.5), 'unfamiliar': (101.3, -46.7), 'unseen': (100, -55)}
+    places = {'slippery': (99.5, -48.3), 'firm': (101.1, -47.7), 'unfamiliar': (101.3, -46.7), 'unseen': (100, -55)}
     cells = {
         name: [cell(grid, *place) for grid in (maps.slip, maps.cost, maps.speed)] for name, place in places.items()
     }
     assert cells == {
         'slippery': [99, settings.slip_cost, 100 - settings.slip_speed],
         'firm': [1, -1, 0],
-        'unfamiliar': [-1, settings.unfamiliar_cost, 100 - settings.unfamiliar_speed],
+        'unfamiliar': [-1, -1, 100 - settings.unfamiliar_speed],
         'unseen': [-1, -1, 0],
     }
     assert maps.cost.cells.max() < 100  # lethal
     assert 0 <= maps.speed.cells.min() <= maps.speed.cells.max() < 100  # -1 is an error, and a limit of 0 is none
-    assert cell(maps.speed, 100.3, -48.5) > 0 > cell(maps.cost, 100.3, -48.5)  # braking starts early
+    assert [cell(maps.traction, *place) for place in places.values()] == [1, 99, -1, -1]

@@ -18,7 +18,7 @@ def square(x, y, probability, side=10, confidence=0.9):
     """Of so many cells, from that one on."""
     cells = np.indices((side, side)).reshape(2, -1).T + np.array([x, y])
     ones = np.ones(len(cells))
-    return Sighting(cells, probability * ones, confidence * ones, ones)
+    return Sighting(cells, probability * ones, confidence * ones, (1 - probability) * ones, ones)
 
 
 def exported(kept, now):

@@ -46,6 +46,6 @@ def test_a_new_speed_and_cost_reach_the_masks(ros):
     ros.add(D4lNode, 'a200_0001', settings)
     ros.start('simulator', parameters={'robots': 1})
     cost, speed = (ros.collect(OccupancyGrid, f'/a200_0001/slip/{name}_mask', LATCHED) for name in ('cost', 'speed'))
-    ros.wait_for(lambda: cost and speed and max(cost[-1].data) == max(speed[-1].data) == 50)
+    ros.wait_for(lambda: cost and speed and (max(cost[-1].data), max(speed[-1].data)) == (-1, 50))
     assert refusal(ros, 'map.unfamiliar_cost', 77) is refusal(ros, 'map.unfamiliar_speed', 40) is None
     ros.wait_for(lambda: (max(cost[-1].data), max(speed[-1].data)) == (77, 60))

@@ -2,12 +2,15 @@ import time
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, NavSatFix
+from tf2_msgs.msg import TFMessage
 
 from d4l_ros.nodes.base import TickingNode
 from d4l_ros.nodes.conversions import stamp_ns_of
 from d4l_ros.nodes.inputs import Inputs
+from d4l_ros.nodes.simulator import SimulatorNode
 from d4l_ros.parameters import TopicParameters
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import SECOND, Calibration, Command, Effort, EmergencyStop, Image, Imu, Odometry, Transform
@@ -45,6 +48,23 @@ def test_without_a_speed_it_keeps_the_wall_clock_and_ends_by_itself(ros):
     assert before_ns < stamp_ns_of(images[0]) < time.time_ns()
     assert ros.node.count_publishers('/clock') == 0
     assert simulator.process.wait(60) == 0
+
+
+@pytest.mark.parametrize('kind', [Twist, TwistStamped])
+def test_a_robot_obeys_commands_and_stops_when_they_cease(ros, kind):
+    ros.add(SimulatorNode, '', {'robots': 1, 'commands': kind.__name__, 'speed': 3})
+    located, fixes = ros.collect(TFMessage, '/a200_0001/tf'), ros.collect(NavSatFix, '/a200_0001/sensors/gps_0/fix')
+    publisher, command = ros.node.create_publisher(kind, '/a200_0001/cmd_vel', 1), kind()
+    getattr(command, 'twist', command).linear.x = 0.5
+
+    def east(message):
+        return sum(link.transform.translation.x for link in message.transforms)
+
+    ros.wait_for(lambda: located and fixes)
+    assert east(located[-1]) == pytest.approx(6)
+    ros.wait_for(lambda: east(located[-1]) > 6.5, lambda: publisher.publish(command))
+    ros.wait_for(lambda: len(located) > 9 and east(located[-1]) == pytest.approx(east(located[-9]), abs=1e-4))
+    assert [link.child_frame_id for link in located[-1].transforms] == ['odom', 'base_link']
 
 
 @pytest.mark.parametrize(
