@@ -105,6 +105,7 @@ def _describe(report: CheckResult) -> Iterator[str]:
     if all(finding.severity is Severity.OK for finding in report.findings):
         yield '  Nothing is wrong.'
     yield ''
+    yield f'  {report.driving}'
     if report.pitch:
         yield f'  {report.pitch}'
     yield f'  {report.estimate.sentence}'

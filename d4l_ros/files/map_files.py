@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import yaml
 
+from d4l_ros.files.geotiff import geotiff
 from d4l_ros.mapping.export import Export
 from d4l_ros.sensing.geodesy import is_utm, to_degrees
 from d4l_ros.values import Array, Grid
 
 SLIPPERY = 50  # percent
-MAP_FILES = ('map.pgm', 'map.yaml', 'map.geojson', 'site_map.pgm', 'site_map.yaml')
+MAP_FILES = ('map.pgm', 'map.yaml', 'map.geojson', 'map.tif', 'site_map.pgm', 'site_map.yaml')
 
 
 def save_map(export: Export, folder: Path, name: str = 'map') -> list[str]:
@@ -41,6 +42,7 @@ def save_map(export: Export, folder: Path, name: str = 'map') -> list[str]:
     if is_utm(grid.frame):
         collection = {'type': 'FeatureCollection', 'features': list(_features(export))}
         contents['map.geojson'] = json.dumps(collection, separators=(',', ':')).encode()
+        contents['map.tif'] = geotiff({'slip': grid, 'traction': export.traction})
     for file, content in contents.items():
         (folder / file).write_bytes(content)
     return list(contents)

@@ -64,6 +64,7 @@ class CheckResult:
     topics: list[TopicReport]
     findings: list[Finding]  # the worst first
     estimate: Estimate
+    driving: str  # how much of it would teach, and the largest loss
     pitch: str  # a sentence with the camera's estimated pitch, or none
     parameters: Parameters  # those given, with the estimates and the cures that are certain
 
@@ -115,6 +116,7 @@ class Check:
                 key=lambda finding: -finding.severity,
             ),
             estimate,
+            self.robot.account.sentence(),
             self._health.contradictions.pitch(),
             override(parameters, estimate.values),
         )

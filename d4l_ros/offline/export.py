@@ -73,13 +73,16 @@ class Collector:
         self._lag_ns = round(parameters.drive.lag * SECOND)
         self._length = math.ceil((2 * parameters.camera.max_range + OVERRUN) / SPACING)
         self._waiting: deque[Example] = deque()
-        self._epoch = self._since_ns = 0
+        self._epoch = self._camera_epoch = self._since_ns = 0
 
     def examples(self, readings: Iterable[Reading]) -> Iterator[Example]:
         """Those that have any label."""
         motion = self.frontend.motion
         for reading in readings:
             views, contacts = self.frontend.receive(reading)
+            if self.frontend.camera.epoch != self._camera_epoch:  # its images so far were placed by wrong stamps
+                self._camera_epoch = self.frontend.camera.epoch
+                self._waiting.clear()
             if motion.epoch != self._epoch or motion.lost:  # places before and after cannot be compared
                 self._epoch, latest = motion.epoch, motion.history.latest
                 self._since_ns = latest.stamp_ns if latest else 0

@@ -35,7 +35,7 @@ class Loss(Enum):
     STRAIGHT = (
         Stage.TURNING,
         'straight driving, which feels the same on ice as on firm ground',
-        'drive in curves of more than labels.min_yaw_rate',
+        'drive in curves, or let Nav2 follow slip/advice_mask',
     )
     UNCOMMANDED = Stage.LABELLED, 'turns for which no command arrived', "set topics.command to the mux's output"
     FAULTY_SENSOR = Stage.LABELLED, 'turns while a sensor was found faulty', "cure that sensor's warning"
@@ -115,7 +115,7 @@ class Account:
         losses, driven, taught = self.losses(), self.reached(Stage.DRIVEN), self.reached(Stage.TAUGHT)
         if not driven.seconds:
             return 'No driving has been judged.'
-        parts = [f'Of {driven.metres:,.1f} m driven, {taught.metres:,.1f} m taught the model.']
+        parts = [f'Of {driven.metres:,.1f} m driven, {taught.metres:,.1f} m were fit to teach.']
         if losses:
             largest = max(losses, key=losses.__getitem__)
             last = max(losses, key=lambda loss: (loss.stage, losses[loss]))

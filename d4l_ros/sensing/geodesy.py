@@ -36,9 +36,13 @@ def to_degrees(frame: str, metres: Array) -> Array:
     return np.column_stack(_projection(frame)(*metres.T.tolist(), inverse=True))
 
 
+def epsg_code(frame: str) -> int:
+    zone, hemisphere = int(frame[4:-1]), frame[-1]
+    return (32600 if hemisphere == 'N' else 32700) + zone
+
+
 @functools.cache
 def _projection(frame: str) -> Any:
     from pyproj import Proj  # most robots have no GPS
 
-    zone, hemisphere = int(frame[4:-1]), frame[-1]
-    return Proj(f'EPSG:{(32600 if hemisphere == "N" else 32700) + zone}')
+    return Proj(f'EPSG:{epsg_code(frame)}')

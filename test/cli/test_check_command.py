@@ -41,6 +41,7 @@ def test_the_printed_parameters_cure_a_reversed_gyro_and_suit_each_robot(check, 
     code, out, err = check(tmp_path / 'a', tmp_path / 'b')
     assert (code, err.count('\n')) == (1, 1)
     assert 'one cannot learn: The gyro is reversed' in err
+    assert out.count(' m driven, ') == out.count('The largest loss is') == 2
     assert '/two/sensors/camera_0/color/compressed 3.0 Hz delay 0.060 s' in ' '.join(out.split())
 
     file = save_parameters(out, tmp_path / 'p.yaml')

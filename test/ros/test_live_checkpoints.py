@@ -61,7 +61,7 @@ def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
     (folder.path / 'map.pgm').write_text('of yesterday')
     ros.add(D4lNode, 'husky')
     assert trigger(ros, 'save').success
-    assert 'map.pgm, map.yaml and map.geojson' in trigger(ros, 'save').message
+    assert 'map.pgm, map.yaml, map.geojson and map.tif' in trigger(ros, 'save').message
     assert 'frame: utm_17N' in (folder.path / 'map.yaml').read_text()
     assert '"kind":"felt"' in (folder.path / 'map.geojson').read_text()
     assert [path.read_text() for path in folder.path.glob('earlier.*/*')] == ['of yesterday']
