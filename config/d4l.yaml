@@ -29,6 +29,8 @@
       effort: ""
       # Bool topic that is true during an emergency stop, or `none`.
       emergency_stop: ""
+      # Decode and predict every image, and not just five a second while moving and two while parked.
+      every_image: false
 
     # How the robot answers commands on firm ground. `d4l check` estimates the gain and the lag.
     drive:

@@ -48,6 +48,7 @@ class Recording:
     def __init__(self, robot: RobotBags, parameters: TopicParameters) -> None:
         self.name = robot.name  # safe as a folder's name
         self.namespace = robot.namespace
+        self.every_image = parameters.every_image  # or else only those that the robot needs are decoded
         self._bags = robot.bags
         self._complaints: dict[str, str] = {}
         self.choice = self._choose(robot.graph, parameters)
@@ -135,7 +136,8 @@ class Recording:
         since_ns: int = 0,
     ) -> Iterator[Reading]:
         needs_mounts = any(source.origin is Origin.GROUND or source.follows_joints for source in sources.values())
-        converter = Converter(mount for part in self._bags if needs_mounts for mount in self._mounts(part))
+        mounts = (mount for part in self._bags if needs_mounts for mount in self._mounts(part))
+        converter = Converter(mounts, every_image=self.every_image)
         for file, record in islice(bag.records(sources), limit):
             source = sources[record.topic]
             if record.type != source.type or record.time_ns < since_ns:

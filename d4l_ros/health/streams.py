@@ -6,7 +6,7 @@ import statistics
 from collections import deque
 from dataclasses import dataclass
 
-from d4l_ros.values import SECOND, Reading
+from d4l_ros.values import SECOND, Image, Reading
 
 STALL_NS = 3 * SECOND  # longer than a busy computer's hiccups
 
@@ -49,7 +49,7 @@ class Stream:
             self._delays.append(reading.received_ns - reading.stamp_ns)
         if self._stamp_ns is not None and reading.stamp_ns < self._stamp_ns:
             self.unordered.note(now_ns)
-        self.count += 1
+        self.count += 1 + (reading.skipped if isinstance(reading, Image) else 0)
         self._last_ns, self._stamp_ns = now_ns, reading.stamp_ns
 
     @property

@@ -15,6 +15,7 @@ from d4l_ros.messages.effort import to_effort
 from d4l_ros.messages.ground_odometry import GroundOdometry, assumed_mount, is_lost
 from d4l_ros.messages.images import decode_compressed, decode_compressed_depth, decode_raw, decode_raw_depth
 from d4l_ros.messages.joints import Joints
+from d4l_ros.messages.pace import ImagePace
 from d4l_ros.messages.positions import NAV_SAT_FIX, to_fix, to_localisation, yaw_of
 from d4l_ros.messages.topics import Role, Source
 from d4l_ros.parameters import Parameters
@@ -39,7 +40,9 @@ from d4l_ros.values import (
 class Converter:
     """Converts one robot's messages in order, since a visual or lidar odometry needs its past and its mount."""
 
-    def __init__(self, transforms: Iterable[Transform] = ()) -> None:
+    def __init__(self, transforms: Iterable[Transform] = (), *, every_image: bool = True) -> None:
+        """Without `every_image`, those that would show nothing new are not decoded."""
+        self._pace = None if every_image else ImagePace()
         self._rig = Rig(Parameters())
         self.joints = Joints()
         self._odometries: dict[str, GroundOdometry] = defaultdict(GroundOdometry)
@@ -49,15 +52,21 @@ class Converter:
 
     def convert(self, source: Source, message: Any, received_ns: int) -> list[Reading]:
         """An unusable message raises `InputError`."""
+        if source.role is Role.IMAGE and self._pace and not self._pace.wants(header_stamp(message) or received_ns):
+            return []
         readings = to_readings(source, message, received_ns)
         if source.follows_joints:
             return [news for one in readings if isinstance(one, Transform) for news in self.joints.follow(one)]
         for one in readings:
             self.joints.note(one)
+            if self._pace:
+                self._pace.note(one)
         if source.role is Role.TF_STATIC:
             for transform in readings:
                 self._rig.receive(transform)
         match readings:
+            case [Image() as image] if self._pace and self._pace.skipped:
+                return [dataclasses.replace(image, skipped=self._pace.skipped)]
             case [Odometry(origin=Origin.GROUND) | Velocity(origin=Origin.GROUND) as reading]:
                 return [] if is_lost(message) else self._over_ground(self._odometries[source.topic], reading, message)
         return readings

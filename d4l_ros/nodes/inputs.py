@@ -151,7 +151,7 @@ class Inputs(Subscriptions):
     ) -> None:
         super().__init__(node, topics, self._convert, roles)
         self._receive = receive
-        self._converter = Converter()
+        self._converter = Converter(every_image=topics.every_image)
         self._complaints: dict[Role, tuple[float, str]] = {}
 
     def findings(self) -> list[Finding]:

@@ -29,6 +29,7 @@ class GroundImages:
 
     def __init__(self, recording: Recording, parameters: Parameters) -> None:
         recording.require(Role.IMAGE)
+        recording.every_image = True
         self.recording = recording
         self._parameters = parameters
         self._n_skipped = 0

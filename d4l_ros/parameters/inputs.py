@@ -21,3 +21,6 @@ class TopicParameters:
     imu: str = parameter('', 'IMU topic, or `none`.')
     effort: str = parameter('', "Topic of the motors' currents or the wheels' efforts, or `none`.")
     emergency_stop: str = parameter('', 'Bool topic that is true during an emergency stop, or `none`.')
+    every_image: bool = parameter(
+        False, 'Decode and predict every image, and not just five a second while moving and two while parked.'
+    )

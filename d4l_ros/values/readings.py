@@ -78,6 +78,7 @@ class EmergencyStop(Reading):
 class Image(Reading):
     frame: str  # optical: x right, y down, z forward
     pixels: Array  # (height, width, 3) uint8 RGB; a grey camera repeats its channel
+    skipped: int = 0  # images just before it that were not needed, and so not decoded
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -81,7 +81,9 @@ def storage_file(bag):
 
 
 def opened(*paths, **topics):
-    parameters = override(Parameters(), {f'topics.{role}': topic for role, topic in topics.items()})
+    parameters = override(
+        Parameters(), {f'topics.{role}': topic for role, topic in {'every_image': True, **topics}.items()}
+    )
     return open_recordings(paths, lambda name: parameters)
 
 
