@@ -32,6 +32,7 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- numba, scikit-learn, rosbags and digi-xbee come from pip: see docs/install.md. -->
+  <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-dateutil</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -26,6 +26,7 @@ from d4l_ros.offline.merge import merge
 from d4l_ros.offline.simulate import record
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override
+from d4l_ros.sim.robot import START_NS
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.values import SECOND, Array, Reading, Roster
 
@@ -97,12 +98,8 @@ def models(team: TaughtTeam, but: str = '') -> list[Model]:
 
 def accused(team: TaughtTeam, but: str = '') -> list[set[str]]:
     """Whom each robot names."""
-    stores = [robot.team.store for name, robot in team.robots.items() if name != but]
-    return [
-        {*each.evidence.doubts.distrusted, *each.evidence.doubts.disputing}
-        | {name for name, notice in each.notices.items() if notice.trouble}
-        for each in stores
-    ]
+    findings = (robot.team.findings('') for name, robot in team.robots.items() if name != but)
+    return [{finding.name.partition('_')[2] for finding in each} for each in findings]
 
 
 def paced(samples: Iterable[Timed], start_ns: int, label: int | None = None) -> Iterator[Timed]:
@@ -129,7 +126,7 @@ def faults(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
             team.run(1)
             if named is None and all(victim in names for names in accused(team, victim)):
                 named = second
-        distrusted = all(victim in model.evidence.doubts.distrusted for model in models(team, victim))
+        distrusted = all(victim in robot.team.distrusted for robot in team.robots.values())
         yield f'  {fault}', (*site.worst(models(team, victim)), f'named at {named} s', f'{distrusted=}')
 
 
@@ -181,7 +178,11 @@ def forgetting(site: Site, seed: int) -> Iterator[tuple[str, Any]]:
     drives: Mapping[str, LabelledDrive] = {'new_1': site.drive(NAMES[2]), 'new_2': site.drive(NAMES[0])}
     for names in ['new_1'], ['new_1', 'new_2']:
         heirs = TaughtTeam(
-            Roster.complete(names), {name: drives[name].looped() for name in names}, site.parameters, seed
+            Roster.complete(names),
+            {name: drives[name].looped() for name in names},
+            site.parameters,
+            seed,
+            START_NS + team.now_ns,
         )
         for robot in heirs.robots.values():
             robot.start_from(start)

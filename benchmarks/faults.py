@@ -53,6 +53,8 @@ def stuck(readings: Iterable[Reading]) -> Iterator[Reading]:
 
 FAULTS: dict[str, Fault] = {
     'turning gain 0.55': steering(lambda speed, yaw_rate: yaw_rate / 0.55),
+    'turning gain 0.7': steering(lambda speed, yaw_rate: yaw_rate / 0.7),
+    'turning gain 0.6, pulling': steering(lambda speed, yaw_rate: yaw_rate / 0.6 - 0.15 * speed),
     'flat tyre': steering(lambda speed, yaw_rate: yaw_rate - 0.25 * speed),  # it veers by 0.25 rad/m
     'saturated gyro': saturated,
     'stuck': stuck,

@@ -121,9 +121,11 @@ def hours() -> None:
         for reading in readings if tick % 5 else [*readings, receiver.fix(now_ns, Pose(*pose))]:
             core.frontend.motion.receive(reading)
             terrain.receive(reading)
-        core.team.store.now = tick / 5
+        core.team.tick(tick * SECOND // 5)
         terrain.add_contact(now_ns - SECOND // 5, slip=pose.x % 40 < 20)
+        core.team.report(terrain.take_placed())
         if tick % 5 == 0:
+            core.team.review()
             timed('image', lambda: terrain.add_view(View(None, placement, now_ns, pose, pose), next(views)))  # noqa: B023
         if tick % 300 == 0:
             timed('window', core.maps)

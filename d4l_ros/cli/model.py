@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from d4l_ros.errors import InputError
-from d4l_ros.files.checkpoint import load_model, save_model
+from d4l_ros.files.checkpoint import load_model, places_path, save_model
 from d4l_ros.files.draft import drafting
+from d4l_ros.learning.evidence.log import Subject
 from d4l_ros.learning.model import Model
 from d4l_ros.offline.merge import merge
 from d4l_ros.values import SECOND
@@ -56,14 +57,17 @@ def _mergeable(path: Path) -> Model:
 def _save(model: Model, path: Path) -> None:
     with drafting(path.parent) as draft:
         save_model(model, draft / path.name)
-        if path.exists() and not filecmp.cmp(path, draft / path.name, shallow=False):
-            raise InputError(f'{path} exists, and a model is never overwritten; choose another name, or delete it.')
+        for old in filter(Path.exists, (path, places_path(path))):
+            if not ((draft / old.name).exists() and filecmp.cmp(old, draft / old.name, shallow=False)):
+                raise InputError(f'{old} exists, and a model is never overwritten; choose another name, or delete it.')
 
 
 def _overview(model: Model) -> Iterator[str]:
     yield f'Site      {model.parameters.site}'
     yield f'Features  {model.parameters.features}, with {len(model.dictionary)} atoms'
     yield f'Has met   {_CLASSES[model.classes]}, in {model.steps} steps of learning'
+    if count := sum(entry.subject in (Subject.PLACE, Subject.MARK) for entry in model.evidence.entries):
+        yield f'Places    {count}, which tell where the robots have been'
     if model.guessing:
         yield "It predicted its robot's labels no better than guessing, so it calls all ground unknown."
     if count := len(model.heritage.landmarks):
@@ -89,7 +93,9 @@ def _teachers(model: Model) -> Iterator[str]:
     for name in np.unique(everyone.author):
         own = everyone[everyone.author == name]
         slip, firm = own[own.slippery], own[~own.slippery]
-        remark = '  left out, as it contradicts the others' if name in evidence.doubts.distrusted else ''
+        remark = (
+            '  its slips are left out, as others grip there' if evidence.verdict.reliability.get(name, 1) < 0.5 else ''
+        )
         yield (
             f'{name:{width}}  {len(slip):14}  {slip.count.sum():5.0f}  {len(firm):10}  {firm.count.sum():5.0f}  '
             f'{max(0, evidence.now - own.felt.max()):.0f} s before{remark}'

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import fcntl
 import itertools
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from d4l_ros.errors import InputError
 from d4l_ros.files.storage import PARTIAL_PREFIX, ArchiveFormat, UnreadableError, replace_files
+from d4l_ros.learning.evidence import log
 from d4l_ros.learning.model import Model
 from d4l_ros.learning.versions import checkpoint_from_v1, checkpoint_from_v2, model_from_v1, model_from_v2
 from d4l_ros.parameters import ModelParameters
@@ -35,24 +37,37 @@ CHECKPOINT = ArchiveFormat(
     cure='restore it from a copy if you have one',
     migrations=(checkpoint_from_v1, checkpoint_from_v2),
 )
+PLACES = ArchiveFormat('list of places', 1, max_megabytes=64, cure='remove it, to use the model beside it alone')
 MAX_NAME_BYTES = 255  # of a folder, on every Linux file system
 CLAIM_PATIENCE = 5.0  # s, in which a node that was just stopped finishes its last save
 
-_CHECKPOINT_FILE, _MODEL_FILE = _FILES = 'checkpoint.npz', 'model.npz'
+_CHECKPOINT_FILE, _MODEL_FILE, _PLACES_FILE = _FILES = 'checkpoint.npz', 'model.npz', 'model.places.npz'
 
 Restore = Callable[[dict[str, Array]], None]
 
 
 def save_model(model: Model, path: Path) -> None:
-    MODEL.write(model.to_arrays(), path)
+    """Any places on the site go to a file beside it, so that the model can be given away."""
+    replace_files(_packed(model, path))
 
 
 def load_model(path: Path) -> Model:
-    arrays = MODEL.read(path)
+    """With the places beside it, if there are any."""
+    arrays, beside = MODEL.read(path), places_path(path)
     try:
-        return Model.from_arrays(arrays)
+        model = Model.from_arrays(arrays)
     except InputError as error:
         raise InputError(f'{path} is not a usable model, as {error}; {MODEL.cure}.') from error
+    arrays = PLACES.read(beside) if os.path.lexists(beside) else log.to_arrays((), 0.0)
+    try:
+        entries = *model.evidence.entries, *log.from_arrays(arrays)
+    except InputError as error:
+        raise InputError(f'{beside} is not usable, as {error}; {PLACES.cure}.') from error
+    return dataclasses.replace(model, evidence=dataclasses.replace(model.evidence, entries=entries))
+
+
+def places_path(model_path: Path) -> Path:
+    return model_path.with_name(f'{model_path.stem}.places.npz')
 
 
 class CheckpointFolder:
@@ -92,11 +107,8 @@ class CheckpointFolder:
     def save(self, snapshot: dict[str, Array], model: Model) -> None:
         """Replace the checkpoint and `model.npz`, or raise InputError and leave the last good ones."""
         with self._lock:
-            checkpoint_path, model_path = (self.path / name for name in _FILES)
-            contents = {
-                checkpoint_path: CHECKPOINT.pack(snapshot, checkpoint_path),
-                model_path: MODEL.pack(model.to_arrays(), model_path),
-            }
+            path = self.path / _CHECKPOINT_FILE
+            contents = {path: CHECKPOINT.pack(snapshot, path), **_packed(model, self.path / _MODEL_FILE)}
             replace_files(contents, self._make_way)
             self._replaceable = set(map(zlib.crc32, contents.values()))
             _number(self.path / self._shape, _FILES, 'set-aside')  # superseded, so no start may go back to them
@@ -133,11 +145,13 @@ class CheckpointFolder:
             _number(self.path, _FILES, 'before-reset')
 
     def _resume_in(self, source: Path, restore: Restore, start_from: Callable[[Model], None] | None) -> str:
-        interrupted = False
+        interrupted = False  # so that the model is the last but one of this folder, unless it was copied in since
         with suppress(OSError):
-            for leftover in self.path.glob(f'{PARTIAL_PREFIX}*'):  # of a save that was killed
-                interrupted = True
+            # Files are left by a save that was killed. Folders are an export's, and may hold a map.
+            for leftover in filter(Path.is_file, self.path.glob(f'{PARTIAL_PREFIX}*')):
+                killed_ns = leftover.stat().st_ctime_ns
                 leftover.unlink()
+                interrupted |= _changed_ns(source / _MODEL_FILE) <= killed_ns
         problems = []
         if _has_checkpoint(source):
             try:
@@ -156,7 +170,7 @@ class CheckpointFolder:
         return outcome
 
     def _restore(self, source: Path, restore: Restore, *, interrupted: bool = False) -> str:
-        path, model_path = (source / name for name in _FILES)
+        path, model_path, places = (source / name for name in _FILES)
         if not _has_checkpoint(source):
             raise InputError(f'There is no checkpoint in {source} yet.')
         snapshot = CHECKPOINT.read(path)
@@ -166,7 +180,8 @@ class CheckpointFolder:
             raise InputError(f'{path} does not fit this robot: {str(error).removesuffix(".")}.') from error
         paired = interrupted or not os.path.lexists(model_path) or _is_part_of(snapshot, model_path)
         if _shape_of(under('model', snapshot)) in (None, self._shape):  # or else it was converted, which loses some
-            self._replaceable = set(filter(None, map(_checksum, [path, model_path] if paired else [path])))
+            ours = [path, model_path, places] if paired else [path]
+            self._replaceable = set(filter(None, map(_checksum, ours)))
         if paired:
             return f'Resumed from {path}.'
         return (
@@ -181,7 +196,7 @@ class CheckpointFolder:
             if os.path.lexists(path := self.path / name) and _checksum(path) not in self._replaceable:
                 shape = None
                 with suppress(UnreadableError):
-                    shape = _stored_shape(path)
+                    shape = _stored_shape(self.path / _MODEL_FILE if name == _PLACES_FILE else path)
                 by_shape.setdefault(shape or self._shape, []).append(name)
         _number(self.path, by_shape.pop(self._shape, []), 'set-aside')
         for shape, names in by_shape.items():
@@ -191,8 +206,23 @@ class CheckpointFolder:
                 (self.path / name).rename(self.path / shape / name)
 
 
+def _packed(model: Model, path: Path) -> dict[Path, bytes]:
+    evidence, beside = model.evidence, places_path(path)
+    places = [entry for entry in evidence.entries if entry.subject in log.ON_SITE]
+    rest = tuple(entry for entry in evidence.entries if entry.subject not in log.ON_SITE)
+    portable = dataclasses.replace(model, evidence=dataclasses.replace(evidence, entries=rest))
+    contents = {path: MODEL.pack(portable.to_arrays(), path)}
+    if places or os.path.lexists(beside):
+        contents[beside] = PLACES.pack(log.to_arrays(places, evidence.now), beside)
+    return contents
+
+
 def _has_checkpoint(folder: Path) -> bool:
     return os.path.lexists(folder / _CHECKPOINT_FILE)  # `Path.exists` raises without permission to look
+
+
+def _changed_ns(path: Path) -> int:
+    return path.lstat().st_ctime_ns if os.path.lexists(path) else 0
 
 
 def _checksum(path: Path) -> int | None:
@@ -232,7 +262,7 @@ def _stored_shape(path: Path) -> str | None:
 def _number(folder: Path, names: Iterable[str], reason: str) -> None:
     """Rename those of these files that exist, which needs no free space."""
     for number in itertools.count(1):
-        targets = {name: (folder / name).with_suffix(f'.{reason}-{number}.npz') for name in _FILES}
+        targets = {name: folder / name.replace('.', f'.{reason}-{number}.', 1) for name in _FILES}
         if not any(map(os.path.lexists, targets.values())):
             break
     try:

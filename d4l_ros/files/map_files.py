@@ -58,8 +58,12 @@ def coarseness(*exports: Export | None) -> list[str]:
 
 
 def _features(export: Export) -> Iterator[dict[str, Any]]:
+    west = to_degrees(export.slip.frame, np.array([export.slip.origin]))[0, 0]
+
     def degrees(points: Array) -> list[list[float]]:
-        coordinates: list[list[float]] = to_degrees(export.slip.frame, points).round(8).tolist()
+        ring = to_degrees(export.slip.frame, points)
+        ring[:, 0] = (ring[:, 0] - west + 180) % 360 - 180 + west  # past the antimeridian, longitudes run on
+        coordinates: list[list[float]] = ring.round(8).tolist()
         return coordinates
 
     def feature(shape: str, coordinates: Any, **properties: Any) -> dict[str, Any]:

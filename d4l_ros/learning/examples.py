@@ -24,13 +24,12 @@ class Examples:
         self.memory = Memory(learning.memory, rng, n_classes)
         self.tentative = Memory(learning.memory, rng, n_classes)
         self.heritage = Heritage()
-        self._sampler: PrototypeSampler | None = None
-        self._own_trusted = True
+        self.sampler: PrototypeSampler | None = None
         self._drawn: list[Batch] = []
         self._learning, self._rng = learning, rng
 
-    def revise(self, sampler: PrototypeSampler | None, *, own_trusted: bool) -> None:
-        self._sampler, self._own_trusted, self._drawn = sampler, own_trusted, []
+    def revise(self, sampler: PrototypeSampler | None) -> None:
+        self.sampler, self._drawn = sampler, []
 
     def batch(self, classifier: Classifier) -> Batch | None:
         """As they might look in other light. None if there is nothing to learn from."""
@@ -39,29 +38,28 @@ class Examples:
         return self._drawn.pop() if self._drawn else None
 
     def _draw(self, classifier: Classifier) -> list[Batch]:
-        size, sampler = self._learning.batch * AT_ONCE, self._sampler
+        size, sampler = self._learning.batch * AT_ONCE, self.sampler
         batches, taken = [], np.zeros(2)
-        if self._own_trusted and self.memory.sizes.any():
+        if self.memory.sizes.any():
             own = self.memory.sample(size)
             if sampler:
                 own.weights[:] *= 1 - (1 - OWN_SHARE) * sampler.belief[own.classes]
                 taken += np.bincount(own.classes, own.weights, 2)
-                own.weights[:] *= sampler.remembered_sample_weight(own.statistics, own.classes, own.times)
+                own.weights[:] *= sampler.sample_weight(own.statistics, own.classes)
             batches.append(self._of_patches(own, classifier))
-        if self._own_trusted and self.tentative.sizes.any():
+        if self.tentative.sizes.any():
             own = self.tentative.sample(size // 2)
             own.weights[:] *= TENTATIVE_SHARE
             if sampler:
                 own.weights[:] *= sampler.tentative_sample_weight(own.statistics)
-                own.weights[:] *= sampler.sample_weight(own.statistics, own.classes)
             batches.append(self._of_patches(own, classifier))
         if sampler and sampler.belief.any():
             each = size // 2
-            statistics, classes = sampler.sample(each, self._rng)
+            statistics, classes, traction = sampler.sample(each, self._rng)
             # A robot with patches of only one class would otherwise lean towards it.
             shares = sampler.belief * (0.5 + taken.max() - taken)
-            weights = shares[classes] / each * sampler.sample_weight(statistics, classes)
-            batches.append(self._of_statistics(statistics, classes, weights, 1 - 0.6 * classes, classifier))
+            weights = shares[classes] / each
+            batches.append(self._of_statistics(statistics, classes, weights, traction, classifier))
         if sampler and len(self.heritage.weights) and len(self.heritage.landmarks):
             statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)
             weights = HERITAGE_WEIGHT / size * sampler.unfelt(statistics)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from d4l_ros.errors import InputError
+from d4l_ros.learning.evidence.version_2 import evidence_from_v2
 from d4l_ros.values import Array
-from d4l_ros.values.arrays import nested, under
+from d4l_ros.values.arrays import checked, nested, under
 
 _CONSTANTS_OF_V1 = {
     'dark': 4,
@@ -88,12 +91,16 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
 
 
 def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
-    ages = {'memory.ages': np.zeros(np.size(arrays.get('memory.classes', ())))}
+    # It kept no times. An hour puts its patches beyond the reach of an undo of the next run's first minutes.
+    ages = {'memory.ages': np.full(np.size(arrays.get('memory.classes', ())), 3600.0)}
     return arrays | nested('model', model_from_v1(under('model', arrays))) | ages | nested('tentative', _NO_PATCHES)
 
 
 def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
     arrays = arrays | _constants('publication', _POOLING_OF_V3) | _constants('support', _SUPPORT_OF_V3)
+    with suppress(InputError):  # what is damaged stays so, for the reader to name
+        saved = checked(arrays, 'provenance.last_ns', (None,), np.int64, limits=(0, 2**63)).max(initial=0) / 1e9
+        arrays |= nested('evidence', evidence_from_v2(under('evidence', arrays), saved))
     slip = arrays.get('regressor', np.empty(0))
     if slip.dtype == np.float32 and slip.ndim == 2 and slip.size:
         # A traction of about 0.97 on surely firm ground and 0.4 on surely slippery ground.
@@ -105,6 +112,7 @@ def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
 
 def checkpoint_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
     arrays = arrays | nested('model', model_from_v2(under('model', arrays)))
+    arrays |= {'paused': np.array(False)} | ({'map.lapsed': np.array(0.0)} if 'map.time' in arrays else {})
     for memory in ('memory', 'tentative'):
         arrays[f'{memory}.traction'] = np.where(arrays.get(f'{memory}.classes', 0) == 1, 0.4, 1).astype(np.float32)
     for name in ('multipliers', 'anchors'):  # the regressor's second row has no history

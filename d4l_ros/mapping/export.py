@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from d4l_ros.mapping import grids
-from d4l_ros.mapping.layers import Strokes, Window
+from d4l_ros.mapping.layers import Layers, Strokes, Window
 from d4l_ros.mapping.masks import UNKNOWN
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.mapping.tiles import SIDE
@@ -37,11 +37,17 @@ class Export(NamedTuple):
 
 
 def export(
-    kept: SlipMap, reported: Strokes, parameters: MapParameters, now: float, frame: str, stamp_ns: int, *, drifts: bool
+    kept: SlipMap,
+    reported: Strokes,
+    read: Callable[[Window], Layers],
+    parameters: MapParameters,
+    now: float,
+    frame: str,
+    stamp_ns: int,
 ) -> Export:
     """With sightings of any age. Past MAX_CELLS the cells are widened, and each shows the most slippery ground in it.
 
-    In a frame that `drifts`, a report may not lie where the robot once gripped, and does not overrule that.
+    `read` gives what is `kept` and `reported` as one.
     """
     keys = _tiles(kept, reported)
     low, high, factor = keys.min(axis=0) * SIDE, (keys.max(axis=0) + 1) * SIDE, 1
@@ -49,10 +55,8 @@ def export(
         factor *= 2
     whole, side = np.full((3, size[1], size[0]), UNKNOWN, np.int8), max(SIDE // factor, 1)
     for key in keys:
-        window = Window(key * SIDE, np.array([SIDE, SIDE]), kept.resolution)
-        layers = kept.read(window)
-        slips = reported.painted(window) * ((layers.gripped == 0) | (not drifts))
-        felt = grids.felt(layers._replace(slipped=np.maximum(layers.slipped, slips)), parameters, now)
+        layers = read(Window(key * SIDE, np.array([SIDE, SIDE]), kept.resolution))
+        felt = grids.felt(layers, parameters, now)
         fused = grids.overruled(layers, layers.seen > 0, felt)
         cells = np.array([grids.percent_slip(fused), felt, _reversed(grids.percent_traction(fused))])
         x, y = key * SIDE // factor - low // factor

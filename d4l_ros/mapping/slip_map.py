@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,6 +17,7 @@ from d4l_ros.values.arrays import checked
 
 MEMORY = 3.0  # earlier views weigh at most this many times a new one, so that the map follows the model
 FORGOTTEN = 60.0  # s, after which earlier views weigh nothing against a new one
+MAX_DISPLACED = 20_000  # labels that later ones replaced in their cells, and an undo can bring back; an hour of them
 _AROUND = [(dx, dy) for dx in (-FOOTPRINT, FOOTPRINT) for dy in (-FOOTPRINT, FOOTPRINT)]
 
 
@@ -27,6 +30,7 @@ class SlipMap:
         self._max_bytes = 1e6 * megabytes
         self._tiles = Tiles()
         self._doubted = 0.0
+        self._displaced: deque[tuple[Key, tuple[int, int, int], float, float]] = deque(maxlen=MAX_DISPLACED)
 
     @property
     def n_bytes(self) -> int:
@@ -62,8 +66,10 @@ class SlipMap:
     def feel(self, x: float, y: float, now: float, *, slip: bool) -> None:
         """Take a label, and where the robot's centre was."""
         (key_x, column), (key_y, row) = (divmod(int(value // self.resolution), SIDE) for value in (x, y))
-        plane = self._tiles.edit((key_x, key_y))[SLIPPED if slip else GRIPPED]
-        plane[row, column] = max(plane[row, column], now)
+        tile, cell = self._tiles.edit((key_x, key_y)), (SLIPPED if slip else GRIPPED, row, column)
+        if 0 < tile[cell] < now:
+            self._displaced.append(((key_x, key_y), cell, tile[cell], now))
+        tile[cell] = max(tile[cell], now)
         for dx, dy in _AROUND:  # its footprint may reach into these
             self._tiles.edit((int((x + dx) // self.resolution) // SIDE, int((y + dy) // self.resolution) // SIDE))
         self._make_room()
@@ -72,13 +78,27 @@ class SlipMap:
         """Make unknown all that was predicted so far."""
         self._doubted = now
 
-    def take_back(self, since: float) -> None:
-        """Forget the labels after then."""
+    def take_back(self, since: float, until: float = math.inf) -> None:
+        """Forget the labels between these times, and bring back those that they displaced."""
         since = max(since, 0)
         for key in self.tiles():
             if self._tiles.peek(key)[SLIPPED : GRIPPED + 1].max() > since:
                 felt = self._tiles.edit(key)[SLIPPED : GRIPPED + 1]
-                felt[felt > since] = 0
+                felt[(felt > since) & (felt <= until)] = 0
+        for key, cell, earlier, later in self._displaced:
+            if earlier <= since < later <= until:
+                tile = self._tiles.edit(key)
+                tile[cell] = max(tile[cell], earlier)
+        standing = (each for each in self._displaced if not since < each[3] <= until)
+        self._displaced = deque(standing, MAX_DISPLACED)
+
+    def forget_sightings(self, since: float) -> None:
+        since = max(since, 0)
+        for key in self.tiles():
+            if self._tiles.peek(key)[SEEN].max() > since:
+                tile = self._tiles.edit(key)
+                seen = tile[SEEN] > since
+                tile[PROBABILITY, seen] = tile[CONFIDENCE, seen] = tile[SEEN, seen] = 0
 
     def tiles(self) -> list[Key]:
         return self._tiles.keys()

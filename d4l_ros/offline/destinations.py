@@ -15,7 +15,7 @@ from d4l_ros.files.map_files import MAP_FILES
 TRACK_FILES = ('losses.csv', 'anomalies.csv', 'traction.csv', 'plot.png', 'summary.json')
 OUTPUT_BAG = 'outputs.ros2'  # a folder; no robot's has a dot in its name
 
-_ROBOT_FILES = ('model.npz', 'parameters.yaml', 'curves.csv', 'labels.csv', *MAP_FILES)
+_ROBOT_FILES = ('model.npz', 'model.places.npz', 'parameters.yaml', 'curves.csv', 'labels.csv', *MAP_FILES)
 _MAX_SUMMARY_BYTES = 2**24  # many times that of the largest team
 
 

@@ -13,7 +13,6 @@ from d4l_ros.learning.evidence.joining import joined
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters, Parameters
 from d4l_ros.robot.robot import Robot
-from d4l_ros.values import SECOND
 
 STEPS = 2400  # two minutes of a robot's
 
@@ -31,18 +30,10 @@ def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
             'More than one of these models comes from version 1, which kept no evidence to merge; '
             'replay their bags again, or merge only one of them with the others.'
         )
-    # A file's ages count back from when it was written.
-    written = [max((record.last_ns for record in model.provenance), default=None) for model in models]
-    latest = max(filter(None, written), default=0)
-    aged = [
-        dataclasses.replace(model.evidence, now=model.evidence.now + (latest - (stamp or latest)) / SECOND)
-        for model, stamp in zip(models, written, strict=True)
-    ]
     records = (record for model in models for record in model.provenance if record.robot not in without)
+    evidence = joined([model.evidence for model in models], without)
     blank = Classifier.untrained(shape)
-    start = Model(
-        shape, blank.dictionary, blank.regressor, joined(aged, without), provenance=provenance.joined(records)
-    )
+    start = Model(shape, blank.dictionary, blank.regressor, evidence, provenance=provenance.joined(records))
     for heir in heirs.values():
         start = dataclasses.replace(start, heritage=converted(heir, shape).heritage, classes=heir.classes)
     if not heirs and not len(start.evidence.consulted):
@@ -51,7 +42,7 @@ def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
     robot.start_from(start)
     for _ in range(STEPS):
         robot.step()
-    return robot.model
+    return dataclasses.replace(robot.model, evidence=evidence)
 
 
 def _shape(models: Sequence[Model]) -> ModelParameters:

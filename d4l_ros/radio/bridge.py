@@ -33,7 +33,7 @@ class Packet(NamedTuple):
 
 class Bridge:
     def __init__(self, name: str, team: Roster, key: bytes, random_bytes: Callable[[int], bytes]) -> None:
-        """`random_bytes(n)` must not repeat itself after a restart. With an empty key, tags are mere checksums."""
+        """`random_bytes(n)` must not repeat itself after a restart. An empty key hides and proves nothing."""
         self.name = name
         self.bytes_sent = 0
         self.dropped_blocks = 0  # for want of budget

@@ -1,6 +1,7 @@
-"""The packet format, which `docs/radio.md` gives byte by byte.
+"""The packet format, which `docs/packets.md` gives byte by byte.
 
-A packet is a body and a tag. Parsing says only that a body is well formed; whether to believe it is for `peer.py`.
+A block is encrypted with AES-CCM. A hello holds no secret, and is only authenticated. Whether to believe either is for
+`session.py`.
 """
 
 from __future__ import annotations
@@ -8,21 +9,27 @@ from __future__ import annotations
 import hmac
 import math
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
 from d4l_ros.values import Kind
 
-VERSION = 1
+VERSION = 2
 TAG_BYTES = 8  # a forger needs about 2**63 tries, and each further byte is one value less
 TICKET_BYTES = 6  # so that two starts all but never draw the same
 MAX_VALUES = 64  # with a block's 20 bytes of overhead, Zigbee's 84
 MAX_COUNTER = 2**32 - 1
 NO_TICKET = bytes(TICKET_BYTES)
 
-_DATA = struct.Struct('>BBIB3se')
+_HEAD, _DATA = struct.Struct('>BBI'), struct.Struct('>B3se')
+_NONCE_BYTES = 13
 _HELLO = struct.Struct(f'>BBIB{TICKET_BYTES}s{TICKET_BYTES}sII')
 _HELLO_TYPE = 15
 _ASKS, _HAS_SIGNATURE = 1, 2
+_MALFORMED = 'are malformed; check what else uses this link'
 
 HELLO_BYTES = _HELLO.size + TAG_BYTES
 
@@ -45,6 +52,13 @@ class Data:
 
 
 @dataclass(frozen=True, slots=True)
+class Sealed:
+    """A block that is yet to be decrypted."""
+
+    packet: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Hello:
     """What the recipient needs in order to write packets that the sender will accept."""
 
@@ -58,23 +72,41 @@ class Hello:
 
 
 def encode(content: Data | Hello, key: bytes, context: bytes) -> bytes:
-    """Return the packet. Its tag also covers `context`, which does not travel."""
-    body = _data_body(content) if isinstance(content, Data) else _hello_body(content)
-    return body + _tag(body, key, context)
+    """Return the packet, bound to a `context` that does not travel. No two blocks may share context and counter."""
+    if isinstance(content, Hello):
+        body = _hello_body(content)
+        return body + _tag(body, key, context)
+    head = _HEAD.pack(16 * VERSION + content.kind, content.sender, content.counter)
+    secret = _DATA.pack(content.index, content.step.to_bytes(3, 'big'), content.scale) + content.values
+    return head + _cipher(key, context).encrypt(_nonce(head), secret, head)
 
 
-def parse(packet: bytes) -> Data | Hello:
+def parse(packet: bytes) -> Sealed | Hello:
     """Read any bytes, without checking the tag, or raise `BadPacket`."""
     if not packet:
         raise BadPacket('are empty; check what else uses this link')
     version, packet_type = divmod(packet[0], 16)
     if version != VERSION:
         raise BadPacket(f'have format version {version}, not {VERSION}; install the same release on every robot')
-    body = packet[:-TAG_BYTES]
+    if packet_type == _HELLO_TYPE:
+        with suppress(struct.error, ValueError):
+            return _parse_hello(packet[:-TAG_BYTES])
+    elif packet_type <= max(Kind) and 0 <= len(packet) - _HEAD.size - _DATA.size - TAG_BYTES <= MAX_VALUES:
+        return Sealed(packet)
+    raise BadPacket(_MALFORMED)
+
+
+def unseal(sealed: Sealed, key: bytes, context: bytes) -> Data | None:
+    """None unless it was made with this key and context."""
+    head = sealed.packet[: _HEAD.size]
     try:
-        return _parse_hello(body) if packet_type == _HELLO_TYPE else _parse_data(Kind(packet_type), body)
-    except (struct.error, ValueError):
-        raise BadPacket('are malformed; check what else uses this link') from None
+        secret = _cipher(key, context).decrypt(_nonce(head), sealed.packet[_HEAD.size :], head)
+    except InvalidTag:
+        return None
+    (first, sender, counter), (index, step, scale) = _HEAD.unpack(head), _DATA.unpack_from(secret)
+    if not math.isfinite(scale):
+        raise BadPacket(_MALFORMED)
+    return Data(sender, counter, Kind(first % 16), index, int.from_bytes(step, 'big'), scale, secret[_DATA.size :])
 
 
 def claimed_sender(packet: bytes) -> int | None:
@@ -83,6 +115,7 @@ def claimed_sender(packet: bytes) -> int | None:
 
 
 def is_authentic(packet: bytes, key: bytes, context: bytes) -> bool:
+    """Of a hello."""
     return hmac.compare_digest(packet[-TAG_BYTES:], _tag(packet[:-TAG_BYTES], key, context))
 
 
@@ -101,17 +134,13 @@ def _tag(body: bytes, key: bytes, context: bytes) -> bytes:
     return hmac.digest(key, bytes([len(body)]) + body + context, 'sha256')[:TAG_BYTES]
 
 
-def _data_body(data: Data) -> bytes:
-    step = data.step.to_bytes(3, 'big')
-    return _DATA.pack(16 * VERSION + data.kind, data.sender, data.counter, data.index, step, data.scale) + data.values
+def _cipher(key: bytes, context: bytes) -> AESCCM:
+    """Each pair of runs has its own key, so counters may start again after a restart. No tag's input begins with 0."""
+    return AESCCM(hmac.digest(key, b'\0' + context, 'sha256'), TAG_BYTES)
 
 
-def _parse_data(kind: Kind, body: bytes) -> Data:
-    _, sender, counter, index, step, scale = _DATA.unpack_from(body)
-    values = body[_DATA.size :]
-    if len(values) > MAX_VALUES or not math.isfinite(scale):
-        raise ValueError
-    return Data(sender, counter, kind, index, int.from_bytes(step, 'big'), scale, values)
+def _nonce(head: bytes) -> bytes:
+    return head[2:].rjust(_NONCE_BYTES, b'\0')
 
 
 def _hello_body(hello: Hello) -> bytes:

@@ -1,4 +1,4 @@
-"""One end of an authenticated conversation between two robots.
+"""One end of an encrypted conversation between two robots.
 
 Each end draws a random *ticket* when it starts, and accepts each counter once under that ticket. A packet that is
 authentic, bound to our ticket and new to our window is *fresh*: it was written after we started, and we have not seen
@@ -11,12 +11,12 @@ we answer it, but keep to the ticket we know until a fresh packet confirms the n
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from d4l_ros.radio import packet as wire
-from d4l_ros.radio.packet import MAX_COUNTER, NO_TICKET, TICKET_BYTES, BadPacket, Data, Hello
+from d4l_ros.radio.packet import MAX_COUNTER, NO_TICKET, TICKET_BYTES, BadPacket, Data, Hello, Sealed
 from d4l_ros.radio.window import Window
 from d4l_ros.values import Block
 
@@ -27,17 +27,11 @@ _FOREIGN = 'fail authentication; give every robot the same key and the same team
 _UNBOUND = 'arrive, but it does not hear this robot; check its bridge and the addresses in the team file'
 
 
-@dataclass(slots=True)
-class _Run:
+class _Run(NamedTuple):
     """What we know of one run of the other robot's bridge."""
 
     ticket: bytes
     signature: int | None
-    counter: int  # the last that we used under its ticket
-
-    def next_counter(self) -> int:
-        self.counter = min(self.counter + 1, MAX_COUNTER)
-        return self.counter
 
 
 class Unconfirmed(BadPacket):
@@ -56,6 +50,7 @@ class Session:
         self._confirmed: _Run | None = None
         self._offered: _Run | None = None
         self._answers_left = 0
+        self._counter = 0  # the last that we used. It is the nonce, so under one ticket of ours it only rises
         self._draw_ticket()
 
     @property
@@ -75,33 +70,33 @@ class Session:
         if self._offered and (self._answers_left > 0 or run is None):
             run = self._offered
             self._answers_left -= 1
-        counter, echo = (run.next_counter(), run.ticket) if run else (0, NO_TICKET)
+        counter, echo = (self._counter + 1, run.ticket) if run else (0, NO_TICKET)
         asks = asks or self._confirmed is None
         hello = Hello(self._our_number, counter, asks, self._ticket, echo, self._window.highest, signature)
-        return wire.encode(hello, self._key, self._outward)
+        return self._packet(hello, self._outward)
 
     def write_block(self, block: Block) -> bytes:
         run = self._confirmed
         assert run is not None, 'ask `can_send` first'
         values = block.values.tobytes()
-        data = Data(self._our_number, run.next_counter(), block.kind, block.index, block.step, block.scale, values)
-        return wire.encode(data, self._key, wire.data_context(self._outward, self._ticket, run.ticket, block.signature))
+        data = Data(self._our_number, self._counter + 1, block.kind, block.index, block.step, block.scale, values)
+        return self._packet(data, wire.data_context(self._outward, self._ticket, run.ticket, block.signature))
 
     def read(self, packet: bytes, our_signature: int | None) -> Block | Hello:
         """Return what a fresh packet holds; raise `BadPacket` for any other bytes."""
         content = wire.parse(packet)
         if isinstance(content, Hello):
             return self._read_hello(content, packet)
-        return self._read_data(content, packet, our_signature)
+        return self._read_data(content, our_signature)
 
-    def _read_data(self, data: Data, packet: bytes, our_signature: int | None) -> Block:
+    def _read_data(self, sealed: Sealed, our_signature: int | None) -> Block:
         for run in filter(None, (self._confirmed, self._offered)):
             # A bridge may say hello before it knows its signature. Guessing that it is ours saves another round.
             signature = our_signature if run.signature is None else run.signature
             if signature is None:
                 continue
             context = wire.data_context(self._inward, run.ticket, self._ticket, signature)
-            if wire.is_authentic(packet, self._key, context):
+            if data := wire.unseal(sealed, self._key, context):
                 self._confirm(run, data.counter)
                 values = np.frombuffer(data.values, np.int8)
                 names = self._their_name, self._our_name
@@ -111,10 +106,8 @@ class Session:
     def _read_hello(self, hello: Hello, packet: bytes) -> Hello:
         if not wire.is_authentic(packet, self._key, self._inward):
             raise BadPacket(_FOREIGN)
-        run = _Run(hello.ticket, hello.signature, hello.highest)
-        for known in (self._confirmed, self._offered):
-            if known and known.ticket == run.ticket:
-                run.counter = known.counter = max(known.counter, run.counter)
+        run = _Run(hello.ticket, hello.signature)
+        self._counter = max(self._counter, min(hello.highest, MAX_COUNTER - 1))
         if hello.echo != self._ticket:
             self._offered, self._answers_left = run, _ANSWERS_PER_OFFER
             raise Unconfirmed(_UNBOUND)
@@ -128,6 +121,13 @@ class Session:
         if counter == MAX_COUNTER:
             self._draw_ticket()
 
+    def _packet(self, content: Data | Hello, context: bytes) -> bytes:
+        self._counter = max(self._counter, content.counter)
+        if self._counter == MAX_COUNTER:
+            self._draw_ticket()
+        return wire.encode(content, self._key, context)
+
     def _draw_ticket(self) -> None:
         self._ticket = self._random_bytes(TICKET_BYTES)
         self._window = Window()
+        self._counter = 0

@@ -29,7 +29,6 @@ from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
 SLIP_TRACTION = 0.4  # of a slip whose traction was not measured; between real ice and deep snow
-REMEMBERED_FOR = 300.0  # s; by then, newer ground is crowding a patch out of the memory
 
 
 class SlipLearner:
@@ -101,23 +100,22 @@ class SlipLearner:
     def record(self, learned: Provenance) -> None:
         self._provenance = provenance.joined([*self._provenance, learned])
 
-    def forget(self, since: float) -> int:
-        """Returns how many patches were newer."""
+    def forget(self, since: float, until: float = math.inf) -> int:
+        """Returns how many patches lay between these times."""
         self.check = SelfCheck()
-        return sum(each.forget(each.held().times > since) for each in (self.memory, self._examples.tentative))
+        memories = [(each, each.held().times) for each in (self.memory, self._examples.tentative)]
+        return sum(each.forget((times > since) & (times <= until)) for each, times in memories)
 
     def unlearn(self) -> None:
         """Start again from blank weights. Nothing else would correct a false lesson on ground that nobody drives."""
         self.agent.inherit((self._blank.dictionary, self._blank.regressor), 0)
 
-    def consult(self, evidence: Evidence, now: float, period: float) -> None:
-        """Learn from this evidence for the next `period` seconds."""
-        self._evidence, examples = evidence, self._examples
-        self._steps_to_review = round(period * self._parameters.learning.steps_per_second)
-        consulted = evidence.consulted
-        remembered = (consulted.author == self._name) & (consulted.felt > max(0, now - REMEMBERED_FOR))
-        sampler = PrototypeSampler(evidence, self.model.slip_by_statistics(consulted.statistics), remembered)
-        examples.revise(sampler if self._rehearses else None, own_trusted=self._name not in evidence.doubts.distrusted)
+    def consult(self, evidence: Evidence) -> None:
+        """Learn from this evidence for the next second."""
+        examples = self._examples
+        sampler = examples.sampler if examples.sampler and evidence is self._evidence else PrototypeSampler(evidence)
+        self._evidence, self._steps_to_review = evidence, round(self._parameters.learning.steps_per_second)
+        examples.revise(sampler if self._rehearses else None)
         gripped = sampler.met[GRIP] or examples.tentative.met[GRIP] or self.agent.steps > 0
         self._classes = self._inherited_classes | int(gripped) << GRIP | int(sampler.met[SLIP]) << SLIP
 
@@ -146,9 +144,11 @@ class SlipLearner:
         self._inherited_classes = model.classes if len(model.heritage.landmarks) else 0
         self._provenance = provenance.joined([*self._provenance, *model.provenance])
 
-    def snapshot(self, now: float) -> dict[str, Array]:
+    def snapshot(self, evidence: Evidence) -> dict[str, Array]:
+        """With the team's evidence as it is now."""
+        now = evidence.now
         parts = {
-            'model': dataclasses.replace(self.model, evidence=dataclasses.replace(self._evidence, now=now)).to_arrays(),
+            'model': dataclasses.replace(self.model, evidence=evidence).to_arrays(),
             'memory': self.memory.snapshot(now),
             'tentative': self._examples.tentative.snapshot(now),
             'agreement': self.agent.snapshot(),

@@ -44,7 +44,6 @@ from d4l_ros.values import (
 from d4l_ros.values.arrays import checked, nested, under
 
 BLIND_LABELS = 150  # this many in a row without a patch is no accident
-SUSPECT = 120.0  # s of labels that leave the map when the team comes to distrust this robot
 
 Output = Prediction | Contact | LabelledPatches
 
@@ -54,7 +53,7 @@ class Robot:
 
     def __init__(self, name: str, parameters: Parameters, roster: Roster | None = None, *, seed: int = 0) -> None:
         self.name = name
-        self._parameters, self._roster = parameters, roster or Roster.complete([name])
+        self._parameters, self._roster, self._seed = parameters, roster or Roster.complete([name]), seed
         self._rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         self.frontend = Frontend(parameters)
         self.learner, self.team = self._blank_parts()
@@ -62,7 +61,6 @@ class Robot:
         self.account = Account(self.frontend)
         self._motion = self.frontend.motion
         self._images = self._blind_labels = 0
-        self._distrusted = False
         self._unknown = UnknownGround(name)
         self._labels: Counter[int] = Counter()
         self._forget_places()
@@ -72,7 +70,7 @@ class Robot:
             self._hear(value)
             return []
         views, contacts = self.frontend.receive(value)
-        self._heed_doubts()
+        self.team.date(value.received_ns)
         self.map.receive(value)
         if self._motion.epoch != self._epoch:
             self._forget_places()
@@ -88,7 +86,9 @@ class Robot:
 
     def finish(self) -> list[Output]:
         """Take the image and the labels that are still held back when a recording ends."""
-        return self._process(*self.frontend.finish())
+        outputs = self._process(*self.frontend.finish())
+        self._review()
+        return outputs
 
     def play(self, readings: Iterable[Reading]) -> Iterator[Output]:
         """Receive a whole recording, and finish."""
@@ -98,9 +98,9 @@ class Robot:
 
     def advance(self, now_ns: int) -> list[Block]:
         """Learn for the time that has passed on any steady clock, and return the blocks to send."""
+        self.team.tick(now_ns)
         if self.paused:
             return []
-        self.team.tick(now_ns)
         for _ in range(self.learner.steps_due(now_ns)):
             self.step()
         self.learner.agent.advance(self.team.elapsed_ns)
@@ -108,7 +108,7 @@ class Robot:
 
     def step(self) -> None:
         """One step of learning."""
-        if self.learner.review_due:
+        if self.learner.review_due or self.team.overdue:
             self._review()
         self.learner.step()
 
@@ -116,7 +116,7 @@ class Robot:
         """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team."""
         statistics = self.learner.remember(patches, label, self.team.now, traction=traction, tentative=tentative)
         if not tentative:
-            self.team.add_prototype(statistics, slip=label == SLIP)
+            self.team.add_prototype(statistics, slip=label == SLIP, traction=traction)
 
     @property
     def model(self) -> Model:
@@ -124,7 +124,7 @@ class Robot:
 
     @property
     def paused(self) -> bool:
-        """While it is, the model stands still and the radio is silent. Predictions go on."""
+        """While it is, nothing is learned or mapped by feel, and the radio is silent."""
         return self.team.paused
 
     @paused.setter
@@ -207,7 +207,7 @@ class Robot:
         """Take back the latest teaching, for the whole team. Returns how many patches were forgotten."""
         self._withhold()
         self.map.undo(seconds)
-        self.team.undo(seconds, self.learner.memory.held())
+        self.team.undo(seconds)
         count = self.learner.forget(self.team.now - seconds)
         self._review()
         return count
@@ -220,8 +220,8 @@ class Robot:
     def start_from(self, model: Model) -> None:
         """Take up a model from any robot and any site. The memory and the evidence stay, and its evidence is added."""
         self.learner.start_from(model)
-        self.team.store.take_up(model.evidence)
-        self._consult()
+        self.team.take_up(model.evidence)
+        self._review()
 
     def reset(self) -> None:
         self._replace(*self._blank_parts())
@@ -230,21 +230,23 @@ class Robot:
         self._forget_places()
 
     def snapshot(self) -> dict[str, Array]:
-        labels = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
-        return self.learner.snapshot(self.team.now) | labels | nested('map', self.map.snapshot())
+        own = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]]), 'paused': np.array(self.paused)}
+        return self.learner.snapshot(self.team.snapshot()) | own | nested('map', self.map.snapshot())
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """All or nothing."""
         labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
+        paused = bool(checked(snapshot, 'paused', (), bool))
         restore_map = self.map.restorer(under('map', snapshot))
         model, (learner, team) = Model.from_arrays(under('model', snapshot)), self._blank_parts()
         learner.restore(model, snapshot)
-        team.store.take_up(model.evidence)
+        team.take_up(model.evidence)
         if not model.evidence.entries:  # as in version 1
             team.add_prototypes_from(learner.memory.held())
         self._replace(learner, team)
-        self._consult()
+        self.paused |= paused
         restore_map()
+        self._review()
         self._labels = Counter(dict(enumerate(labels.tolist())))
 
     def _process(self, views: list[View], contacts: list[Contact]) -> list[Output]:
@@ -257,6 +259,8 @@ class Robot:
         return outputs
 
     def _see(self, view: View) -> Prediction:
+        if self.team.overdue:  # as in a pause, or once the calendar is known
+            self._review()
         prediction = view.placement.predict(self.model, view.image, view.patches)
         self._unknown.see(prediction)
         self._images += 1
@@ -266,7 +270,7 @@ class Robot:
         return prediction
 
     def _feel(self, contact: Contact) -> Iterator[LabelledPatches]:
-        self.team.note(contact, self.frontend.faults)
+        self.team.note(contact, self.frontend.faults, guessing=self.learner.check.detector.guessing)
         stamp_ns = max(0, contact.stamp_ns)
         self.learner.record(Provenance(self.name, self._parameters.model.site, self.frontend.settings, *[stamp_ns] * 2))
         # The robot answers to the ground as late as it answers to a command.
@@ -275,8 +279,8 @@ class Robot:
             return
         if contact.cue:
             self._labels[int(contact.slip)] += 1
-            if (contact.slip or contact.proves_firm) and self.name not in self.team.distrusted:
-                self.map.add_contact(felt_ns, slip=contact.slip, shared=self.team.may_teach(contact))
+            if (contact.slip or contact.proves_firm) and self.team.may_teach(contact):
+                self.map.add_contact(felt_ns, slip=contact.slip)
             x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
             rates = contact.expected_yaw_rate, contact.measured_yaw_rate
             label = Label(
@@ -310,28 +314,20 @@ class Robot:
     def _hear(self, block: Block) -> None:
         if self.team.receive(block):
             self.learner.agent.hear(block)
-            self.learner.agent.listen_to(self.team.store.in_step)
+            self.learner.agent.listen_to(self.team.in_step)
 
     def _review(self) -> None:
-        store, memory = self.team.store, self.learner.memory
-        if len(slots := store.disproved()):
-            held = memory.held()
-            memory.forget(np.isin(store.author.slots_of(held.statistics, held.classes == SLIP), slots))
-            store.author.retract(slots, store.now)
-        if store.review():
+        false_since, undone, changed = self.team.review()
+        if undone:
+            self.learner.forget(*undone)
+            self.map.undo_resumed(*undone)
+        if false_since is not None:
             self.learner.unlearn()
-        self._consult()
-
-    def _consult(self) -> None:
-        self.learner.agent.listen_to(self.team.store.in_step)
-        self.learner.consult(self.team.evidence, self.team.now, self.team.store.review_period)
-
-    def _heed_doubts(self) -> None:
-        distrusted = self.name in self.team.distrusted
-        if distrusted and not self._distrusted:
-            self.map.undo(SUSPECT)
-            self.team.retract_reports(SUSPECT)
-        self._distrusted = distrusted
+            self.map.forget_sightings(self.team.now - false_since)
+        if changed:
+            self.map.doubt_firm()
+        self.learner.agent.listen_to(self.team.in_step)
+        self.learner.consult(self.team.evidence)
 
     def _withhold(self) -> None:
         if now := self._motion.history.latest:
@@ -339,10 +335,11 @@ class Robot:
 
     def _blank_parts(self) -> tuple[SlipLearner, Team]:
         learner = SlipLearner(self.name, self._parameters, self._roster, self._rng)
-        return learner, Team(self.name, self._parameters.model.site, self._roster, learner.layout)
+        salt = f'{self._seed} {self.frontend.settings}'
+        return learner, Team(self.name, self._parameters.model.site, self._roster, learner.layout, salt)
 
     def _replace(self, learner: SlipLearner, team: Team) -> None:
-        team.paused = self.paused
+        team.succeed(self.team)
         self.learner, self.team = learner, team
 
     def _forget_places(self) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.errors import InputError
 from d4l_ros.mapping.export import Report
 from d4l_ros.mapping.footprint import Sighting
 from d4l_ros.mapping.layers import FOOTPRINT, Strokes
@@ -22,7 +21,6 @@ from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import Array, Finding, Severity
 from d4l_ros.values.arrays import checked, nested, under
 
-MAX_FRAMES = 3  # a robot may have a GPS on one day and a localisation on the next
 SPACING, PERIOD = 0.2, 1.0  # m or s between the images that are placed
 MAX_IMAGES, MAX_LABELS = 100, 20_000  # that wait for a position; an hour of labels
 # Metres driven without a position, after which the private pose is too rough to place:
@@ -45,7 +43,6 @@ class _Label(NamedTuple):
     driven: float
     private: Pose
     slip: bool
-    shared: bool
 
 
 class Site:
@@ -81,14 +78,14 @@ class Site:
             self._images.append(self._last)
             self.place(now)
 
-    def feel(self, private: Pose, now: float, *, slip: bool, shared: bool) -> None:
-        self._labels.append(_Label(now, self._locator.driven, private, slip, shared))
+    def feel(self, private: Pose, now: float, *, slip: bool) -> None:
+        self._labels.append(_Label(now, self._locator.driven, private, slip))
         self.place(now)
 
     def place(self, now: float, *, last_chance: bool = False) -> None:
         """Map what has waited. Slips are placed however roughly; what might call ground firm, only near a position."""
         locator = self._locator
-        if locator.site_from_local and not self.map and len(self.maps) < MAX_FRAMES:
+        if locator.site_from_local and not self.map:
             self.maps[self.frame] = SlipMap(self._parameters.map.resolution, self._parameters.map.memory)
         if (
             (site_from_local := locator.site_from_local)
@@ -111,6 +108,11 @@ class Site:
         self._images.clear()
         for kept in self.maps.values():
             kept.doubt(now)
+
+    def forget_sightings(self, since: float) -> None:
+        self._images.clear()
+        for kept in self.maps.values():
+            kept.forget_sightings(since)
 
     def take_back(self, seconds: float, now: float) -> None:
         for kept in self.maps.values():
@@ -149,19 +151,17 @@ class Site:
     def read(self, snapshot: Mapping[str, Array], now: float) -> dict[str, SlipMap]:
         """The `maps` of a snapshot that was taken then."""
         frames = checked(snapshot, 'frames', (None,), str).tolist()
-        if len(frames) > MAX_FRAMES:
-            raise InputError(f'it holds more than {MAX_FRAMES} maps')
         memory = self._parameters.map.memory
         return {
             frame: SlipMap.restored(under(str(number), snapshot), memory, now) for number, frame in enumerate(frames)
         }
 
     def _place_label(self, label: _Label, point: Array, kept: SlipMap, now: float) -> None:
-        contact = SiteContact(self.frame, point, label.slip, functools.partial(kept.gripped_lately, now=now))
+        has_gripped = functools.partial(kept.gripped_lately, now=now)
+        contact = SiteContact(self.frame, point, label.slip, now - label.time, has_gripped)
         if label.slip:
             kept.feel(point[0], point[1], label.time, slip=True)
-            if label.shared:
-                self.placed.append(contact)
+            self.placed.append(contact)
         elif self.sure and self._locator.error <= EXACT and self._locator.driven - label.driven < RECKONED_FIRM:
             kept.feel(point[0], point[1], label.time, slip=False)
             self.placed.append(contact)

@@ -5,17 +5,16 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from d4l_ros.health.streams import STALL_NS
-from d4l_ros.labelling.labeller import HOLD_NS, HOP
+from d4l_ros.labelling.labeller import HOP
 from d4l_ros.mapping import grids
 from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.export import Export, Report, export
 from d4l_ros.mapping.footprint import sighting
-from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, Layers, Window
+from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, PASSAGE, Layers, Strokes, Window
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.camera import View
@@ -36,11 +35,7 @@ MAX_TIME = 2e9  # s that a packed tile can hold
 RECENT = 10.0  # s for which the odometry places a cell better than a GPS does
 LABEL_PERIOD_NS = HOP * PERIOD_NS
 MAX_GAP_NS = 7 * SECOND // 2  # between two slips, within which the ground between them is slippery too
-
-
-class _Moment(NamedTuple):
-    time: float  # s on the maps' clock
-    stamp_ns: int
+MAX_BREAK_NS = 300 * SECOND  # after a longer one, or one of unknown length, ground is no longer taken to be firm
 
 
 class TerrainMap:
@@ -56,7 +51,6 @@ class TerrainMap:
         self._on_site: dict[str, Pose] = {}  # that frame's, as last known, by the site's frame
         self._corner: Array | None = None  # of the published window
         self._adviser = Adviser()
-        self._undone_ns = -1  # labels that were still held back then are taken back too
         self.reset()
 
     @property
@@ -67,7 +61,10 @@ class TerrainMap:
     def reset(self) -> None:
         self.site = self._new_site()
         self._local = SlipMap(self.parameters.resolution, self.parameters.memory)
-        self._saved: _Moment | None = None  # that of a checkpoint, until the present is known
+        self._saved_ns: int | None = None  # the stamp of a checkpoint, until the present is known
+        # Up to these times: grips have no order against teammates' slips; grips have perished; firm sightings have.
+        self._saved_at = 0.0  # and its time
+        self._resumed = self._lapsed = self._outdated = 0.0
         self._last_label = 0, False  # its stamp, and whether it was a slip
         self._restarted = False
 
@@ -94,15 +91,13 @@ class TerrainMap:
         if view.pose:
             self.site.see(seen, view.pose, view.odometry, self._now)
 
-    def add_contact(self, stamp_ns: int, *, slip: bool, shared: bool = True) -> None:
+    def add_contact(self, stamp_ns: int, *, slip: bool) -> None:
         """Take the label of that moment."""
-        if 0 <= self._undone_ns - stamp_ns <= 2 * HOLD_NS:
-            return
         (last_ns, last_slip), self._last_label = self._last_label, (stamp_ns, slip)
         gap_ns = stamp_ns - last_ns if slip == last_slip and stamp_ns > last_ns else math.inf
         if not slip:
             moments = [last_ns, stamp_ns] if gap_ns < SECOND else []  # a lone grip may be luck
-        elif gap_ns < MAX_GAP_NS:  # the straight between two skids proves nothing
+        elif gap_ns < MAX_GAP_NS:  # no label comes between two turns, so the ground there counts too
             moments = list(range(stamp_ns, last_ns + LABEL_PERIOD_NS // 2, -LABEL_PERIOD_NS))[::-1]
         else:
             moments = [stamp_ns]
@@ -110,7 +105,7 @@ class TerrainMap:
             if odometry := self._motion.odometry_at(moment_ns):
                 self._local.feel(odometry.x, odometry.y, self._now, slip=slip)
             if odometry and (private := self._motion.pose_at(moment_ns)):
-                self.site.feel(private, self._now, slip=slip, shared=shared)
+                self.site.feel(private, self._now, slip=slip)
 
     def take_placed(self) -> list[SiteContact]:
         """The contacts that have found their place on the site since the last call."""
@@ -122,11 +117,25 @@ class TerrainMap:
         self._local.doubt(self._now)
         self.site.doubt(self._now)
 
+    def doubt_firm(self) -> None:
+        """Make unknown what looked firm so far, as some of it has turned slippery."""
+        self._outdated = self._now
+
+    def forget_sightings(self, seconds: float) -> None:
+        """Those of the last so many seconds came from a false lesson."""
+        self._local.forget_sightings(self._now - seconds)
+        self.site.forget_sightings(self._now - seconds)
+
     def undo(self, seconds: float) -> None:
         """Take back the latest labels."""
-        self._undone_ns, self._last_label = self._stamp_ns, (0, False)
+        self._last_label = 0, False
         self._local.take_back(self._now - seconds)
         self.site.take_back(seconds, self._now)
+
+    def undo_resumed(self, first: float, last: float) -> None:
+        """Take back a checkpoint's labels, from `first` to `last` seconds after it was saved, which are negative."""
+        for kept in self.site.maps.values():
+            kept.take_back(self._saved_at + first, self._saved_at + last)
 
     def odometry_on_site(self) -> Pose | None:
         """The pose of the odometry's frame in the site's, as last known."""
@@ -141,7 +150,10 @@ class TerrainMap:
             return None
         _, frame, here = self._odometry
         window = self._window(here)
-        layers, lasting = self._layers(window, here, reports)
+        layers, lasting = self._both(window)
+        layers = self._fused(layers, self._reported(reports, self.odometry_on_site(), seen_from=here), window)
+        current = (layers.seen > max(self._outdated, self._lapsed)) | (layers.probability >= 0.5)
+        layers = layers._replace(confidence=layers.confidence * current)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
         blind = self._now - self._seen > STALL_NS / SECOND
@@ -151,18 +163,14 @@ class TerrainMap:
 
     def export_run(self, reports: Sequence[Report]) -> Export:
         """All of this run, in the odometry's frame."""
-        pose = self.odometry_on_site()
-        others = [report for report in reports if not report.of_this_run]
-        reported = self.site.reported(others, pose, self._now) if pose else NO_STROKES
-        frame = self._odometry[1] if self._odometry else self._motion.frame
-        return export(self._local, reported, self.parameters, self._now, frame, self._stamp_ns, drifts=True)
+        reported = self._reported([report for report in reports if not report.of_this_run], self.odometry_on_site())
+        return self._export(self._local, reported, self._odometry[1] if self._odometry else self._motion.frame)
 
     def export_site(self, reports: Sequence[Report]) -> Export | None:
         """All that is kept of the site, in its frame."""
         if not (kept := self.site.map):
             return None
-        reported = self.site.reported(reports, Pose(), self._now)
-        whole = export(kept, reported, self.parameters, self._now, self.site.frame, self._stamp_ns, drifts=False)
+        whole = self._export(kept, self._reported(reports, Pose()), self.site.frame)
         return whole._replace(reports=[one for one in reports if one.age < self.parameters.slip_lifetime])
 
     def findings(self) -> list[Finding]:
@@ -182,34 +190,36 @@ class TerrainMap:
         """The site's maps. One in the odometry's frame would mean nothing after a restart."""
         if not self.site.maps:
             return {}
-        time, stamp_ns = self._saved or _Moment(self._now, self._stamp_ns)
-        return self.site.snapshot() | {'time': np.array(time), 'stamp_ns': np.array(stamp_ns)}
+        stamp_ns = self._stamp_ns if self._saved_ns is None else self._saved_ns
+        times = {'time': self._now, 'lapsed': self._lapsed, 'stamp_ns': stamp_ns}
+        return self.site.snapshot() | {name: np.array(value) for name, value in times.items()}
 
     def restorer(self, snapshot: Mapping[str, Array]) -> Callable[[], None]:
         """Check a snapshot, and return what takes it up."""
-        maps, saved = {}, None
+        maps, time, lapsed, saved_ns = {}, START, 0.0, None
         if snapshot:
             time = float(checked(snapshot, 'time', (), float, limits=(START, MAX_TIME)))
+            lapsed = float(checked(snapshot, 'lapsed', (), float, limits=(0, time)))
+            saved_ns = int(checked(snapshot, 'stamp_ns', (), np.int64, limits=(-(2**63), 2**63)))
             maps = self.site.read(snapshot, time)
-            saved = _Moment(time, int(checked(snapshot, 'stamp_ns', (), np.int64, limits=(-(2**63), 2**63))))
 
         def restore() -> None:
-            self.site.maps, self._saved = maps, saved
-            self._now = max(self._now, saved.time if saved else START)
+            self.site.maps, self._saved_ns, self._saved_at = maps, saved_ns, time
+            self._now = self._resumed = max(self._now, time)
+            self._lapsed = max(self._lapsed, lapsed)
 
         return restore
 
     def _keep_time(self, stamp_ns: int) -> None:
-        """The maps' clock skips the jumps of the robot's, but counts the time for which it was switched off."""
-        if self._stamp_ns:
-            self._now += min(max(stamp_ns - self._stamp_ns, 0), MAX_SILENCE_NS) / SECOND
-        self._stamp_ns = stamp_ns
-        if saved := self._saved:
-            settings = self.parameters
-            off = min((stamp_ns - saved.stamp_ns) / SECOND, max(settings.slip_lifetime, settings.grip_lifetime))
-            # A clock that has gone back says nothing, and old ground must not pass for firm.
-            off = off if off >= 0 else max(settings.lifetime, settings.grip_lifetime)
-            self._now, self._saved = max(self._now, saved.time + off), None
+        """The maps' clock counts only the time for which the robot runs, so no wrong calendar can expire a slip."""
+        last_ns = self._stamp_ns if self._saved_ns is None else self._saved_ns
+        if self._saved_ns is not None or (last_ns and abs(stamp_ns - last_ns) > MAX_SILENCE_NS):
+            self._resumed = self._now
+            self._lapsed = self._lapsed if 0 <= stamp_ns - last_ns < MAX_BREAK_NS else self._now
+            self._now += PASSAGE + 1  # what follows is a later pass
+        elif last_ns:
+            self._now += max(stamp_ns - last_ns, 0) / SECOND
+        self._stamp_ns, self._saved_ns = stamp_ns, None
 
     def _follow(self, stamp_ns: int) -> None:
         motion = self._motion
@@ -235,7 +245,22 @@ class TerrainMap:
             self._corner = wanted
         return Window(self._corner, np.array([side, side]), resolution)
 
-    def _layers(self, window: Window, here: Pose, reports: Sequence[Report]) -> tuple[Layers, Array | bool]:
+    def _reported(self, reports: Sequence[Report], pose: Pose | None, *, seen_from: Pose | None = None) -> Strokes:
+        return self.site.reported(reports, pose, self._now, seen_from=seen_from) if pose else NO_STROKES
+
+    def _fused(self, own: Layers, reported: Strokes, window: Window) -> Layers:
+        """What this robot has mapped, with what the team reports. Every grid and every export comes from here."""
+        slipped = reported.painted(window)
+        counts = own.gripped > np.where(slipped > 0, self._resumed, self._lapsed)
+        return own._replace(slipped=np.maximum(own.slipped, slipped), gripped=own.gripped * counts)
+
+    def _export(self, kept: SlipMap, reported: Strokes, frame: str) -> Export:
+        def read(window: Window) -> Layers:
+            return self._fused(kept.read(window), reported, window)
+
+        return export(kept, reported, read, self.parameters, self._now, frame, self._stamp_ns)
+
+    def _both(self, window: Window) -> tuple[Layers, Array | bool]:
         """Both maps in one, and which sightings are the site's."""
         local, pose = self._local.read(window), self.odometry_on_site()
         if not pose or not self.site.map:
@@ -249,6 +274,5 @@ class TerrainMap:
         else:  # only its warnings
             from_site = (local.seen <= self._now - self.parameters.lifetime) & (site.probability >= 0.5)
             slipped, gripped = np.maximum(local.slipped, site.slipped), local.gripped
-        slipped = np.maximum(slipped, self.site.reported(reports, pose, self._now, seen_from=here).painted(window))
         both = Layers._make(np.where(from_site, theirs, ours) for ours, theirs in zip(local, site, strict=True))
         return both._replace(slipped=slipped, gripped=gripped), from_site

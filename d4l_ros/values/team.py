@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from d4l_ros.values.units import Array
 
-BLOCK_VERSION = 1
+BLOCK_VERSION = 2
 PACKET_OVERHEAD = 20  # bytes that a packet adds to a block's values
 MIN_PAYLOAD_BYTES = 65  # what encrypted DigiMesh carries, the least of the XBees that can serve
 CONTROL_SHARE = 0.04  # of a robot's byte budget, left by the learner for the bridge's own packets
@@ -27,7 +27,7 @@ class Kind(IntEnum):
 
 
 class Trouble(IntFlag):
-    """What a robot tells its team is wrong with it: any `Sensor`, or that it does not get ahead."""
+    """What a robot tells its team is wrong with it: any `Sensor`, being stuck, or labels that may be noise."""
 
     STUCK = 1
     GYRO = 2
@@ -35,6 +35,7 @@ class Trouble(IntFlag):
     CAMERA = 8
     GROUND_ODOMETRY = 16
     MOTORS = 32
+    GUESSING = 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)

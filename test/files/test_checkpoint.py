@@ -16,6 +16,9 @@ from d4l_ros.errors import InputError
 from d4l_ros.files import checkpoint, storage
 from d4l_ros.files.checkpoint import CHECKPOINT, MODEL, CheckpointFolder, load_model, save_model
 from d4l_ros.learning.conversion import converted
+from d4l_ros.learning.evidence.knowledge import Evidence
+from d4l_ros.learning.evidence.log import Entry, Subject
+from d4l_ros.learning.evidence.places import EARTH, Place
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
 from d4l_ros.values.arrays import nested, under
@@ -149,7 +152,11 @@ def killed_while_saving(folder, n_lines):
     def trace(frame, event, _):
         if frame.f_code.co_filename not in (checkpoint.__file__, storage.__file__):
             return None
-        if event == 'line' and frame.f_code.co_name not in ('pack', '<genexpr>') and next(lines) == n_lines:
+        if (
+            event == 'line'
+            and frame.f_code.co_name not in ('pack', '_packed', '<genexpr>', '<listcomp>')
+            and next(lines) == n_lines
+        ):
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
 
@@ -172,6 +179,28 @@ def test_a_kill_at_any_line_leaves_a_good_checkpoint_and_no_litter(folder):
         outcomes.add((resumed_steps(folder), load_model(folder.path / 'model.npz').steps))
         assert set(contents(folder)) == {'checkpoint.npz', 'model.npz'}
     assert outcomes == {(1, 1), (2, 1), (2, 2)}
+
+
+def test_the_leftovers_of_a_killed_export_do_not_let_a_copied_model_be_overwritten(folder):
+    (folder.path / f'{storage.PARTIAL_PREFIX}export' / 'old').mkdir(parents=True)
+    save_model(model_after(7), folder.path / 'model.npz')
+    run(folder, 2)
+    assert load_model(folder.path / 'model.set-aside-1.npz').steps == 7
+
+
+def test_places_lie_beside_a_model_and_follow_it(folder):
+    place = Entry('a', Subject.PLACE, 1, Place(EARTH, -80.5, 43.4, 1, 1).body(), -5.0)
+    model = dataclasses.replace(model_after(3), evidence=Evidence((place,)))
+    for _ in range(2):
+        folder.save(nested('model', model.to_arrays()), model)
+        folder.resume(lambda _: None)
+    assert set(contents(folder)) == {'checkpoint.npz', 'model.npz', 'model.places.npz'}
+    assert place.body[2:8] not in contents(folder)['model.npz']
+    folder.keep_previous()
+    assert load_model(folder.path / 'model.before-reset-1.npz').evidence.entries == (place,)
+    (folder.path / 'model.before-reset-1.places.npz').write_bytes(b'PK')
+    with pytest.raises(InputError, match='remove it'):
+        load_model(folder.path / 'model.before-reset-1.npz')
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint(folder):

@@ -22,7 +22,7 @@ def square(x, y, probability, side=10, confidence=0.9):
 
 
 def exported(kept, now):
-    return exporting.export(kept, NO_STROKES, SETTINGS, now, 'odom', 0, drifts=True)
+    return exporting.export(kept, NO_STROKES, kept.read, SETTINGS, now, 'odom', 0)
 
 
 def test_a_wide_map_and_its_snapshot_hold_what_a_plain_array_does():

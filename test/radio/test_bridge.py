@@ -182,7 +182,7 @@ def test_another_version_is_named_and_ignored():
     pair = Pair()
     pair.alter = lambda packet: bytes([packet[0] + 16]) + packet[1:]
     assert pair.run(10) == (0, 0)
-    assert pair.finding('a').sentence.startswith('Packets from b have format version 2')
+    assert pair.finding('a').sentence.startswith('Packets from b have format version 3')
     assert pair.finding('a').severity == Severity.ERROR
 
 
@@ -201,7 +201,7 @@ def test_a_counter_that_runs_out_begins_again_under_a_new_ticket():
     nearly_spent = dataclasses.replace(hello, highest=wire.MAX_COUNTER - 5)
     pair.deliver('a', wire.encode(nearly_spent, KEY, wire.hello_context('b', 'a')))
     pair.run(5)
-    assert max(wire.parse(packet.payload).counter for packet in pair.recorded) == wire.MAX_COUNTER
+    assert max(int.from_bytes(packet.payload[2:6], 'big') for packet in pair.recorded) == wire.MAX_COUNTER
     assert pair.run(2) == (10, 10)
 
 
@@ -247,7 +247,7 @@ def test_health_measures_loss_and_rates():
     [
         {'sender': 'b'},
         {'recipient': 'z'},
-        {'version': 2},
+        {'version': 1},
         {'step': 2**24},
         {'scale': math.nan},
         {'scale': 1e5},

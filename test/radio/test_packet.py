@@ -1,6 +1,7 @@
 """Seeded properties of the format, of the window, and of a session that reads whatever it is given."""
 
 import contextlib
+import hmac
 import json
 import math
 import random
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from radio_helpers import SIGNATURE, block, fields
 
 from d4l_ros.radio import packet as wire
@@ -48,16 +50,48 @@ def mutated(packet, rng):
     return packet[:start] + rng.randbytes(rng.randrange(4)) + packet[start + rng.choice([0, 1, 2, 99]) :]
 
 
-def test_version_1_is_written_and_read_as_it_always_was():
-    a, b = session('a', 'b'), session('b', 'a')
-    sent = Block(SIGNATURE, 'a', 'b', Kind.REGRESSOR, 7, 0x010203, 0.125, np.array([-128, -1, 0, 127], np.int8))
-    assert a.write_hello(SIGNATURE, asks=True).hex() == FIXTURE['a_calls']
-    with pytest.raises(Unconfirmed):
-        b.read(bytes.fromhex(FIXTURE['a_calls']), None)
-    assert b.write_hello(None, asks=True).hex() == FIXTURE['b_answers']
-    a.read(bytes.fromhex(FIXTURE['b_answers']), SIGNATURE)
-    assert a.write_block(sent).hex() == FIXTURE['a_sends']
-    assert fields(b.read(bytes.fromhex(FIXTURE['a_sends']), None)) == fields(sent)
+def read(packet, context):
+    content = wire.parse(packet)
+    return content if isinstance(content, Hello) else wire.unseal(content, KEY, context)
+
+
+def test_version_1_is_refused_by_name():
+    for packet in 'a_calls', 'a_sends':
+        with pytest.raises(BadPacket, match='format version 1, not 2'):
+            session('b', 'a').read(bytes.fromhex(FIXTURE[packet]), None)
+
+
+def test_a_block_opens_as_the_docs_say_and_hides_its_values():
+    (a, b), values = greeted(), np.arange(16, dtype=np.int8)
+    sent = Block(SIGNATURE, 'a', 'b', Kind.SUMMARY, 7, 0x010203, 0.125, values)
+    packet = a.write_block(sent)
+    tickets = bytes.fromhex(FIXTURE['tickets']['a'] + FIXTURE['tickets']['b'])
+    key = hmac.digest(KEY, b'\0a\0b\0' + tickets + SIGNATURE.to_bytes(4, 'big'), 'sha256')
+    assert packet[:6].hex() == '240000000001'
+    opened = AESCCM(key, 8).decrypt(bytes(9) + packet[2:6], packet[6:], packet[:6])
+    assert opened == bytes.fromhex('07 010203 3000') + values.tobytes()
+    assert values[:4].tobytes() not in packet
+    assert fields(b.read(packet, None)) == fields(sent)
+
+
+def test_no_restart_or_recorded_hello_makes_a_keystream_repeat():
+    rng, hellos, sent = random.Random(3), {'a': [], 'b': []}, []
+
+    def started(name):
+        return Session(name, 'ab'.index(name), 'ab'.replace(name, ''), KEY, rng.randbytes)
+
+    ends = {name: started(name) for name in 'ab'}
+    for _ in range(4000):
+        name, other = rng.sample('ab', 2)
+        if rng.random() < 0.03:
+            ends[name] = started(name)
+        hellos[name].append(ends[name].write_hello(SIGNATURE, asks=True))
+        with contextlib.suppress(BadPacket):
+            if rng.random() < 0.5:  # the rest is lost, or arrives much later
+                ends[other].read(rng.choice(hellos[name][-rng.choice([1, 50]) :]), SIGNATURE)
+        if ends[name].can_send:
+            sent.append(ends[name].write_block(block(name, other))[6:-8])
+    assert len(set(sent)) == len(sent) > 2000
 
 
 def test_parsing_undoes_encoding_within_the_stated_size():
@@ -65,27 +99,26 @@ def test_parsing_undoes_encoding_within_the_stated_size():
     for _ in range(3000):
         content = random_content(rng)
         packet = wire.encode(content, KEY, b'context')
-        assert wire.parse(packet) == content
+        assert read(packet, b'context') == content
         assert len(packet) == (len(content.values) + PACKET_OVERHEAD if isinstance(content, Data) else 35)
 
 
-def test_any_bytes_are_refused_or_are_the_one_spelling_of_finite_content():
+def test_any_bytes_are_refused_or_are_the_one_spelling_of_their_content():
     rng = random.Random(1)
     accepted = 0
-    for _ in range(20000):
+    for _ in range(10000):
         packet = mutated(wire.encode(random_content(rng), KEY, b''), rng)
         with contextlib.suppress(BadPacket):
-            content = wire.parse(packet)
-            accepted += 1
-            assert wire.encode(content, KEY, b'')[:-8] == packet[:-8]
-            assert isinstance(content, Hello) or (math.isfinite(content.scale) and len(content.values) <= 64)
-    assert 2000 < accepted < 18000
+            if content := read(packet, b''):
+                accepted += 1
+                assert wire.encode(content, KEY, b'')[:-8] == packet[:-8]
+    assert 500 < accepted < 5000
 
 
 @pytest.mark.parametrize('scale', [math.inf, -math.inf, math.nan])
 def test_a_scale_that_is_not_finite_is_malformed(scale):
     with pytest.raises(BadPacket, match='malformed'):
-        wire.parse(wire.encode(Data(0, 1, Kind.REGRESSOR, 0, 0, scale, b'\1'), KEY, b''))
+        read(wire.encode(Data(0, 1, Kind.REGRESSOR, 0, 0, scale, b'\1'), KEY, b''), b'')
 
 
 def test_no_flipped_bit_cut_or_addition_passes_or_spoils_the_original():

@@ -8,7 +8,6 @@ import pytest
 from black_ice import CENTRE, Field, cell, clearance, field
 
 from d4l_ros.errors import InputError
-from d4l_ros.learning.evidence.doubt import Doubts
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.gps import Gps
 from d4l_ros.sim.routes import in_turn, silent, steady
@@ -32,7 +31,7 @@ def share_slippery(member, points):
 def test_one_crossing_puts_the_labels_on_the_exported_map(slip):
     team = Field(['a'], world=field(slip), gps=None)
     robot = team.start('a', (2, 0, 0))
-    robot.core.paused = True  # so the camera cannot help
+    robot.core.teach = lambda *_, **__: None  # so the camera cannot help
     team.run(22)
     grid = robot.core.export_run().slip
     under = [[cell(grid, label.x, label.y) >= 50 for label in robot.labels if label.slip == each] for each in (0, 1)]
@@ -68,17 +67,12 @@ def test_a_teammate_two_hops_away_avoids_the_place_also_after_a_restart():
     assert clearance(other.route_to((CENTRE[0], 4)), slips) > 1
 
 
-def test_undo_and_distrust_cover_places():
+def test_undo_covers_places():
     team = Field(['a', 'b'])
     first, other = team.start('a', START), team.start('b', (8, -9, math.pi / 2), creep())
     team.run(14)
     slips = first.slips()
     assert share_slippery(other, slips) > 0.5
-    store = other.core.team.store
-    believing = store.evidence
-    store.evidence = replace(believing, doubts=Doubts(distrusted=frozenset('a')))
-    assert share_slippery(other, slips) == 0
-    store.evidence = believing
     first.robot.route = silent
     team.run(1)
     first.core.undo(60)

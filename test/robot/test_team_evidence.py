@@ -1,11 +1,17 @@
 """Robots that hear each other, on grounds that differ in colour."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from looks import TODAY_NS
 from scipy.special import expit, logit
 
+from d4l_ros.learning.evidence.log import Entry, Subject
+from d4l_ros.learning.evidence.places import EARTH, Place
 from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.model import GRIP, SLIP
+from d4l_ros.offline import merge
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.robot import Robot
 from d4l_ros.values import KNOWN, SECOND, Kind, Roster
@@ -20,11 +26,23 @@ def patches(colour, rng, count=6):
 
 
 class Robots:
-    def __init__(self, names, snapshots=None):
+    def __init__(self, names, snapshots=None, day=0):
         team, self.rng, self.tick = Roster.complete(list(names)), np.random.default_rng(0), 0
-        self.members = {name: Robot(name, PARAMETERS, team) for name in names}
-        for name, snapshot in (snapshots or {}).items():
-            self.members[name].restore(snapshot)
+        self.roster, self.members, self.start_ns = (
+            team,
+            {},
+            TODAY_NS + round(day * 86400 + 120 * bool(snapshots)) * SECOND,
+        )
+        for name in names:
+            self.start(name, (snapshots or {}).get(name))
+
+    def start(self, name, snapshot=None):
+        robot = self.members[name] = Robot(name, PARAMETERS, self.roster)
+        robot.team.date(self.start_ns + self.tick * SECOND // 5)
+        if snapshot:
+            robot.restore(snapshot)
+            robot.team.date(self.start_ns + self.tick * SECOND // 5)
+            robot.step()
 
     def run(self, seconds, drives=None, heard=lambda block: True):
         """Each robot goes through its grounds, four seconds each."""
@@ -69,7 +87,7 @@ def test_evidence_alone_teaches_a_teammate():
 
 
 def test_a_seed_is_kept_by_a_robot_that_has_neither_its_memory_nor_its_weights(saved):
-    teachers, heir = Robots('ab', saved), Robots('z')
+    teachers, heir = Robots('ab', saved), Robots('z', {'z': None})
     heir.members['z'].start_from(teachers.members['a'].model)
     heir.members['z'].undo()
     heir.run(30, {'z': [(BRICK, GRIP)]})
@@ -84,7 +102,7 @@ def test_a_change_wins_within_seconds_and_can_be_taken_back_after_a_restart(save
     assert robots.published(ASPHALT) == 'slippery'
     robots.run(4, {'b': [(BRICK, SLIP)]})
     robots.run(4, {'b': [(MUD, SLIP)]})
-    robots = Robots('ab', robots.snapshots())
+    robots = Robots('ab', robots.snapshots(), day=0.01)
     assert robots.members['b'].undo(16) == 15 * 5 * 6
     robots.run(15)
     assert [robots.published(ground) for ground in (ASPHALT, BRICK, MUD)] == ['firm', 'unknown', 'slippery']
@@ -114,19 +132,96 @@ def test_ground_becomes_firm_again_only_after_long_grip(saved):
     del robots.members['b']
     robots.run(10, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert robots.published(SNOW) != 'firm'
-    robots.members['a'].team.store.now += 300
-    robots.run(45, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
+    robots.run(50, {'a': [(SNOW, GRIP)]}, heard=lambda block: False)
     assert [robots.published(ground) for ground in (SNOW, MUD)] == ['firm', 'slippery']
 
 
-def test_a_faulty_robot_is_named_by_all_and_leaves_no_trace():
+def test_a_faulty_robot_is_named_by_all_and_leaves_no_trace_on_the_others():
     robots = Robots('abc')
-    robots.run(36, HEALTHY | {'c': [(ASPHALT, SLIP), (SAND, SLIP), (BRICK, SLIP)]})
-    assert [robots.published(each) for each in (ASPHALT, SAND, MUD, BRICK)] == ['firm', 'firm', 'slippery', 'unknown']
-    for name, robot in Robots('abc', robots.snapshots()).members.items():
+    robots.run(50, HEALTHY | {'c': [(ASPHALT, SLIP), (SAND, SLIP), (BRICK, SLIP)]})
+    verdicts = [robots.published(each, 'ab') for each in (ASPHALT, SAND, MUD, BRICK)]
+    assert (verdicts, robots.published(ASPHALT, 'c')) == (['firm', 'firm', 'slippery', 'unknown'], 'slippery')
+    for name, robot in robots.members.items():
         (finding,) = robot.team.findings('')
         assert (finding.name, finding.sentence.startswith('This robot')) == ('distrusted_c', name == 'c')
         assert robot.status().neighbours['a' if name == 'c' else 'c'].problem == finding.sentence
+
+
+def test_after_a_night_firm_ground_is_unknown_until_someone_grips_on_it(saved):
+    robots = Robots('ab', saved, day=1)
+    assert [robots.published(ground) for ground in (ASPHALT, SAND, SNOW)] == ['unknown', 'unknown', 'slippery']
+    robots.run(4, {'b': [(ASPHALT, GRIP)]})
+    assert [robots.published(ground) for ground in (ASPHALT, SAND, SNOW)] == ['firm', 'unknown', 'slippery']
+
+
+def test_an_undo_survives_an_older_checkpoint_and_a_pause_a_restart(saved):
+    robots = Robots('ab', saved)
+    robots.run(8, {'a': [(BRICK, GRIP)]})
+    older = robots.snapshots()['a']
+    robots.members['a'].undo(8.1)
+    robots.run(5)
+    robots.members['a'].restore(older)  # as d4l/load does
+    assert not robots.members['a'].learner.memory.held().times.max() > -8
+    robots.start('a', older)
+    assert robots.published(BRICK, 'a') == 'firm'
+    robots.run(10)
+    assert [robots.published(ground) for ground in (BRICK, ASPHALT)] == ['unknown', 'firm']
+    robots.members['a'].paused = True
+    robots.start('a', robots.snapshots()['a'])
+    assert robots.members['a'].paused
+
+
+def test_a_seed_of_a_hundred_robots_does_not_delay_new_ice(saved):
+    robots = Robots('ab', saved)
+    evidence, rng = robots.members['a'].model.evidence, np.random.default_rng(0)
+    looks = [entry._replace(felt=-1e4) for entry in evidence.entries]
+    entries = []
+    for name in (f'r{number}' for number in range(100)):
+        entries += [looks[k % len(looks)]._replace(author=name, number=k) for k in range(64)]
+        places = (Place(EARTH, *rng.uniform(43, 44, 2), 1, 1).body() for _ in range(127))
+        entries += [Entry(name, Subject.PLACE, *each, -1e3) for each in enumerate(places)]
+    for robot in robots.members.values():
+        robot.start_from(replace(robot.model, evidence=replace(evidence, entries=tuple(entries))))
+    robots.run(1)
+    assert robots.published(ASPHALT) == 'firm'
+    robots.run(3, {'a': [(ASPHALT, SLIP)]})
+    assert robots.published(ASPHALT, 'a') == 'slippery'
+    robots.run(3, {'a': [(ASPHALT, SLIP)]})
+    assert robots.published(ASPHALT) == 'slippery'
+
+
+@pytest.mark.parametrize('monday', ['undid', 'was distrusted', 'was plain'])
+def test_no_monday_makes_tuesdays_ice_firm_in_a_merge(monday, monkeypatch):
+    monkeypatch.setattr(merge, 'STEPS', 200)
+    dry = [(ASPHALT, GRIP), (SAND, GRIP), (SNOW, SLIP)]
+    first, second = Robots('ab'), Robots('a', day=-20_254 if monday == 'was plain' else 1)  # that is 1970
+    first.run(30, {'a': [(ASPHALT, SLIP), (SAND, SLIP)] if monday == 'was distrusted' else dry, 'b': dry})
+    if monday == 'undid':
+        first.members['a'].undo()
+        first.run(4)
+    assert bool(first.members['b'].distrusts) == (monday == 'was distrusted')
+    second.run(12, {'a': [(ASPHALT, SLIP), *dry[1:]]})
+    merged = merge.merge([first.members['b'].model, second.members['a'].model])
+    assert merged.predict(patches(ASPHALT, first.rng))[0].min() > 0.5
+    if monday != 'was distrusted':
+        probability, confidence = merged.predict(patches(SAND, first.rng))
+        assert probability.mean() < 0.5 < confidence.mean()
+
+
+def test_two_robots_of_one_name_are_named_and_lose_nothing():
+    robots = Robots('ab')
+    twins = [(Robot('a', PARAMETERS, robots.roster), drive) for drive in (HEALTHY['a'], [(BRICK, GRIP)])]
+    other = robots.members['b']
+    for tick in range(150):
+        for twin, drive in twins:
+            ground, label = drive[tick // 20 % len(drive)]
+            twin.teach(patches(ground, robots.rng), label)
+        for sender in other, *(twin for twin, _ in twins):
+            for block in sender.advance(tick * SECOND // 5):
+                for hearer in other, *(twin for twin, _ in twins):
+                    hearer.receive(block)
+    assert [finding.name for finding in other.team.findings('')] == ['twins_a']
+    assert [robots.published(ground, 'b') for ground in (SNOW, BRICK)] == ['slippery', 'firm']
 
 
 def test_tentative_grip_stays_tentative_through_a_checkpoint():

@@ -14,6 +14,7 @@ from d4l_ros.offline.radio import SimulatedRadio
 from d4l_ros.offline.timeline import Playable
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.robot import Robot
+from d4l_ros.sim.robot import START_NS
 from d4l_ros.values import PATCH, SECOND, Array, Member, Roster
 
 TICKS_PER_SECOND = 10
@@ -27,6 +28,7 @@ class Timed(NamedTuple):
     label: int = 0
     tentative: bool = False
     trouble: int = 0
+    traction: float = math.nan
 
 
 class _Tap(Robot):
@@ -37,7 +39,7 @@ class _Tap(Robot):
         self.given: list[Timed] = []
 
     def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
-        self.given.append(Timed(0, patches, label, tentative))
+        self.given.append(Timed(0, patches, label, tentative, traction=traction))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class LabelledDrive:
         for reading in recording.readings():
             if not tap.receive(reading):
                 continue
-            if trouble != (trouble := tap.team.store.notice.trouble):
+            if trouble != (trouble := tap.team.trouble):
                 tap.given.append(Timed(0))
             due_ns = reading.received_ns - recording.start_ns
             samples += [each._replace(due_ns=due_ns, trouble=trouble) for each in tap.given]
@@ -86,10 +88,17 @@ def grid_team(n_robots: int, bytes_per_second: float) -> Roster:
 class TaughtTeam:
     """The product's robots and bridges, over the simulated link."""
 
-    def __init__(self, team: Roster, samples: Mapping[str, Iterator[Timed]], parameters: Parameters, seed: int) -> None:
+    def __init__(
+        self,
+        team: Roster,
+        samples: Mapping[str, Iterator[Timed]],
+        parameters: Parameters,
+        seed: int,
+        start_ns: int = START_NS,
+    ) -> None:
         self.robots = {name: Robot(name, parameters, team, seed=seed) for name in team.names}
         self.radio = SimulatedRadio(team, parameters, seed=seed)
-        self.now_ns = 0
+        self.now_ns, self._start_ns = 0, start_ns
         self._sources: dict[str, Iterator[Timed]] = {}
         self._next: dict[str, Timed | None] = {}
         for name, source in samples.items():
@@ -103,10 +112,11 @@ class TaughtTeam:
         for _ in range(seconds * TICKS_PER_SECOND):
             self.now_ns += SECOND // TICKS_PER_SECOND
             for name, robot in self.robots.items():
+                robot.team.date(self._start_ns + self.now_ns)
                 while (sample := self._next[name]) and sample.due_ns <= self.now_ns:
-                    robot.team.store.notify(trouble=sample.trouble)
+                    robot.team.trouble = sample.trouble
                     if len(sample.patches):
-                        robot.teach(sample.patches, sample.label, tentative=sample.tentative)
+                        robot.teach(sample.patches, sample.label, traction=sample.traction, tentative=sample.tentative)
                     self.feed(name, self._sources[name])
                 self.radio.send(robot.advance(self.now_ns), self.now_ns)
             for block in self.radio.advance(self.now_ns):

@@ -1,40 +1,31 @@
-"""What the evidence says about ground: what to rehearse on, where the weights must give way, and what is known."""
+"""The team's log at one moment, and what it says of ground in view."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
-from d4l_ros.learning.evidence import ledger
-from d4l_ros.learning.evidence.doubt import Doubts
-from d4l_ros.learning.evidence.ledger import Entry
-from d4l_ros.learning.evidence.prototypes import Prototypes
-from d4l_ros.learning.likeness import plain_distances
+from d4l_ros.learning.evidence import log
+from d4l_ros.learning.evidence.log import Entry, Subject
+from d4l_ros.learning.evidence.prototypes import Prototypes, closeness, same_kind
+from d4l_ros.learning.evidence.thinning import coordinates, covering
+from d4l_ros.learning.evidence.verdict import Verdict, weigh
+from d4l_ros.learning.likeness import IMPORTANCE
 from d4l_ros.values import Array
+from d4l_ros.values.arrays import checked
+from d4l_ros.values.team import Trouble
 
-MAX_CONSULTED = 128  # prototypes of each class, which bounds an image's cost in any team
-MIN_SUPPORT = 0.25  # below it lie single labels, and prototypes that their own author contradicts
-# Distances at which a prototype has half its say.
-LOCAL = 1.0  # over the patches of its ground
-REACH = 1.3  # for a slip against the weights, which had better reach too far
-SAME_GROUND, SURROUNDINGS = 0.6, 1.5  # over another prototype: of the very same ground, and of that or one like it
-# A few seconds of skidding show a ground's colour but not all of its textures, so a change spreads further in those.
-WHOLE_GROUND = np.array([0.5, 1, 0.75, *[0.22] * 8], np.float32)
-OVERLAPPING = (0.22, 0.45)  # of its surroundings lie on gripped ground: from no conflict to a whole one
-SPILL = (6.0, 13.0)  # slip labels on gripped ground; at every border up to four land on the wrong side
-# The log odds of slip that a changed ground demands at its prototypes, since its patches scatter by as much round them.
-INSISTENCE = 3.0
-SIMULTANEOUS = 0.5  # s; ages are rounded on the radio, so closer times have no order
-# Probabilities of slip at a slippery prototype, between which its objection to firm ground nearby fades.
-MISSED = (0.3, 0.5)
-TOLD_APART = (0.6, 0.8)  # where that ground has also been gripped on
-# A slip stops insisting once its look has been gripped on for this long afterwards, by its author or by anyone.
-FORGIVEN_BY_AUTHOR, FORGIVEN_BY_TEAM = 300.0, 1800.0  # s
+GRIP_LIFETIME = 6 * 3600.0  # s, less than a night
+SLIP_LIFETIME = 8 * 3600.0  # s of running, after which ground is unknown, so that it can be tried again
+MAX_WEIGHED = 384  # prototypes of each class, which bounds a review's cost in any team
+MAX_CONSULTED = 128  # and an image's
+MIN_STANDING = 0.3  # with less, a prototype does not make ground known
+REACH = 1.3  # of a slip against weights that call it firm, which had better be too far
+MISSED = (0.3, 0.5)  # probabilities of slip at such a prototype, between which its objection fades
 
 
 class Estimate(NamedTuple):
@@ -48,144 +39,96 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The team's entries at one moment, and who was doubted."""
-
     entries: tuple[Entry, ...] = ()
     now: float = 0.0
-    doubts: Doubts = field(default_factory=Doubts)
+    holder: str = ''  # the robot whose view it is
+    epoch: float = 0.0  # the calendar's seconds since 1970 when `now` was 0, or 0 if unknown
+    live: bool = False  # a file does not know what day it is, so only on a robot does idle time spoil a grip
 
     @cached_property
     def prototypes(self) -> Prototypes:
-        """Everyone's."""
-        return Prototypes.of(sorted(self.entries))
+        """Everyone's, the newest first."""
+        everyone = Prototypes.of(self.entries)
+        return everyone[np.lexsort((everyone.number, everyone.author, -everyone.felt))]
+
+    @cached_property
+    def weighed(self) -> Prototypes:
+        """All of them, or in a large team a bounded number that cover them, the holder's first."""
+        everyone = self.prototypes
+        everyone = everyone[np.argsort(everyone.author != self.holder, kind='stable')]
+        return everyone[_of_each_class(everyone, coordinates(everyone, self.now), MAX_WEIGHED)]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """On the `weighed`."""
+        guessing = [name for name, trouble in self.troubles.items() if trouble & Trouble.GUESSING]
+        return weigh(self.weighed, self.holder, guessing)
+
+    @cached_property
+    def troubles(self) -> dict[str, int]:
+        """What each author last said of itself."""
+        notices = [entry for entry in self.entries if entry.subject == Subject.NOTICE]
+        notices.sort(key=lambda entry: (not entry.idle, entry.felt, entry.number))
+        return {entry.author: entry.body[0] for entry in notices}
 
     @cached_property
     def consulted(self) -> Prototypes:
-        """Those that are believed, or in a large team a bounded number that cover them."""
-        believed = self._believed
-        rows = [np.flatnonzero(believed.slippery == slip) for slip in (False, True)]
-        return believed[np.concatenate([each[covering(believed[each], MAX_CONSULTED)] for each in rows])]
-
-    @cached_property
-    def unexpired_slips(self) -> Array:
-        """Which of the consulted are slips that no later grip has outlived."""
-        own, firm = self.consulted, self._believed[~self._believed.slippery]
-        firm = firm[firm.felt > own.felt.min(initial=np.inf) + FORGIVEN_BY_AUTHOR]
-        patience = np.where(own.author[:, None] == firm.author, FORGIVEN_BY_AUTHOR, FORGIVEN_BY_TEAM)
-        outlived = (firm.felt > own.felt[:, None] + patience) & (
-            plain_distances(own.statistics, firm.statistics) < LOCAL
+        """Those that make ground known, or a bounded number that cover them."""
+        weighed, verdict = self.weighed, self.verdict
+        age = self.now - weighed.felt
+        fresh = np.where(
+            weighed.slippery, age < SLIP_LIFETIME, age + (weighed.idle if self.live else 0) < GRIP_LIFETIME
         )
-        return own.slippery & ~outlived.any(axis=1)
-
-    @cached_property
-    def on_gripped_ground(self) -> Array:
-        """From 0 to 1 for each of the consulted: how far it is a slip on ground that has also gripped."""
-        return self._on_ground_of(~self.consulted.slippery)
-
-    @cached_property
-    def credit(self) -> Array:
-        """From 0 to 1 for each of the consulted: its support, unless it may have spilled over a border."""
-        spilled = self.on_gripped_ground * np.interp(self._slips_around.sum(axis=1), SPILL, (1, 0))
-        return self.consulted.support * (1 - spilled)
-
-    def logit_offsets(self, probabilities: Array) -> Array:
-        """For each of the consulted, the log odds to add around it, given the weights' probability of slip there.
-
-        Where ground that gripped has begun to slip, the slip wins at once. The lift goes as the weights learn.
-        """
-        return self._changed * np.maximum(INSISTENCE - logit(probabilities.clip(1e-6, 1 - 1e-6)), 0)
-
-    def lift(self, statistics: Array, logit_offsets: Array) -> Array:
-        """The log odds to add for each patch."""
-        return spread(statistics * WHOLE_GROUND, self.consulted.statistics * WHOLE_GROUND, logit_offsets, REACH / 2)
+        believed = np.where(weighed.slippery, np.maximum(verdict.taught, verdict.changed), verdict.standing)
+        chosen = weighed[fresh & (believed > MIN_STANDING)]
+        return chosen[_of_each_class(chosen, chosen.statistics * IMPORTANCE, MAX_CONSULTED)]
 
     def judge(self, statistics: Array, probability: Array, predict: Callable[[Array], Array] | None) -> Estimate:
-        """`predict` gives the weights' probability for any statistics; a model that reads pixels has none."""
-        own = self.consulted
-        if not len(own):
-            return Estimate(probability, np.zeros(len(statistics)), own, own)
-        if predict is None:
-            theirs, objections = own.slippery.astype(float), self._contested
-        else:
-            logit_offsets = self.logit_offsets(theirs := predict(own.statistics))
-            probability = _lifted(probability, self.lift(statistics, logit_offsets))
-            theirs = _lifted(theirs, self.lift(own.statistics, logit_offsets))
-            missed = self.unexpired_slips * self.credit * np.interp(theirs, MISSED, (1, 0))
-            objections = np.maximum(missed, self._contested * np.interp(theirs, TOLD_APART, (1, 0)))
-        agreed = (theirs > 0.5) == own.slippery
-        unopposed = 1 - spread(statistics, own.statistics, objections, REACH)
-        unopposed *= 1 - spread(statistics, self._heeded.statistics, self._heeded.support, REACH)
-        return Estimate(probability, 1 - unopposed, own[agreed & ~own.slippery], own[agreed & own.slippery])
+        """`predict` gives the weights' probability for any statistics; a model that reads pixels has none.
+
+        The weights take seconds to learn that ground has changed, and may never learn what teammates outvote.
+        """
+        own, (slips, standing, changed) = self.consulted, self._slips
+        probability = np.maximum(probability, _felt(statistics, slips, changed))
+        theirs, missed = own.slippery.astype(float), np.zeros(len(slips))
+        if predict and len(own) + len(slips):
+            theirs, at_slips = np.split(predict(np.vstack([own.statistics, slips.statistics])), [len(own)])
+            theirs = np.maximum(theirs, _felt(own.statistics, slips, changed))
+            missed = standing * np.interp(at_slips, MISSED, (1, 0))
+        agreed, active = (theirs > 0.5) == own.slippery, missed > 0.01
+        objection = (closeness(statistics, slips.statistics[active], REACH) * missed[active]).max(axis=1, initial=0)
+        return Estimate(probability, objection, own[agreed & ~own.slippery], own[agreed & own.slippery])
+
+    def has_changed_since(self, earlier: Evidence) -> bool:
+        """Whether a kind of ground has turned slippery that had not then."""
+        (slips, _, changed), (before, _, already) = self._slips, earlier._slips
+        return bool((_felt(slips.statistics[changed > 0.5], before, already) <= 0.25).any())
 
     def to_arrays(self) -> dict[str, Array]:
-        doubts = {name: np.array(sorted(names), str) for name, names in vars(self.doubts).items()}
-        return ledger.to_arrays(self.entries, self.now) | doubts
+        saved = self.epoch + self.now if self.epoch else 0.0
+        return log.to_arrays(self.entries, self.now) | {'holder': np.array([self.holder]), 'saved': np.array(saved)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Evidence:
-        doubts = {name: frozenset(ledger.checked_names(arrays, name)) for name in vars(Doubts())}
-        return cls(tuple(ledger.from_arrays(arrays)), 0.0, Doubts(**doubts))
+        saved = float(checked(arrays, 'saved', (), float))
+        return cls(tuple(log.from_arrays(arrays)), 0.0, ''.join(log.checked_names(arrays, 'holder')), saved)
 
     @cached_property
-    def _believed(self) -> Prototypes:
-        everyone = self.prototypes
-        return everyone[(everyone.support >= MIN_SUPPORT) & ~np.isin(everyone.author, list(self.doubts.distrusted))]
-
-    @cached_property
-    def _heeded(self) -> Prototypes:
-        everyone = self.prototypes
-        slips = everyone[everyone.slippery & np.isin(everyone.author, list(self.doubts.heeded))]
-        return slips[covering(slips, MAX_CONSULTED)]
-
-    @cached_property
-    def _contested(self) -> Array:
-        return self.unexpired_slips * self.credit * self.on_gripped_ground
-
-    @cached_property
-    def _changed(self) -> Array:
-        own = self.consulted
-        earlier = own.felt < own.since[:, None] + SIMULTANEOUS
-        return self.unexpired_slips * self.credit * self._on_ground_of(~own.slippery & earlier)
-
-    @cached_property
-    def _slips_around(self) -> Array:
-        own = self.consulted
-        return closeness(own.statistics, own.statistics, SURROUNDINGS) * own.slippery * own.count * own.purity
-
-    def _on_ground_of(self, grips: Array) -> Array:
-        """From 0 to 1 for each of the consulted: how far it is a slip on the ground of those marked.
-
-        Look-alike grounds touch only at their fringes, so each prototype is judged together with those around it.
-        """
-        own = self.consulted
-        gripped = (closeness(own.statistics, own.statistics, SAME_GROUND) * grips).max(axis=1, initial=0)
-        share = self._slips_around @ gripped / np.maximum(self._slips_around.sum(axis=1), 1e-9)
-        return own.slippery * np.interp(share, OVERLAPPING, (0, 1))
+    def _slips(self) -> tuple[Prototypes, Array, Array]:
+        """Those that stand, how far, and how far their ground has changed."""
+        weighed, verdict = self.weighed, self.verdict
+        rows = np.flatnonzero(weighed.slippery & (verdict.standing > 0.1))
+        points = np.column_stack([weighed.statistics * IMPORTANCE, verdict.standing, 2 * verdict.changed])
+        rows = rows[covering(points[rows], MAX_CONSULTED)]
+        return weighed[rows], verdict.standing[rows], verdict.changed[rows]
 
 
-def spread(statistics: Array, prototypes: Array, strengths: Array, reach: float = LOCAL) -> Array:
-    """For each patch, the most that any prototype's strength comes to at its distance."""
-    active = strengths > 0.01
-    return (closeness(statistics, prototypes[active], reach) * strengths[active]).max(axis=1, initial=0)
+def _felt(statistics: Array, slips: Prototypes, changed: Array) -> Array:
+    """For each look, the least probability of slip that changed ground of its kind leaves it."""
+    active = changed > 0.1
+    return (same_kind(statistics, slips.statistics[active]) * changed[active]).max(axis=1, initial=0)
 
 
-def closeness(statistics: Array, prototypes: Array, reach: float = LOCAL) -> Array:
-    """(n, m) from 1 to 0: whether a patch is of a prototype's own ground, in the same light."""
-    squares = np.square(plain_distances(statistics, prototypes) / reach)
-    return 1 / (1 + squares * squares * squares)
-
-
-def covering(prototypes: Prototypes, most: int) -> Array:
-    """The rows of at most so many, each the farthest from those before it, favouring the well supported."""
-    if len(prototypes) <= most:
-        return np.arange(len(prototypes))
-    rows, gaps, support = [], np.full(len(prototypes), 99.0), prototypes.support
-    for _ in range(most):
-        rows.append(row := (gaps * support).argmax())
-        gaps = np.minimum(gaps, plain_distances(prototypes.statistics, prototypes.statistics[[row]])[:, 0])
-        gaps[row] = -1
-    return np.sort(rows)
-
-
-def _lifted(probability: Array, lift: Array) -> Array:
-    return np.where(lift > 0, expit(logit(probability.clip(1e-6, 1 - 1e-6)) + lift), probability)
+def _of_each_class(prototypes: Prototypes, points: Array, most: int) -> Array:
+    classes = (np.flatnonzero(prototypes.slippery == slip) for slip in (False, True))
+    return np.concatenate([rows[covering(points[rows], most)] for rows in classes])

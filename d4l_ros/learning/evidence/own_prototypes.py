@@ -1,179 +1,113 @@
-"""One robot's own prototypes: an online k-means of each class, written to the ledger when they have changed enough."""
+"""Turns one robot's labels into prototypes: an online k-means of each class, which starts afresh every few seconds."""
 
 from __future__ import annotations
 
-import dataclasses
+import zlib
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.learning.evidence.ledger import PROTOTYPE_SLOTS, Entry, Ledger
-from d4l_ros.learning.evidence.prototypes import MAX_COUNT, RETRACTED, VACANT, Prototypes
-from d4l_ros.learning.features import STATISTICS
+from d4l_ros.learning.evidence.log import PAGE, Log, Subject
+from d4l_ros.learning.evidence.prototypes import MAX_STREAK, Prototypes, bodies, same_kind
 from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.values import Array
 
-CAPACITY = 64  # half the slots, which leaves room to merge in another day's
+SPAN = 5.0  # s for which a prototype takes in labels; an undo may take this much more than it was asked to
 REACH = 0.9  # nine in ten of a ground's patches lie this near to one of its prototypes
 FOUNDING_SHARE = 0.25  # of a label's patches must be out of reach, so that strays found no prototype
-INERTIA = 20  # labels; after so many, a prototype follows its ground as the light changes
-CONTRARY_DECAY = 0.7  # of the other class's count, with each label of its own
-SLIP_DECAY = 0.93  # of a slippery prototype's count, with each grip on it, so that spills do not add up
-NEW = 5.0  # s for which a prototype is not merged away
-MIN_COUNT = 1.0  # labels, before it is worth its bytes
-# Each rewriting costs bytes on every link, so smaller changes wait.
-REWRITE_DISTANCE, REWRITE_SUPPORT, REWRITE_SECONDS = 0.35, 0.3, 10.0
+RECENT_LABELS = 200  # a minute's turning, over which a streak is counted
+# What a label leaves of a streak of the other class on its kind of ground. Slips that spill over borders must not add
+# up, and ground that slips on half of the turns must not pass for firm.
+WEAR = {Subject.GRIP: 0.5, Subject.SLIP: 0.9}
+
+
+class _Label(NamedTuple):
+    statistics: Array
+    subject: Subject
+    time: float
+
+
+@dataclass
+class _Open:
+    subject: Subject
+    since: float
+    statistics: Array
+    count: float = 0.0
+    traction: float = 0.0
+    felt: float = 0.0
+    number: int | None = None
+    body: bytes = b''  # as last written
 
 
 class OwnPrototypes:
-    def __init__(self, name: str, ledger: Ledger) -> None:
-        self._name, self._ledger = name, ledger
-        slips, grips, since, felt = np.zeros((4, PROTOTYPE_SLOTS))
-        self._all = Prototypes(
-            np.zeros((PROTOTYPE_SLOTS, STATISTICS), np.float32),
-            np.zeros(PROTOTYPE_SLOTS, bool),
-            slips,
-            grips,
-            since,
-            felt,
-            np.full(PROTOTYPE_SLOTS, name),
-            np.arange(PROTOTYPE_SLOTS),
-        )
+    def __init__(self, name: str, log: Log) -> None:
+        self._name, self._log = name, log
+        self._open: list[_Open] = []
+        self._recent: deque[_Label] = deque(maxlen=RECENT_LABELS)
+        self._unpublished = False
 
-    @property
-    def prototypes(self) -> Prototypes:
-        return self._all[self._all.count > 0]
-
-    def add(self, statistics: Array, now: float, *, slip: bool) -> None:
+    def add(self, statistics: Array, traction: float, now: float, *, slip: bool) -> None:
         """Take the patches (n, STATISTICS) of one label."""
-        own, share = self._all, 1 / len(statistics)
-        counts, contrary = (own.slips, own.grips) if slip else (own.grips, own.slips)
-        distances = np.where(own.count > 0, plain_distances(statistics, own.statistics), np.inf)
-        nearest = distances.argmin(axis=1)
-        hit = nearest[(own.slippery[nearest] != slip) & (distances.min(axis=1) < REACH)]
-        np.add.at(counts, hit, share)
-        if not slip:
-            np.multiply.at(own.slips, hit, SLIP_DECAY**share)
-        distances[:, own.slippery != slip] = np.inf
-        far = statistics[distances.min(axis=1) > REACH]
-        if len(far) >= FOUNDING_SHARE * len(statistics):
-            self._found(far[plain_distances(far, far).sum(axis=1).argmin()], now, slip=slip)
-            alike = (own.count > 0) & (own.slippery == slip)
-            distances = np.where(alike, plain_distances(statistics, own.statistics), np.inf)
-        # Strays would drag a prototype off its ground.
-        members = (distances.argmin(axis=1) == own.slot[:, None]) & (distances.min(axis=1) < 1.5 * REACH)
-        slots = np.flatnonzero(members.any(axis=1))
-        hits = share * members[slots].sum(axis=1)
-        pull = share * members[slots] @ statistics - hits[:, None] * own.statistics[slots]
-        own.statistics[slots] += pull / (np.minimum(counts[slots], INERTIA) + hits)[:, None]
-        counts[slots] += hits
-        np.minimum(counts, MAX_COUNT, out=counts)
-        contrary[slots] *= CONTRARY_DECAY**hits
-        own.felt[slots] = now
+        if self._open and now > self._open[0].since + SPAN:
+            self.publish()
+            self._open = [each for each in self._open if now <= each.since + SPAN]
+        subject = Subject.SLIP if slip else Subject.GRIP
+        self._recent.append(_Label(statistics, subject, now))
+        self._unpublished = True
+        alike = [each for each in self._open if each.subject == subject]
+        if (founder := _founder(statistics, _distances(statistics, alike))) is not None:
+            alike.append(_Open(subject, now, founder))
+            self._open.append(alike[-1])
+        distances = _distances(statistics, alike)
+        nearest = np.where(distances.min(axis=1) < 1.5 * REACH, distances.argmin(axis=1), -1)  # strays would drag it
+        for row in np.unique(nearest[nearest >= 0]).tolist():
+            one, members = alike[row], statistics[nearest == row]
+            share = len(members) / len(statistics)
+            one.count, one.felt = one.count + share, now
+            one.statistics = one.statistics + share / one.count * (members.mean(axis=0) - one.statistics)
+            one.traction += share / one.count * (traction - one.traction)
 
     def publish(self) -> None:
-        own, written = self._all, self._written()
-        before = own[written.slot]
-        similar = (
-            (plain_distances(before.statistics, written.statistics).diagonal() < REWRITE_DISTANCE)
-            & (before.slippery == written.slippery)
-            & (np.abs(before.support - written.support) < REWRITE_SUPPORT)
-            & (before.count < 2 * written.count)
-            & (before.felt < written.felt + REWRITE_SECONDS)
+        """Write those that have a label's worth of patches, and again whenever their count or streak steps up."""
+        ripe = [each for each in self._open if each.count > 0.999] if self._unpublished else []
+        self._unpublished = False
+        if not ripe:
+            return
+        statistics, count, traction = map(
+            np.array, zip(*((e.statistics, e.count, e.traction) for e in ripe), strict=True)
         )
-        due = own.count >= MIN_COUNT
-        for slot in written.slot[~due[written.slot] & ~(similar & (before.count > 0))].tolist():
-            self._ledger.write(self._name, slot, VACANT, own.felt[slot])
-        due[written.slot[similar]] = False
-        self._write(np.flatnonzero(due))
+        streaks = np.maximum(self._streaks(statistics, np.array([each.subject for each in ripe])), 1)
+        for one, body in zip(ripe, bodies(statistics, count, streaks, traction), strict=True):
+            if not one.body or body[0] >> 3 > one.body[0] >> 3:
+                one.body, one.number = body, self._log.write(self._name, one.subject, body, one.felt, one.number)
 
-    def adopt(self, entry: Entry) -> None:
-        """Take up an entry of an earlier run. What has been put in its slot since moves to another."""
-        theirs, slot = Prototypes.of([entry]), entry.slot
-        ours = self._all[[slot]]
-        # After a start from an older checkpoint, ours is merely an earlier state of the same prototype.
-        same = len(theirs) and theirs.slippery == ours.slippery and _distance(ours, theirs) < REACH
-        if ours.count > 0 and not same and ours.since > entry.felt:
-            self._put(self._free_slot(ours.felt[0]), ours)
-        self._clear(slot)
-        if len(theirs):
-            self._put(slot, theirs)
+    def add_marked(self, page: int, statistics: Array, traction: float, now: float) -> None:
+        """Take patches of the ground under the mark of that page. Only a look that is new for it is written."""
+        known = Prototypes.of(entry for entry in self._log.of(Subject.MARKED) if entry.number // PAGE == page)
+        if (founder := _founder(statistics, plain_distances(statistics, known.statistics))) is not None:
+            (body,) = bodies(founder[None], *np.array([[MAX_STREAK], [MAX_STREAK], [traction]]))
+            self._log.write(self._name, Subject.MARKED, body, now, page * PAGE + zlib.crc32(body) % PAGE)
 
-    def retract(self, slots: Array, now: float) -> None:
-        self._clear(slots)
-        for slot in np.intersect1d(slots, self._written().slot).tolist():
-            self._ledger.write(self._name, slot, RETRACTED, now)
+    def forget(self, since: float) -> None:
+        """What is written is for the log to take back."""
+        self._open = []
+        self._recent = deque((label for label in self._recent if label.time <= since), RECENT_LABELS)
 
-    def take_back(self, since: float, now: float, statistics: Array, slippery: Array, times: Array) -> None:
-        """Rebuild each prototype that was felt after `since` from the remembered patches that are older."""
-        own, slots = self._all, self.slots_of(statistics, slippery)
-        touched = own[(own.count > 0) & (own.felt > since)]
-        self.retract(touched.slot, now)
-        for row, slot in enumerate(touched.slot):
-            if (older := (slots == slot) & (times <= since)).any():
-                one, share = touched[[row]], older.sum() / np.sum(slots == slot)
-                one.statistics[:], one.since[:], one.felt[:] = (
-                    statistics[older].mean(axis=0),
-                    times[older].min(),
-                    times[older].max(),
-                )
-                one.slips[:], one.grips[:] = share * one.slips, share * one.grips
-                self._put(self._free_slot(now), one)
-        # The labels that are taken back have also counted against the prototypes of the other class.
-        own.slips[~own.slippery] = own.grips[own.slippery] = 0
-        self.publish()
-
-    def slots_of(self, statistics: Array, slippery: Array) -> Array:
-        """Each patch's prototype, or -1."""
-        alike = (self._all.count > 0) & (self._all.slippery == slippery[:, None])
-        distances = np.where(alike, plain_distances(statistics, self._all.statistics), np.inf)
-        return np.where(distances.min(axis=1) < 1.5 * REACH, distances.argmin(axis=1), -1)
-
-    def _found(self, statistics: Array, now: float, *, slip: bool) -> None:
-        own, slot = self._all, self._free_slot(now)
-        own.statistics[slot], own.slippery[slot], own.since[slot], own.felt[slot] = statistics, slip, now, now
-        (own.slips if slip else own.grips)[slot] = 1e-6
-
-    def _free_slot(self, now: float) -> int:
-        if len(live := self.prototypes) >= CAPACITY:
-            return self._merge_closest(live, now)
-        # A slot that was never written cannot clash with an earlier run's, and a recent retraction is still on its way.
-        entries = (self._ledger.entries.get((self._name, slot)) for slot in range(PROTOTYPE_SLOTS))
-        written = np.array([entry.felt if entry else -np.inf for entry in entries])
-        return int(np.where(self._all.count > 0, np.inf, written).argmin())
-
-    def _merge_closest(self, live: Prototypes, now: float) -> int:
-        """By Ward's criterion, with counts capped, so that a ground driven briefly outlasts one driven for hours."""
-        own, weights = self._all, np.minimum(live.count, INERTIA / 2)
-        distances = plain_distances(live.statistics, live.statistics)
-        costs = distances**2 * weights * weights[:, None] / (weights + weights[:, None])
-        costs[now - live.since < NEW] += 1e3
-        costs[(live.slippery != live.slippery[:, None]) | (weights[:, None] > weights)] = np.inf
-        np.fill_diagonal(costs, np.inf)
-        pair = np.array(np.unravel_index(costs.argmin(), costs.shape))
-        lesser, greater = live.slot[pair]
-        if distances[tuple(pair)] < 2 * REACH:  # otherwise the lesser is a stray
-            own.statistics[greater] = np.average(live.statistics[pair], axis=0, weights=weights[pair])
-            own.slips[greater], own.grips[greater] = live.slips[pair].sum(), live.grips[pair].sum()
-            own.since[greater], own.felt[greater] = live.since[pair].min(), live.felt[pair].max()
-        self._clear(lesser)
-        return int(lesser)
-
-    def _put(self, slot: int, one: Prototypes) -> None:
-        for field in dataclasses.fields(one):
-            if field.name != 'slot':
-                getattr(self._all, field.name)[slot] = getattr(one, field.name)[0]
-
-    def _clear(self, slots: Array | int) -> None:
-        self._all.slips[slots] = self._all.grips[slots] = 0
-
-    def _written(self) -> Prototypes:
-        entries = self._ledger.entries
-        return Prototypes.of(filter(None, (entries.get((self._name, slot)) for slot in range(PROTOTYPE_SLOTS))))
-
-    def _write(self, slots: Array) -> None:
-        for slot, body in zip(slots.tolist(), self._all[slots].bodies(), strict=True):
-            self._ledger.write(self._name, slot, body, float(self._all.felt[slot]))
+    def _streaks(self, statistics: Array, subjects: Array) -> Array:
+        patches, classes, _ = zip(*reversed(self._recent), strict=True)
+        starts = np.cumsum([0, *map(len, patches[:-1])])
+        shown = np.maximum.reduceat(same_kind(statistics, np.concatenate(patches)), starts, axis=1)
+        agrees, wear = subjects[:, None] == np.array(classes), np.array([[WEAR[each]] for each in subjects])
+        return (shown * agrees * wear ** np.cumsum(shown * ~agrees, axis=1)).sum(axis=1)
 
 
-def _distance(one: Prototypes, other: Prototypes) -> float:
-    return float(plain_distances(one.statistics, other.statistics)[0, 0])
+def _distances(statistics: Array, prototypes: list[_Open]) -> Array:
+    return plain_distances(statistics, np.reshape([each.statistics for each in prototypes], (-1, statistics.shape[1])))
+
+
+def _founder(statistics: Array, distances: Array) -> Array | None:
+    """The most central of the patches that are out of every prototype's reach, if there are enough of them."""
+    far = statistics[distances.min(axis=1, initial=np.inf) > REACH]
+    return far[plain_distances(far, far).sum(axis=1).argmin()] if len(far) >= FOUNDING_SHARE * len(statistics) else None

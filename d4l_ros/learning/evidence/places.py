@@ -5,10 +5,9 @@ from __future__ import annotations
 import zlib
 from typing import NamedTuple
 
-from d4l_ros.learning.evidence.ledger import BODY_BYTES
-from d4l_ros.learning.evidence.prototypes import RETRACTED
+from d4l_ros.learning.evidence.log import BODY_BYTES, Subject
 
-EARTH = 1  # the datum of longitudes and latitudes; 0 is that of no place
+EARTH = 1  # the datum of longitudes and latitudes
 _WIDTHS = (12, 28, 28, 6, 6)
 _STEP = 0.125  # m, of the way to the other end
 
@@ -28,23 +27,21 @@ class Place(NamedTuple):
     dy: float
 
     @classmethod
-    def of(cls, body: bytes) -> Place | None:
-        """Any ten bytes are a place, or say that there is none."""
-        number = int.from_bytes(body, 'big')
+    def of(cls, body: bytes) -> Place:
+        """Any body is a place. Its first byte counts its revisions."""
+        number = int.from_bytes(body[1:], 'big')
         fields: list[int] = []
         for width in reversed(_WIDTHS):
             number, field = divmod(number, 2**width)
             fields.insert(0, field)
-        if not fields[0] or body == RETRACTED:
-            return None
         parts = zip(fields[1:], _WIDTHS[1:], _units(fields[0]), strict=True)
         return cls(fields[0], *((field - 2 ** (width - 1)) * unit for field, width, unit in parts))
 
-    def body(self) -> bytes:
-        number = self.datum
+    def body(self, revision: int = 0) -> bytes:
+        number = min(revision, 255) << _WIDTHS[0] | self.datum
         for value, width, unit in zip(self[1:], _WIDTHS[1:], _units(self.datum), strict=True):
             number = number << width | min(max(round(value / unit) + 2 ** (width - 1), 0), 2**width - 1)
-        return number.to_bytes(BODY_BYTES, 'big')
+        return number.to_bytes(BODY_BYTES[Subject.PLACE], 'big')
 
 
 def _units(datum: int) -> tuple[float, ...]:

@@ -1,111 +1,113 @@
-"""The bodies of entries, which `docs/packets.md` gives bit by bit. Any ten bytes are a valid body."""
+"""Prototypes, each what one robot felt on one look of ground within a few seconds, and how alike they are.
+
+`docs/packets.md` gives their bodies bit by bit. Any nine bytes are a valid body.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.learning.evidence.ledger import BODY_BYTES, NOTICE_SLOT, PROTOTYPE_SLOTS, Entry
+from d4l_ros.learning.evidence.log import BODY_BYTES, Entry, Subject
 from d4l_ros.learning.features import STATISTICS
+from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.values import Array
 
-# Whether it is slippery, its slips, its grips, its span, and the statistics, of which the last three vary most.
-_WIDTHS = np.array([1, 5, 5, 6, *[6] * (STATISTICS - 3), 5, 5, 5])
+LOOKS = frozenset({Subject.GRIP, Subject.SLIP, Subject.MARKED})
+MAX_STREAK = 41.0  # labels, the most that a body holds
+
+SAME_LOOK = 0.45  # two prototypes of one ground are mostly this near, and those of two grounds that look alike seldom
+SAME_KIND = 0.65  # and this near in `_COLOUR_FIRST`, whichever of the ground's textures they show
+# A few seconds of skidding show a ground's colour, but not all of its textures.
+_COLOUR_FIRST = np.array([0.5, 1, 0.75, *[0.22] * 8], np.float32)
+EVEN_SPACING, MAX_SCATTER = 0.4, 3.0  # real slabs in dappled shade scatter nearly three times as widely
+
+# Count, streak, traction, and the statistics, of which the last three vary most.
+_WIDTHS = np.array([2, 3, 4, *[6] * (STATISTICS - 3), 5, 5, 5])
 _FIELD = np.repeat(np.arange(len(_WIDTHS)), _WIDTHS)  # of each bit
 _SHIFT = np.cumsum(_WIDTHS)[_FIELD] - 1 - np.arange(len(_FIELD))
 _BIT_VALUES = ((_FIELD[:, None] == np.arange(len(_WIDTHS))) << _SHIFT[:, None]).astype(np.float32)
-_MIDDLE = 2 ** (_WIDTHS[4:] - 1)
+_MIDDLE = 2 ** (_WIDTHS[3:] - 1)
 _UNIT = 16 / 3 / _MIDDLE
-_COUNT_STEPS, _SPAN_STEPS = 4, 4  # to a doubling
-
-_FULL_COUNT = 2.5  # labels; half a second of them in a row
-MAX_COUNT = 2 ** (31 / _COUNT_STEPS) - 1
-# Neither has a count. The first merely frees its slot; the second takes back what was there, which cannot wait.
-VACANT, RETRACTED = bytes(BODY_BYTES), b'\x80' + bytes(BODY_BYTES - 1)
+_COUNTS = np.array([1.4, 2.8, 5.6, 11.2])
+_STREAKS = np.array([1, 2, 3, 5, 8, 13, 23, MAX_STREAK])
 
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
-    """Looks of ground, each the mean of patches of one class. All arrays have one row for each."""
+    """All arrays have one row for each."""
 
-    statistics: Array  # (n, STATISTICS)
-    slippery: Array  # bool: the class
-    slips: Array  # labels, in fractions where a label's patches were shared among prototypes
-    grips: Array  # the count of the other class is of recent labels only
-    since: Array  # when it was first felt
-    felt: Array  # and last
+    statistics: Array  # (n, STATISTICS), the mean of its patches
+    count: Array  # of its labels, in fractions where a label's patches were shared among prototypes
+    streak: Array  # its author's labels of this class on this kind of ground, which those of the other class wear down
+    traction: Array  # from 0 to 1, the mean of its labels
     author: Array  # str
-    slot: Array
+    subject: Array  # these four as in its `Entry`
+    number: Array
+    felt: Array
+    idle: Array
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Prototypes:
         """Those among the entries, in their order."""
-        entries = [entry for entry in entries if entry.slot < PROTOTYPE_SLOTS]
-        bodies = np.frombuffer(b''.join(entry.body for entry in entries), np.uint8).reshape(-1, BODY_BYTES)
-        fields = np.unpackbits(bodies, axis=1) @ _BIT_VALUES
-        felt = np.array([entry.felt for entry in entries], float)
-        everything = cls(
-            ((fields[:, 4:] - _MIDDLE) * _UNIT).astype(np.float32),
-            fields[:, 0] > 0,
-            np.exp2(fields[:, 1] / _COUNT_STEPS) - 1,
-            np.exp2(fields[:, 2] / _COUNT_STEPS) - 1,
-            felt - (np.exp2(fields[:, 3] / _SPAN_STEPS) - 1),
-            felt,
-            np.array([entry.author for entry in entries], str),
-            np.array([entry.slot for entry in entries], int),
+        looks = [entry for entry in entries if entry.subject in LOOKS]
+        authors, subjects, numbers, bodies, felt, idle = zip(*looks, strict=True) if looks else [()] * 6
+        packed = np.frombuffer(b''.join(bodies), np.uint8).reshape(-1, BODY_BYTES[Subject.GRIP])
+        fields = np.unpackbits(packed, axis=1) @ _BIT_VALUES
+        return cls(
+            ((fields[:, 3:] - _MIDDLE) * _UNIT).astype(np.float32),
+            _COUNTS[fields[:, 0].astype(int)],
+            _STREAKS[fields[:, 1].astype(int)],
+            fields[:, 2] / 15,
+            np.array(authors, str),
+            np.fromiter(subjects, int),
+            np.array(numbers, np.int64),
+            np.array(felt, float),
+            np.array(idle, float),
         )
-        return everything[everything.count > 0]
-
-    def bodies(self) -> list[bytes]:
-        fields = np.column_stack(
-            [
-                self.slippery,
-                np.rint(_COUNT_STEPS * np.log2(1 + np.column_stack([self.slips, self.grips]))),
-                np.floor(_SPAN_STEPS * np.log2(1 + np.maximum(self.felt - self.since, 0)) + 1e-4),
-                np.rint(self.statistics / _UNIT) + _MIDDLE,
-            ]
-        ).clip(0, 2**_WIDTHS - 1)
-        return [row.tobytes() for row in np.packbits(fields.astype(int)[:, _FIELD] >> _SHIFT & 1, axis=1)]
 
     def __len__(self) -> int:
-        return len(self.slot)
+        return len(self.number)
 
     def __getitem__(self, rows: Array | Sequence[int]) -> Prototypes:
         return Prototypes(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
     @property
-    def count(self) -> Array:
-        """The labels of its own class."""
-        return np.where(self.slippery, self.slips, self.grips)
-
-    @property
-    def support(self) -> Array:
-        """From 0 to 1, how far to believe each. Real ground yields labels in runs, and mistakes are scattered."""
-        return np.minimum(self.count / _FULL_COUNT, 1) * self.purity
-
-    @property
-    def purity(self) -> Array:
-        """1 unless the other class outnumbers its own."""
-        return np.minimum(2 * self.count / np.maximum(self.slips + self.grips, 1e-6), 1) ** 2
+    def slippery(self) -> Array:
+        return self.subject != Subject.GRIP
 
 
-class Notice(NamedTuple):
-    """What an author says of itself."""
+def bodies(statistics: Array, count: Array, streak: Array, traction: Array) -> list[bytes]:
+    """Counts and streaks come first and are rounded down, so that a prototype's body ranks higher as it grows."""
+    fields = np.column_stack(
+        [
+            np.floor(np.log2(np.maximum(count, 1)) + 1e-6),
+            np.searchsorted(_STREAKS, streak + 1e-6) - 1,
+            np.rint(15 * traction),
+            np.rint(statistics / _UNIT) + _MIDDLE,
+        ]
+    ).clip(0, 2**_WIDTHS - 1)
+    return [row.tobytes() for row in np.packbits(fields.astype(int)[:, _FIELD] >> _SHIFT & 1, axis=1)]
 
-    undos: int = 0  # how often it has taken teaching back
-    trouble: int = 0  # a `Trouble`
 
-    @classmethod
-    def of(cls, entries: Iterable[Entry]) -> dict[str, Notice]:
-        return {each.author: cls(*_NOTICE.unpack(each.body)) for each in entries if each.slot == NOTICE_SLOT}
-
-    def body(self) -> bytes:
-        return _NOTICE.pack(self.undos % 2**16, self.trouble)
+def closeness(statistics: Array, others: Array, reach: float | Array) -> Array:
+    """(n, m) from 1 to 0, and one half at `reach`, which may be (m,)."""
+    squares = np.square(plain_distances(statistics, others) / np.asarray(reach, np.float32))
+    return 1 / (1 + squares * squares * squares)
 
 
-_NOTICE = struct.Struct(f'>HB{BODY_BYTES - 3}x')
+def scatter_of(statistics: Array) -> Array:
+    """(n,) from 1 up: how much more widely than even ground's the prototypes round each one are spaced."""
+    distances = plain_distances(statistics, statistics)
+    around = np.exp(-np.square(distances / MAX_SCATTER))
+    np.fill_diagonal(distances, np.inf)
+    spacing = np.minimum(distances.min(axis=1, initial=np.inf) / EVEN_SPACING, MAX_SCATTER)
+    return np.maximum(around @ spacing / around.sum(axis=1), 1)
+
+
+def same_kind(statistics: Array, others: Array, scatter: float | Array = 1.0) -> Array:
+    """(n, m) from 1 to 0: whether two looks may be of one ground in the same light."""
+    return closeness(statistics * _COLOUR_FIRST, others * _COLOUR_FIRST, SAME_KIND * np.sqrt(scatter))

@@ -10,30 +10,28 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from d4l_ros.learning.evidence.ledger import NOTICE_SLOT, PLACE_SLOTS, Entry, Key, Ledger
-from d4l_ros.learning.evidence.prototypes import RETRACTED, Prototypes
-from d4l_ros.learning.evidence.wire import ENTRY_BYTES, Codec
-from d4l_ros.learning.likeness import plain_distances
-from d4l_ros.values import Array, Roster
+from d4l_ros.learning.evidence.log import Entry, Key, Log, Subject
+from d4l_ros.learning.evidence.prototypes import LOOKS, Prototypes
+from d4l_ros.learning.evidence.thinning import coordinates, covering
+from d4l_ros.learning.evidence.wire import Codec
+from d4l_ros.values import Roster
 
 WINDOW = 14  # blocks that one acknowledgement covers
 _GREETS, _ANSWERS = 1 << 23, 1 << 22
 FLIGHT = 1.0  # s; a block that has not arrived by then is lost
 REPLAN = 1.0  # s; planning compares many entries, so it is not repeated for each block
 PLANNED = 24  # entries; enough for the blocks until the next plan
-MAX_COMPARED = 384  # entries on each side of a plan, which bounds its cost in any team
+MAX_COMPARED = 256  # prototypes on each side of a plan, which bounds its cost in any team
 
-# An entry's worth is its distance from the nearest of its class that the neighbour holds, adjusted as follows.
+# A prototype's worth is its distance from the nearest that the neighbour holds. Other worths are on the same scale.
 MAX_DISTANCE = 3.0
 SLIP_FIRST = 1.5
-FIRST_HAND = 0.3  # for what its author is just now telling that neighbour itself
-FIRST_HAND_SECONDS = 60.0  # by then it has told it, or cannot
-OVERDUE_SECONDS = 600.0  # a rewritten entry gains 1 for each so many by which the neighbour's copy is behind
-YOUNG, GROWTH = 20.0, 0.5  # s; and what a slippery prototype of that age gains with each label
+FIRST_HAND, FIRST_HAND_SECONDS = 0.3, 60.0  # for what its author is just now telling that neighbour itself
 PLACE, PLACE_SECONDS = 2.0, 1200.0  # for where a robot has just slipped, which stays urgent for an hour
-CORRECTION = 10.0  # for a notice or a retraction
-URGENT = 0.5  # from this worth on, an entry goes ahead of the weights
+CORRECTION = 10.0  # for an undo, a notice or a mark
+URGENT = 0.6  # from this worth on, an entry goes ahead of the weights
 
 
 @dataclass
@@ -47,19 +45,19 @@ class _Link:
     arrived: int = 0  # bit i stands for block `highest - i`
     plan: list[tuple[float, Entry]] = field(default_factory=list)
     planned_at: float = -np.inf
-    planned_for: int = -1  # the ledger's count of changes
+    planned_for: int = -1  # the log's count of changes
 
 
 class Relay:
-    def __init__(self, name: str, team: Roster, ledger: Ledger) -> None:
-        self._team, self._ledger, self._codec = team, ledger, Codec(team.names)
+    def __init__(self, name: str, team: Roster, log: Log) -> None:
+        self._team, self._log, self._codec = team, log, Codec(team.names)
         self._links = {other: _Link() for other in team.neighbours[name]}
         self._name = name
 
     def most_urgent(self, now: float) -> str | None:
         """The neighbour that has news to hear which should not wait."""
         worths = {
-            name: sum(worth for worth, _ in plan[: self._team.block_length // ENTRY_BYTES])
+            name: sum(worth for worth, _ in plan[:4])
             for name, link in self._links.items()
             # One that has stopped answering has only its turn.
             if len(link.unanswered) < WINDOW and (plan := self._plan(name, now)) and plan[0][0] >= URGENT
@@ -69,9 +67,10 @@ class Relay:
     def write(self, neighbour: str, now: float) -> tuple[int, int, bytes]:
         """The next block's number, acknowledgement and entries."""
         link, plan, room, entries = self._links[neighbour], self._plan(neighbour, now), self._team.block_length, []
-        while plan and self._codec.size(plan[0][1].author) <= room:
-            entries.append(self._ledger.entries[plan.pop(0)[1].key])
-            room -= self._codec.size(entries[-1].author)
+        while plan and self._codec.size(plan[0][1]) <= room:
+            if (entry := self._log.entries.get(plan.pop(0)[1].key)) and self._codec.size(entry) <= room:
+                entries.append(entry)
+                room -= self._codec.size(entry)
         link.held.update((entry.key, entry) for entry in entries)
         number, link.sent = link.sent, (link.sent + 1) % 256
         link.unanswered[number] = now, entries
@@ -79,7 +78,8 @@ class Relay:
             link.planned_for = -1
         if not entries and link.held:
             # Repeating one entry in each idle block mends whatever the acknowledgements have got wrong.
-            entries = [self._ledger.entries[next(iter(link.held))]]
+            link.held.move_to_end(key := next(iter(link.held)))
+            entries = [self._log.entries[key]] if key in self._log.entries else []
         for entry in entries:
             link.held.move_to_end(entry.key)
         if len(link.unanswered) > WINDOW:
@@ -87,9 +87,12 @@ class Relay:
         answer = _GREETS * link.greeting | _ANSWERS * link.greeted | link.arrived << 8 | link.highest
         return number, answer, b''.join(self._codec.encode(entry, now) for entry in entries)
 
-    def read(self, neighbour: str, number: int, answer: int, data: bytes, now: float) -> list[Entry]:
-        """The entries of a block, for the caller to merge. Raises ValueError if it is malformed."""
-        link, entries = self._links[neighbour], self._codec.decode(data, now)
+    def read(self, neighbour: str, number: int, answer: int, data: bytes, now: float) -> bool:
+        """Merge a block's entries into the log. Returns whether it was well formed; if not, nothing changes."""
+        try:
+            link, entries = self._links[neighbour], self._codec.decode(data, now)
+        except ValueError:
+            return False
         if answer & _GREETS and not link.greeted:
             under_way = [entry for _, sent in link.unanswered.values() for entry in sent]
             link.held = OrderedDict((entry.key, entry) for entry in under_way)
@@ -108,14 +111,11 @@ class Relay:
                 del link.unanswered[sent]
             elif now - when > FLIGHT:
                 self._lose(link, link.unanswered.pop(sent)[1])
-        return entries
-
-    def note_held(self, neighbour: str, entries: list[Entry]) -> None:
-        """After merging what it has sent."""
-        held = self._links[neighbour].held
         for entry in entries:
-            if entry.key in self._ledger.entries and (entry.key not in held or held[entry.key].rank < entry.rank):
-                held[entry.key] = entry
+            self._log.merge(entry)
+            if entry.key in self._log.entries and _lacks(link, entry):
+                link.held[entry.key] = entry
+        return True
 
     @staticmethod
     def _lose(link: _Link, entries: list[Entry]) -> None:
@@ -126,52 +126,44 @@ class Relay:
 
     def _plan(self, neighbour: str, now: float) -> list[tuple[float, Entry]]:
         link = self._links[neighbour]
-        if link.planned_for != self._ledger.changes and (now >= link.planned_at + REPLAN or not link.plan):
+        if link.planned_for != self._log.changes and (now >= link.planned_at + REPLAN or not link.plan):
+            for key in link.held.keys() - self._log.entries.keys():
+                del link.held[key]
             lacking = [
                 entry
-                for key, entry in self._ledger.entries.items()
-                if (key not in link.held or link.held[key].rank < entry.rank)
-                and self._codec.size(entry.author) <= self._team.block_length
+                for entry in self._log.entries.values()
+                if _lacks(link, entry) and self._codec.size(entry) <= self._team.block_length
             ]
             link.plan = self._ranked(lacking, neighbour, now) if lacking else []
-            link.planned_at, link.planned_for = now, self._ledger.changes
+            link.planned_at, link.planned_for = now, self._log.changes
         return link.plan
 
     def _ranked(self, lacking: list[Entry], neighbour: str, now: float) -> list[tuple[float, Entry]]:
-        held, entries = self._links[neighbour].held, self._ledger.entries
-        plan = [(CORRECTION, entry) for entry in lacking if entry.slot == NOTICE_SLOT or entry.body == RETRACTED]
-        places = [entry for entry in lacking if entry.slot in PLACE_SLOTS and entry.body != RETRACTED]
-        plan += [(PLACE / (1 + max(0, now - entry.felt) / PLACE_SECONDS), entry) for entry in places]
-        offered = Prototypes.of(lacking)
-        keys = list(zip(offered.author.tolist(), offered.slot.tolist(), strict=True))
-        vacated = {entry.key for entry in lacking}.difference(keys, (entry.key for _, entry in plan))
-        plan += [(URGENT / 2 if key in held else 0.0, entries[key]) for key in sorted(vacated)]
-        chosen = np.lexsort((-offered.felt, ~offered.slippery))[:MAX_COMPARED]
-        offered, keys = offered[chosen], [keys[row] for row in chosen]
-        theirs = Prototypes.of([entry for key, entry in held.items() if entries[key].body != RETRACTED][-MAX_COMPARED:])
-        theirs = theirs[theirs.support > 0.25]
-
-        def distances(others: Prototypes) -> Array:
-            apart = plain_distances(offered.statistics, others.statistics)
-            return np.where(offered.slippery[:, None] == others.slippery, apart, MAX_DISTANCE)
-
+        lacking.sort(key=lambda entry: (bool(entry.idle), -entry.felt))
+        looks = [entry for entry in lacking if entry.subject in LOOKS]
+        plan = [(_worth(entry, now), entry) for entry in lacking if entry.subject not in LOOKS]
+        offered, theirs = Prototypes.of(looks), Prototypes.of(reversed(self._links[neighbour].held.values()))
+        points, held = coordinates(offered, now), coordinates(theirs, now)
+        rows = covering(points, MAX_COMPARED)
+        offered, points = offered[rows], points[rows]
         told = np.isin(offered.author, [neighbour, *set(self._team.neighbours[neighbour]) - {self._name}])
-        first_hand = np.where(told & (now - offered.felt < FIRST_HAND_SECONDS), FIRST_HAND, 1)
-        weights = first_hand * np.where(offered.slippery, SLIP_FIRST, 1) * offered.support**0.5
-        behind = offered.felt - [held[key].felt if key in held else -np.inf for key in keys]
-        bonus = first_hand * np.clip(behind / OVERDUE_SECONDS, 0, URGENT / 4)
-        # It takes a run of slips to show that ground has changed, so the growth of a young one is news too.
-        theirs_counted = dict(
-            zip(zip(theirs.author.tolist(), theirs.slot.tolist(), strict=True), theirs.count, strict=True)
-        )
-        growth = offered.count - [theirs_counted.get(key, 0) for key in keys]
-        bonus += (
-            first_hand * offered.slippery * (now - offered.since < YOUNG) * np.clip(growth * GROWTH, 0, 1.2 * URGENT)
-        )
-        gaps, among = distances(theirs).min(axis=1, initial=MAX_DISTANCE), distances(offered)
+        weights = np.where(told & (now - offered.felt < FIRST_HAND_SECONDS), FIRST_HAND, 1)
+        weights *= np.where(offered.slippery, SLIP_FIRST, 1) * np.minimum(offered.streak / 5, 1) ** 0.5
+        gaps = cdist(points, held[covering(held, MAX_COMPARED)]).min(axis=1, initial=MAX_DISTANCE)
         for _ in range(min(PLANNED, len(offered))):
-            worths = weights * gaps + bonus
-            best = worths.argmax()
-            plan.append((float(worths[best]), entries[keys[best]]))
-            gaps, bonus[best] = np.minimum(gaps, among[best]), -np.inf
-        return sorted(plan, key=lambda item: -item[0])
+            best = (weights * gaps).argmax()
+            plan.append((float(weights[best] * gaps[best]), looks[rows[best]]))
+            gaps = np.minimum(gaps, np.linalg.norm(points - points[best], axis=1))
+            gaps[best] = -1
+        return sorted(plan, key=lambda item: -item[0])[:PLANNED]
+
+
+def _lacks(link: _Link, entry: Entry) -> bool:
+    held = link.held.get(entry.key)
+    return held is not entry and (held is None or held.rank < entry.rank)
+
+
+def _worth(entry: Entry, now: float) -> float:
+    if entry.subject not in (Subject.PLACE, Subject.CLEARED):
+        return CORRECTION
+    return PLACE / (1 + max(0, now - entry.felt) / PLACE_SECONDS + bool(entry.idle))
