@@ -148,7 +148,9 @@ class PictureTracker:
             return contrasts
         # Where the jolt has brought new ground into view, only a spot that stands alone can be told from a border.
         alone = familiar & ~covered & _islands(np.abs(contrasts) > threshold, self._visible & (known > 0.9))
-        return np.where(alone, contrasts, self._unexplained(picture, best, covered, _JOLT_SLACK))
+        left = np.where(alone, contrasts, self._unexplained(picture, best, covered, _JOLT_SLACK))
+        # A lone cell is the corner of a border that the jolt has not quite laid on itself.
+        return np.where(ndimage.convolve((np.abs(left) > threshold).astype(np.uint8), np.ones((3, 3))) == 1, 0.0, left)
 
     def _unexplained(self, picture: Array, prediction: Array, familiar: Array, slack: float = 1.0) -> Array:
         """How far each window's mean lies outside the means predicted for the windows within its slack.
@@ -203,6 +205,5 @@ def _spots(contrasts: Array, threshold: float) -> tuple[Spot, ...]:
     spots = [
         Spot(column, row, box[cv2.CC_STAT_AREA], float(contrasts[peak]))
         for (column, row), box, peak in zip(centres[1:].tolist(), boxes[1:].tolist(), peaks, strict=True)
-        if box[cv2.CC_STAT_AREA] > 1  # a lone cell is the corner of a border
     ]
     return tuple(sorted(spots, key=lambda spot: -abs(spot.contrast))[:MAX_ANOMALIES])
