@@ -9,6 +9,7 @@ import io
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -71,14 +72,12 @@ def drive(path: Path) -> list[Reading]:
     return _in_order(_driving(seconds, *commands, *wheels), _gyro(seconds, gyro), velocities, efforts)
 
 
-def label(readings: list[Reading], *options: str, min_speed: float = 0.0) -> Counter[str]:
-    """Count the labels that the command gives: `grip`, or the cue of a slip."""
-    stamps, speeds = np.transpose([(one.stamp_ns, abs(one.speed)) for one in readings if isinstance(one, Odometry)])
+def label(readings: Iterable[Reading], *options: str) -> list[dict[str, str]]:
+    """The rows that the command writes."""
     with tempfile.TemporaryDirectory() as folder:
-        _run('label', readings, '--out', f'{folder}/labels.csv', *options)
+        _run('label', list(readings), '--out', f'{folder}/labels.csv', *options)
         with Path(folder, 'labels.csv').open(newline='') as file:
-            rows = [row for row in csv.DictReader(file) if np.interp(int(row['stamp_ns']), stamps, speeds) >= min_speed]
-    return Counter(row['cue'] if row['slip'] == '1' else 'grip' for row in rows)
+            return list(csv.DictReader(file))
 
 
 def _run(command: str, readings: list[Reading], *options: str) -> str:
@@ -111,10 +110,12 @@ def _in_order(*streams: Iterable[Reading]) -> list[Reading]:
     return sorted((reading for stream in streams for reading in stream), key=lambda reading: reading.received_ns)
 
 
-def describe(counts: Counter[str]) -> str:
-    total = counts.total()
-    causes = ', '.join(f'{cue} {count / total:.1%}' for cue, count in sorted(counts.items()) if cue != 'grip')
-    return f'{1 - counts["grip"] / max(total, 1):6.1%} of {total:5} ({causes})'
+def describe(rows: list[dict[str, str]]) -> str:
+    slips, total = Counter(row['cue'] for row in rows if row['slip'] == '1'), max(len(rows), 1)
+    causes = ', '.join(f'{cue} {count / total:.1%}' for cue, count in sorted(slips.items()))
+    firm, traction = sum(row['proves_firm'] == '1' for row in rows), [float(row['traction']) for row in rows]
+    figures = f'{firm / total:6.1%} prove firm, traction {np.median(traction or [np.nan]):.2f}'
+    return f'{len(rows):5} labels, {figures}, {slips.total() / total:6.1%} slip ({causes})'
 
 
 def main() -> None:
@@ -123,13 +124,12 @@ def main() -> None:
     data = parser.parse_args().data
     for terrain in TERRAINS:
         paths = sorted((data / 'borealtc-husky' / terrain).glob('pro_*.csv'))
-        for rate in (2, 1):
-            runs = {path.stem: label(borealtc(path, rate)) for path in paths}
-            print(f'{terrain:24} {rate} Hz {describe(sum(runs.values(), Counter()))}', flush=True)
+        for name, kept in (('with currents', Reading), ('without', Command | Odometry | Imu)):
+            runs = {path.stem: label(one for one in borealtc(path, 1) if isinstance(one, kept)) for path in paths}
+            print(f'{terrain:16} {name:13} {describe([*chain(*runs.values())])}', flush=True)
             if terrain == 'ASPHALT':
-                print(f'{"  without run 05":24} {rate} Hz {describe(sum(runs.values(), Counter()) - runs["pro_05"])}')
-    snow = (borealtc(path, 2) for path in (data / 'borealtc-husky' / 'SNOW').glob('pro_*.csv'))
-    print(f'{"SNOW, above 0.1 m/s":24} 2 Hz {describe(sum((label(run, min_speed=0.1) for run in snow), Counter()))}')
+                del runs['pro_05']
+                print(f'{"  without run 05":16} {name:13} {describe([*chain(*runs.values())])}')
     logs = {path.stem: drive(path) for path in sorted((data / 'drive-skid-steer').glob('*.csv'))}
     limits = [f'--set={name}={value}' for name, value in WARTHOG_LIMITS.items()]
     checked = _run('check', logs[WARTHOG_CALIBRATION], *limits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,7 +36,7 @@ MAX_ASTRAY = 2 / 3  # of the turns; the gain is that of the densest third
 MAX_SLIPPING = 0.1  # of the turns; beyond it, the 90th percentile of the error is that of slip
 # The firm effort is that of the easiest firm ground. A straight takes the same on any hard one, so it tells the load.
 FLOOR_RISE = 4.4  # a real A200's turn on a smooth floor, over its straight
-HARDEST = 1.7  # its turn on asphalt, over that on the floor
+HARDEST = 1.5  # its turn on asphalt takes 1.7 times that on the floor, but too low a figure passes ice for firm
 MAX_RISE = 50.0  # no motor's turn takes so many straights
 
 
@@ -82,7 +83,7 @@ def _estimate_effort(inputs: Sequence[Input], parameters: Parameters) -> Estimat
         )
     if playback.straights:
         return _firm_effort(turn, float(np.quantile(playback.straights, 0.25)))
-    if a200 and 0.9 < turn / A200_FIRM_EFFORT < 1.1 * HARDEST:  # as without a load
+    if a200 and 0.9 < turn / A200_FIRM_EFFORT < 2:  # as without a load
         return _firm_effort(min(turn, 1.1 * A200_FIRM_EFFORT), A200_FIRM_EFFORT / FLOOR_RISE)
     return Estimate({}, 'For the firm effort, also drive straight for 3 s, which tells a heavy load from firm ground.')
 
@@ -227,6 +228,7 @@ class _Playback:
         rig = Rig(parameters)
         motion = Motion(parameters, rig)
         labeller = Labeller(parameters.labels, motion)
+        self.straights = labeller.plausibility.straights = deque()  # all of them
         self.samples: list[Sample] = []
         self.cues: list[Cues] = []
         spans: dict[GroundMotion, slice] = {}  # of samples, some of which may be yet to come
@@ -242,7 +244,6 @@ class _Playback:
                 offsets = ((ns - self.samples[-1].stamp_ns) // PERIOD_NS for ns in (ground.start_ns, ground.end_ns))
                 spans[ground] = slice(*(max(0, len(self.samples) + offset) for offset in offsets))
         self.cues += labeller.due(finished=True)
-        self.straights = list(labeller.plausibility.straights)
         self.measured = np.array([sample.measured if motion.has_gyro else np.nan for sample in self.samples])
         for ground, span in () if motion.has_gyro else spans.items():
             self.measured[span] = ground.yaw_rate

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from d4l_ros.labelling.plausibility import NO_EFFORT, SETTLING_NS, Doubt, Plausibility
+from d4l_ros.labelling.plausibility import NO_EFFORT, SETTLING_NS, STEADY_SPEED, Doubt, Plausibility
 from d4l_ros.labelling.yaw import mean
 from d4l_ros.parameters import LabelParameters
 from d4l_ros.sensing.history import PERIOD, PERIOD_NS, History, Sample
@@ -21,6 +21,7 @@ SLOPE_EFFORT = 1.25  # of the firm effort, for a push of the robot's weight: 1 A
 MAX_RADIUS = 4.0  # m; in wider curves the tyres flex more than they slide, on any ground
 MIN_ANGLE = math.radians(6)  # of a turn, by which the tyres have flexed and begun to slide
 GENTLE = 0.5  # of labels.min_yaw_rate; the effort depends on a turn's radius and angle, not on its rate
+FADING = 0.75  # of its sharpest rate, below which a turn is ending and the tyres unwind
 NEAR_NS = SECOND // 4  # the readings this near to a moment are averaged
 REACH_NS = 6 * SECOND // 10  # failing those, the nearest within this serves, as at 1 Hz
 
@@ -82,5 +83,5 @@ def _steady_turn(history: History, stamp_ns: int, taken_ns: int, parameters: Lab
         return []
     speeds, rates = zip(*(sample.driven for sample in samples), strict=True)
     gentlest = max(min(rates), -max(rates))
-    # Speeding up draws more on ice, and slowing down less on asphalt.
-    return samples if gentlest >= least_rate and max(speeds) - min(speeds) <= 0.2 else []
+    steady = max(speeds) - min(speeds) <= STEADY_SPEED and abs(rates[-1]) >= FADING * max(map(abs, rates))
+    return samples if steady and gentlest >= least_rate else []

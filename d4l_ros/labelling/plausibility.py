@@ -14,6 +14,7 @@ NO_EFFORT = 0.15  # of the firm effort; merely rolling takes more, so the motors
 MAX_EFFORT = 3.0  # of the firm effort; a real A200's turns on asphalt take 1.7, and ice read tenfold gives 3.5 or more
 MIN_RISE = 2.7  # a turn's effort over a straight's; a real A200 has under 2 on ice, and about 5 on a floor
 STRAIGHT_RADIUS = 10.0  # m; beyond it a curve takes no more than a straight
+STEADY_SPEED = 0.2  # m/s; speeding up draws more on ice, and slowing down less on asphalt
 SPOT_RADIUS = 0.8  # m; in a wider curve the inner wheels roll forwards
 SETTLING_NS = 6 * SECOND // 10  # for the current to settle, and for a slow driver to report it
 PATIENCE_NS = SECOND  # of easy driving on a high effort; a bump is shorter
@@ -104,7 +105,8 @@ class _Driving:
     def __init__(self, samples: list[Sample], *, a200: bool) -> None:
         rates = [sample.driven for sample in samples]
         resting = bool(samples) and all(sample.stopped for sample in samples)
-        rolling = bool(samples) and all(abs(speed) > 0.1 for speed, _ in rates)
+        speeds = [abs(speed) for speed, _ in rates] or [0.0]
+        rolling = min(speeds) > 0.1 and max(speeds) - min(speeds) <= STEADY_SPEED
         self.straight = rolling and all(abs(speed) > STRAIGHT_RADIUS * abs(yaw_rate) for speed, yaw_rate in rates)
         # An A200 measures what its drivers draw, and the inner side of a curve draws nothing. A joint's torque brakes.
         curve = a200 and rolling and all(abs(speed) > SPOT_RADIUS * abs(yaw_rate) for speed, yaw_rate in rates)

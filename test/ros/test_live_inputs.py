@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped, Vector3
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image as ImageMessage
 from sensor_msgs.msg import Imu as ImuMessage
@@ -13,6 +13,7 @@ from d4l_ros.nodes.conversions import header, image_message, transform_message
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.parameters import Parameters
 from d4l_ros.values import Command, Image, Imu, Transform
+from d4l_ros.values.positions import Localisation
 
 PIXELS = np.zeros((48, 64, 3), np.uint8)
 
@@ -112,3 +113,20 @@ def test_a_live_check_finds_the_only_robot_and_ends_on_ctrl_c(ros):
     choice = listen('', Parameters(), 180, receive)
     assert choice.source(Role.IMAGE).topic.startswith('/a200_0001/')
     assert kinds >= {Command, Image, Imu, Transform}
+
+
+def test_a_pose_that_amcl_latched_before_the_start_is_heard(ros):
+    pose = PoseWithCovarianceStamped(header=header(1, 'map'))
+    ros.node.create_publisher(PoseWithCovarianceStamped, '/husky/amcl_pose', LATCHED).publish(pose)
+    listener = ros.add(Listener, 'husky')
+    assert ros.wait_for(lambda: listener.heard(Localisation))[0].frame == 'map'
+
+
+def test_tf_is_read_only_for_a_camera_that_hangs_from_a_joint(ros, listener):
+    links = [transform_message(1, *frames, (0, 0, 1)) for frames in (('odom', 'base_link'), ('base_link', 'head'))]
+    repeat(ros, '/husky/tf', TFMessage(transforms=links))
+    repeat(ros, '/husky/cmd_vel', Twist())
+    ros.wait_for(lambda: len(listener.heard(Command)) > 15)
+    assert not ros.node.count_subscribers('/husky/tf')
+    repeat(ros, '/husky/camera/image', image_message(PIXELS, 1, 'head'))
+    assert [one.child for one in ros.wait_for(lambda: listener.heard(Transform))] == ['head']
