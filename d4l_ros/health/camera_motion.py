@@ -17,14 +17,15 @@ from d4l_ros.sensing.motion import STILL, Motion
 from d4l_ros.values import SECOND, Array, Finding, Sensor, Severity
 
 DELAYS = np.arange(-30, 51) / 10  # s by which the frames may be older than their stamps
-GAINS = np.outer([1, -1], 1.12 ** np.arange(-14, 9)).ravel()  # from a fifth to 2.5, the positive ones first
+# From a fifth to 2.5, the positive ones first; and nothing, for a robot that is stuck.
+GAINS = np.append(np.outer([1, -1], 1.12 ** np.arange(-14, 9)), 0.0)
 MEMORY = 15.0  # s of driving
 WEIGHTS = np.array([1.0, 1.0, 0.5])  # of the three witnesses: the gyro, the wheels' turn and their speed
 MAX_ERROR = 0.5  # rad/s or m/s that one measurement counts for
 MIN_DELAY = 0.2  # s; the body trails the wheels by half of this
 BETTER = 0.6  # of the present misfit, which another delay must stay under
 # Radians of misfit that it must remove. A slalom's reversal removes 0.25 at a delay of 0.3 s.
-SUSPICIOUS, CERTAIN = 0.1, 0.5
+SUSPICIOUS, CERTAIN = 0.1, 0.35
 SLACK = 2  # steps of delay within which a measurement may find its match
 # What a sound camera's yaw rate and speed may be off by: at least so much, or such a share.
 LEAST_TURN, LEAST_SPEED, TURN_SHARE, SPEED_SHARE = 0.06, 0.15, 0.15, 0.35
@@ -147,19 +148,17 @@ class CameraMotion:
         )
 
     def _find_delay(self) -> None:
-        def misfit(by_witness: Array) -> Array:
-            return np.minimum(by_witness[0], by_witness[1]) + by_witness[2]
-
         # A slalom in a mirror looks like one that is late by half its period, so the present delay may take any gain.
-        present = float(misfit(self._misfits[:, :, self._present].min(axis=1)))
-        others = misfit(self._misfits[:, : len(GAINS) // 2].min(axis=1))
-        best = int(others.argmin())
-        gained, shift = present - others[best], abs(DELAYS[best] - self.delay)
+        present = self._misfits[:, :, self._present].min(axis=1)
+        others = self._misfits[:, : len(GAINS) // 2].min(axis=1)
+        turn, turns = present[:2].min(), others[:2].min(axis=0)
+        best = int((turns + others[2]).argmin())
+        before, after, shift = turn + present[2], turns[best] + others[2, best], abs(DELAYS[best] - self.delay)
         self._late = None
-        if others[best] < BETTER * present and shift > MIN_DELAY - 0.01:
-            if gained > CERTAIN:
+        if after < BETTER * before and shift > MIN_DELAY - 0.01:
+            if turn - turns[best] > CERTAIN:  # by the speed alone, a slow start on ice would pass for a delay
                 self._present, self._moves = best, _Vote(MOVES, 0.2)
-            elif gained > SUSPICIOUS and shift > 2 * MIN_DELAY:
+            elif before - after > SUSPICIOUS and shift > 2 * MIN_DELAY:
                 self._late = Verdict(_LATE, 1)
 
 

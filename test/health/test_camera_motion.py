@@ -12,7 +12,7 @@ from d4l_ros.robot.frontend import Frontend
 from d4l_ros.sim.camera import Camera
 from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import START_NS, Husky, SimulatedRobot
-from d4l_ros.sim.routes import Weave
+from d4l_ros.sim.routes import Weave, steady
 from d4l_ros.sim.world import World
 from d4l_ros.values import SECOND, Image, Imu, Severity
 
@@ -56,6 +56,15 @@ def test_frames_out_of_step_with_their_stamps_are_named_and_put_right(sound, del
     assert len(taught) > 5 and not any(one.slip for one in taught)
     last = [one for one in sound if isinstance(one, Image)][-10]
     assert views[id(last.pixels)].stamp_ns == pytest.approx(last.stamp_ns, abs=0.11 * SECOND)
+
+
+def test_a_robot_that_is_stuck_and_then_comes_free_has_no_late_camera():
+    firm = sample_grounds()[0]
+    robot = SimulatedRobot('husky', World.of_bands([replace(firm, headway=0)]), steady(0.6, 0), Husky(camera=CAMERA))
+    readings = list(robot.run(3))
+    robot.world, frontend = World.of_bands([firm]), Frontend(Parameters())
+    list(frontend.contacts([*readings, *robot.run(8)]))
+    assert frontend.motion.clocks.image_delay_ns == 0
 
 
 MOVES = {
