@@ -29,6 +29,7 @@ SUSPICIOUS, CERTAIN = 0.1, 0.35
 SLACK = 2  # steps of delay within which a measurement may find its match
 # What a sound camera's yaw rate and speed may be off by: at least so much, or such a share.
 LEAST_TURN, LEAST_SPEED, TURN_SHARE, SPEED_SHARE = 0.06, 0.15, 0.15, 0.35
+OVERSTEER = 1.7  # times the wheels' turn, as a simulated Husky's tail swings out on ice
 WINDOW = 12.0  # s of measurements in a vote
 CONVINCING = 2.0  # s of them that show a fault; less than a label is held back for
 
@@ -63,12 +64,13 @@ class _Vote:
         self._calm = 0.0  # s
         self.verdict: Verdict | None = None
 
-    def add(self, seconds: float, faulty: bool) -> None:
+    def add(self, seconds: float, faulty: bool, *, telling: bool = True) -> None:
+        """A measurement is `telling` if the fault could not have hidden in it."""
         self._votes.append((seconds, faulty))
         while (total := sum(each for each, _ in self._votes)) > WINDOW:
             self._votes.popleft()
         against = sum(each for each, vote in self._votes if vote)
-        self._calm = self._calm + seconds if against < self._share / 2 * total else 0.0
+        self._calm = self._calm + seconds * telling if against < self._share / 2 * total else 0.0
         if not (self.verdict and self.verdict.sure and self._calm < WINDOW):
             # Two measurements may be one bump.
             suspect = against > self._share * total and sum(vote for _, vote in self._votes) > 2
@@ -140,12 +142,11 @@ class CameraMotion:
         # A gain is allowed only where it explains most of the misfit, or it would hide half of a pan.
         gains = np.where(misfits.min(axis=1) < misfits[:, GAINS == 1][:, 0] / 2, GAINS[misfits.argmin(axis=1)], 1.0)
         gyro, turn, speed = felt[:, max(self._present - SLACK, 0) : self._present + SLACK + 1]
-        # Slip leaves anything between nothing and what the wheels made, but a gyro feels the slip too.
-        turns = [gains[0] * gyro, gains[1] * turn] if self._motion.has_gyro else [_up_to(gains[1], turn)]
+        # Slip leaves anything between nothing and what the wheels made, and ice may spin the robot. A gyro feels both.
+        turns = [gains[0] * gyro, gains[1] * turn] if self._motion.has_gyro else [_up_to(gains[1], OVERSTEER * turn)]
         unexplained = _outside(seen.yaw_rate, turns, LEAST_TURN, TURN_SHARE)
-        self._moves.add(
-            seconds, unexplained or _outside(seen.speed, [_up_to(gains[2], speed)], LEAST_SPEED, SPEED_SHARE)
-        )
+        unexplained |= _outside(seen.speed, [_up_to(gains[2], speed)], LEAST_SPEED, SPEED_SHARE)
+        self._moves.add(seconds, unexplained, telling=self._motion.has_gyro or not np.abs(turn).max() > LEAST_TURN)
 
     def _find_delay(self) -> None:
         # A slalom in a mirror looks like one that is late by half its period, so the present delay may take any gain.

@@ -24,6 +24,7 @@ WANDERING = 12  # sightings in which a camera that pans or nods shows both ends 
 # Degrees about the base frame's x, y and z by which a mount may seem off. Ground slopes sideways, and a skid-steer
 # robot slides in turns. At the limit of pitch, ground 2 m ahead is misplaced by half a metre or more.
 LIMITS = np.array([15.0, 8.0, 20.0])
+SWINGS = np.array([15.0, 6.0, 20.0])  # the same, for a camera that swings both ways; bumps reach 4° of pitch
 NOTICEABLE_PITCH = 4.0  # degrees; twice the error of an estimate over bumps
 TELLING_ANGLE = 2.0  # degrees by which one focal length must fit the mount better than another
 TELLING_TURN = 1.12  # factor; half the true focal length swells a turn by only a fifth
@@ -55,7 +56,9 @@ class MountHealth:
         self.verdict = max(verdicts, key=lambda verdict: (bool(verdict.finding.faulty), verdict.sure), default=None)
         errors = self._errors(list(self._rotations)[-WANDERING:])
         errors = errors[np.linalg.norm(errors, axis=1) < 60]  # half a turn has no side
-        self.wanders = bool((((errors > LIMITS).sum(axis=0) > 1) & ((errors < -LIMITS).sum(axis=0) > 1)).any())
+        # Twice in a row, since a robot slides sideways for a moment on ice.
+        ends = [(beyond[1:] & beyond[:-1]).any(axis=0) for beyond in (errors > SWINGS, errors < -SWINGS)]
+        self.wanders = bool((ends[0] & ends[1]).any())
         return sighted
 
     def estimate(self) -> str:
