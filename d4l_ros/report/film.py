@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from d4l_ros.report.grounds import OTHER_GROUND, Grounds, Swatch
+from d4l_ros.report.grounds import SAME_KIND, Grounds, Swatch
 from d4l_ros.report.maps import raster
 from d4l_ros.report.overlay import shrink
 from d4l_ros.report.page import data_url, to_json
@@ -49,7 +49,8 @@ class Shot(NamedTuple):
     seconds: float
     json: str
     swatches: list[Swatch | None]  # for each of its prototypes
-    borrowed: tuple[int, int]  # patches known as slippery, and as firm, from ground that only teammates had felt
+    known: tuple[int, int]  # patches, as slippery and as firm
+    borrowed: tuple[int, int]  # those of them that it knew from ground which only teammates had felt
 
 
 class Film:
@@ -81,9 +82,9 @@ class Film:
             'nearest': nearest.tolist(),
             'felt': [about for about, _ in felt],
         }
-        borrowed = int(np.sum(foreign & known & slippery)), int(np.sum(foreign & known & ~slippery))
+        counts = ((int(np.sum(each & slippery)), int(np.sum(each & ~slippery))) for each in (known, known & foreign))
         text = to_json(shot)
-        self.shots.add(seconds, Shot(seconds, text, [swatch for _, swatch in felt], borrowed), len(text))
+        self.shots.add(seconds, Shot(seconds, text, [swatch for _, swatch in felt], *counts), len(text))
 
     def add_maps(self, maps: Maps, seconds: float) -> None:
         if self.maps.wants(seconds):
@@ -103,8 +104,8 @@ class Film:
         )
         swatch, distance = self._grounds.nearest(author, slip, statistics)
         own = min(self._grounds.nearest(self._name, either, statistics)[1] for either in (False, True))
-        about = {'author': author, 'slip': slip, 'foreign': author != self._name and own > OTHER_GROUND}
-        return about, swatch if distance <= OTHER_GROUND else None
+        about = {'author': author, 'slip': slip, 'foreign': author != self._name and own > SAME_KIND}
+        return about, swatch if distance <= SAME_KIND else None
 
 
 def _whole(values: Array) -> Any:

@@ -17,8 +17,7 @@ from d4l_ros.values import Array, LabelledPatches
 
 # Distances between statistics. They only arrange the page, and were chosen by eye on simulated and recorded teams.
 SAME_SWATCH = 0.8
-SAME_KIND = 1.6
-OTHER_GROUND = 2.0
+SAME_KIND = 2.0
 MAX_SWATCHES = 40  # of each robot and class; further labels go to the nearest
 SWATCH_PATCHES = 8
 MIN_LABELS = 5  # a second's worth; fewer are mostly those of a border

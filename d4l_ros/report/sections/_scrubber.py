@@ -17,7 +17,7 @@ from d4l_ros.report.robot_log import RobotLog
 from d4l_ros.values import Reason
 
 SHOWN_PATCHES = 4  # of the nearest felt ground
-MIN_BORROWED = 10  # patches, for an image to count as one of a teammate's ground
+MIN_PATCHES = 10  # for an image to count as one of some ground
 
 REASONS = {
     Reason.FIRM: 'It looks like ground that was proved firm, and the model expects grip.',
@@ -73,7 +73,7 @@ def _data(summary: Summary, logs: Sequence[RobotLog], colours: Mapping[str, str]
     shots = [shot for log in logs for shot in log.film.shots.frames]
     used = dict.fromkeys(swatch for shot in shots for swatch in shot.swatches if swatch)
     numbers: dict[Swatch | None, int] = {swatch: index for index, swatch in enumerate(used)}
-    best = max(range(len(logs)), key=lambda index: _most_borrowed(logs[index])[0])
+    best = max(range(len(logs)), key=lambda index: (_most_borrowed(logs[index])[0], bool(logs[index].first_slip)))
     rest = {
         'colours': [f'#{bytes(colour).hex()}' for colour in slip_colours(np.arange(101) / 100)],
         'reasons': {int(reason): sentence for reason, sentence in REASONS.items()},
@@ -110,6 +110,9 @@ def _moments(log: RobotLog) -> Iterator[tuple[str, float]]:
     borrowed, seconds = _most_borrowed(log)
     if any(borrowed):
         yield "Knows a teammate's ground", seconds
+    border = max(log.film.shots.frames, key=lambda shot: min(shot.known), default=None)
+    if border and min(border.known) >= MIN_PATCHES:
+        yield 'Sees a border', border.seconds
     if log.first_slip is not None:
         yield 'First slip', log.first_slip
     if log.surprise:
@@ -119,7 +122,7 @@ def _moments(log: RobotLog) -> Iterator[tuple[str, float]]:
 def _most_borrowed(log: RobotLog) -> tuple[tuple[int, ...], float]:
     """Slippery ground counts before firm."""
     ranked = (
-        (tuple(count * (count >= MIN_BORROWED) for count in shot.borrowed), shot.seconds)
+        (tuple(count * (count >= MIN_PATCHES) for count in shot.borrowed), shot.seconds)
         for shot in log.film.shots.frames
     )
     return max(ranked, default=((0, 0), 0.0))
