@@ -36,8 +36,9 @@ class EffortHealth:
             self._dead = frozen or now_ns - self._alive_ns >= PATIENCE_NS or (idle and self._dead)
 
     def note(self, cues: Cues, contact: Contact, now_ns: int) -> None:
-        # Mud does take much, even on a straight.
-        if cues.effort and cues.effort.doubt is not Doubt.UNTRIED and not (contact.slip and cues.effort.doubt):
+        # Mud does take much even on a straight, and a wide curve little more than one.
+        excused = contact.slip or not (cues.effort and cues.effort.tight)
+        if cues.effort and cues.effort.doubt is not Doubt.UNTRIED and not (excused and cues.effort.doubt):
             self._doubts.append(cues.effort.doubt)
             if cues.effort.doubt and len(doubts := [doubt for doubt in self._doubts if doubt]) >= DOUBTED:
                 self._doubt = Counter(doubts).most_common(1)[0][0]

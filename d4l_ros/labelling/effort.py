@@ -59,7 +59,8 @@ def by_effort(
             # The busier side is the one that drives uphill; on the spot, one side always does.
             uphill = push * math.copysign(1, speed) if abs(speed) > 0.1 else abs(push)
             # The wheels' rate is scaled by the turning gain, so a commanded MAX_RADIUS may read a little wider.
-            found.append((effort - SLOPE_EFFORT * firm * uphill, abs(speed) <= 1.05 * MAX_RADIUS * abs(yaw_rate)))
+            tight = all(abs(v) <= 1.05 * MAX_RADIUS * abs(w) for v, w in ((speed, yaw_rate), samples[-1].driven))
+            found.append((effort - SLOPE_EFFORT * firm * uphill, tight))
     if not found:
         return None
     effort, tight = mean([effort for effort, _ in found]), all(tight for _, tight in found)

@@ -199,6 +199,14 @@ def test_a_gentle_turn_is_judged_by_its_current_unless_it_is_wide(ground, kind):
     assert labels(drive(ground, slalom(0.8, 0.1))) == labels(drive(ground, STRAIGHT)) == {}
 
 
+def test_speeding_up_out_of_a_turn_is_no_slip():
+    def route(seconds, pose):
+        out = min(max((seconds % 5.3 - 2.5) / 1.3, 0), 1)
+        return 0.5 + 0.5 * out, 0.7 * (1 - out)
+
+    assert set(labels(drive(route=route, seconds=27, ammeter=Ammeter(rate=10)))) == {'yaw grip'}
+
+
 def test_a_gentle_turn_in_mud_is_no_grip():
     assert labels(drive(MUD, slalom(0.35, 0.1))) == {}
 
