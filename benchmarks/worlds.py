@@ -16,6 +16,8 @@ from hard_recordings import CLOUD, Light, LitWorld
 from scipy.sparse import block_diag, csr_matrix
 
 from d4l_ros.labelling.hindsight import PATCHES_PER_LABEL, REACH
+from d4l_ros.learning.features import statistics_of
+from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.mapping.patches import PatchGrid
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.frontend import Frontend
@@ -61,6 +63,7 @@ RAW = Make()
 class Views(NamedTuple):
     patches: Array
     blend: csr_matrix
+    pooled: Array  # (n, STATISTICS)
     ahead: Array  # (n,) bool: where a robot would drive
     scored: Array  # (n,) bool
 
@@ -84,7 +87,9 @@ def views(ground: Ground, count: int, seed: int, *, light: Light = CLOUD, make: 
         patches.append(grid().cut(make(CAMERA.photograph(world, Pose(x, y, yaw), rng))))
         scored.append(world.layout(*Pose(x, y, yaw).to_world(grid().ground).T) == len(world.grounds) - 1)
     ahead = np.tile(np.abs(grid().ground[:, 1]) < REACH, count)
-    return Views(np.concatenate(patches), block_diag([grid().blend] * count, 'csr'), ahead, np.concatenate(scored))
+    cut, blend = np.concatenate(patches), block_diag([grid().blend] * count, 'csr')
+    pooled = PostProcessor().pooled(blend, statistics_of(cut), PostProcessor().exposure_validity(cut))
+    return Views(cut, blend, pooled, ahead, np.concatenate(scored))
 
 
 def taught(drives: Sequence[Sequence[tuple[Views, bool]]], seed: int) -> list[Robot]:
@@ -94,7 +99,8 @@ def taught(drives: Sequence[Sequence[tuple[Views, bool]]], seed: int) -> list[Ro
     for tick in range(4 * SECONDS):
         for robot, drive in zip(robots.values(), drives, strict=True):
             seen, slippery = drive[tick // 16 % len(drive)]
-            robot.teach(seen.patches[rng.choice(np.flatnonzero(seen.ahead), PATCHES_PER_LABEL)], int(slippery))
+            rows = rng.choice(np.flatnonzero(seen.ahead), PATCHES_PER_LABEL)
+            robot.teach(seen.patches[rows], int(slippery), pooled=seen.pooled[rows])
             for block in robot.advance(tick * SECOND // 4):
                 if rng.random() > Parameters().simulated_link.loss:
                     robots[block.recipient].receive(block)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +19,34 @@ MAX_VIEWS = 60  # over the camera's range; a longer range spaces them out, and t
 OVERRUN = 3.0  # m that an A200 can drive while a label is held back
 PATCHES_PER_LABEL = 16  # at most, so that near and far cameras weigh a label alike
 
-Seen = tuple[Array, Array, Array]  # patches (n, PATCH, PATCH, 3), their probabilities (n,) and their stamps (n,)
-NOTHING: Seen = np.empty((0, PATCH, PATCH, 3), np.uint8), np.empty(0), np.empty(0, np.int64)
+
+class Seen(NamedTuple):
+    """Patches of one spot, with what their predictions said of them."""
+
+    patches: Array  # (n, PATCH, PATCH, 3)
+    probability: Array  # (n,)
+    statistics: Array  # (n, STATISTICS), pooled in their images
+    stamps_ns: Array  # (n,)
+
+    @classmethod
+    def of(cls, chosen: Sequence[tuple[Prediction, Array, int]]) -> Seen:
+        """From predictions, each with its patches and the row of one."""
+        return cls(
+            np.array([patches[row] for _, patches, row in chosen], np.uint8).reshape(-1, PATCH, PATCH, 3),
+            np.array([prediction.probability[row] for prediction, _, row in chosen], float),
+            np.array([prediction.statistics[row] for prediction, _, row in chosen], np.float32),
+            np.array([prediction.image.stamp_ns for prediction, _, _ in chosen], np.int64),
+        )
+
+
+NOTHING = Seen.of([])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _KeptImage:
     pose: Pose
-    stamp_ns: int
+    prediction: Prediction
     patches: Array
-    probability: Array
     ground: Array  # (n, 2) in the private frame; NaN once labelled
 
 
@@ -43,7 +64,8 @@ class Hindsight:
         if self._views and pose.distance(self._views[-1].pose) < self._spacing:
             return
         ground = pose.to_world(prediction.ground)
-        self._views.append(_KeptImage(pose, prediction.image.stamp_ns, patches, prediction.probability, ground))
+        blank = dataclasses.replace(prediction.image, pixels=NOTHING.patches)  # whole images would fill the memory
+        self._views.append(_KeptImage(pose, dataclasses.replace(prediction, image=blank), patches, ground))
 
     def take(self, pose: Pose, stamp_ns: int) -> Seen:
         """Some of the unlabelled patches that showed the ground under `pose`."""
@@ -57,11 +79,7 @@ class Hindsight:
         chosen = [(self._views[owner], pick - starts[owner]) for owner, pick in zip(owners, picks, strict=True)]
         for view, index in chosen:
             view.ground[index] = np.nan
-        return (
-            np.array([view.patches[index] for view, index in chosen], np.uint8).reshape(-1, PATCH, PATCH, 3),
-            np.array([view.probability[index] for view, index in chosen], float),
-            np.array([view.stamp_ns for view, _ in chosen], np.int64),
-        )
+        return Seen.of([(view.prediction, view.patches, index) for view, index in chosen])
 
 
 class Instant:
@@ -83,4 +101,4 @@ class Instant:
             return NOTHING
         _, prediction, patches = current
         chosen = self._rng.permutation(len(patches))[:PATCHES_PER_LABEL]
-        return patches[chosen], prediction.probability[chosen], np.full(len(chosen), prediction.image.stamp_ns)
+        return Seen.of([(prediction, patches, row) for row in chosen])

@@ -36,6 +36,7 @@ class Assessment(NamedTuple):
     traction: Array
     reason: Array
     nearest: Array
+    statistics: Array
     prototypes: Prototypes
 
 
@@ -76,7 +77,9 @@ class Model(Classifier):
         reason[validity < KNOWN] = np.where(dark, Reason.TOO_DARK, Reason.CLIPPED)[validity < KNOWN]
         if self.guessing:
             confidence[:], reason[:] = 0, Reason.GUESSING
-        return Assessment(estimate.probability, np.minimum(confidence, validity), traction, reason, nearest, prototypes)
+        return Assessment(
+            estimate.probability, np.minimum(confidence, validity), traction, reason, nearest, statistics, prototypes
+        )
 
     def slip_by_statistics(self, statistics: Array) -> Array:
         """What the weights alone say of ground whose pixels are not known."""

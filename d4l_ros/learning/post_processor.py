@@ -50,12 +50,6 @@ class PostProcessor:
         scaled = _scaled(statistics, self.pooling_selectivity, self.pooling_brightness)
         return self._mean(blend, scaled, validity, _limited(statistics))[0].astype(np.float32)
 
-    def pooled_in_label(self, statistics: Array) -> Array:
-        """As `pooled`, for the patches of one label, which all show one spot."""
-        scaled = _scaled(statistics, self.pooling_selectivity, self.pooling_brightness)
-        weights = np.exp(-np.square(scaled[:, None] - scaled).sum(axis=2))
-        return weights @ _limited(statistics) / weights.sum(axis=1, keepdims=True)
-
     def to_arrays(self) -> dict[str, Array]:
         return {name: np.array(value, float) for name, value in vars(self).items()}
 

@@ -29,19 +29,19 @@ _FAR = 99.0  # tolerances
 class Allowance(NamedTuple):
     """What light and camera may change at no cost. Light is in natural logarithms, patch minus prototype."""
 
-    darker: float = 0.14  # automatic exposure wanders by this much; wet ground is darker still
+    darker: float = 0.13  # automatic exposure wanders by this much; wet ground is darker still
     brighter: float = 0.4  # more would let frost and snow pass for the paving under them
     white_balance: float = 0.15  # of red against blue, either way
     tint: float = 0.02  # of green against both, either way
     # Sun is warm and shade is blue. Each unit of red against blue explains this much brightness, in its own direction.
-    daylight: float = 5.0
+    daylight: float = 5.5
     sun: float = 0.25  # the most red against blue that it adds
     shade: float = 1.9  # the most brightness that it takes
     shade_blueness: float = 0.5  # that it may add for each unit of brightness that it takes
     shade_magenta: float = 0.1  # likewise
     softer: float = 2.2  # in standardised fineness; a blur of one pixel, or hard compression
     sharper: float = 0.85
-    wet_least: float = 0.26  # water takes this much brightness, or up to `wet_most`, and leaves the colour
+    wet_least: float = 0.3  # water takes this much brightness, or up to `wet_most`, and leaves the colour
     wet_most: float = 0.9
 
 
@@ -58,10 +58,10 @@ class Support:
 
     allowance: Allowance = Allowance()
     # The least tolerance in each standardised statistic. Those that compression changes most are the widest.
-    tolerance: tuple[float, ...] = (0.2, 0.5, 0.35, 0.4, 1.2, 1.6, 1.8, 3.0, 1.4, 1.0, 3.5)
+    tolerance: tuple[float, ...] = (0.22, 0.52, 0.35, 0.42, 0.95, 1.7, 2.0, 3.5, 0.6, 1.0, 5.0)
     # The rest of it is the scatter of the prototypes around, within this plain distance. Real ground scatters more.
-    scatter_reach: float = 1.6
-    slippery_radius: float = 2.0  # tolerances; firm has 1
+    scatter_reach: float = 3.0
+    slippery_radius: float = 2.5  # tolerances; firm has 1
     wet_margin: float = 0.15  # tolerances by which wet must be the nearer, so that shade that was gripped on stays firm
     undecided: float = 0.4  # of slip; between this and one half lies half of the slippery ground that is taken for firm
 

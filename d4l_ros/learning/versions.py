@@ -38,22 +38,22 @@ _PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity'
 # Versions 1 and 2 did not store their rules for known ground, which called wet ground firm. They get version 3's.
 _POOLING_OF_V3 = {'pooling_selectivity': 0.04, 'pooling_brightness': 6}
 _SUPPORT_OF_V3 = {
-    'darker': 0.14,
+    'darker': 0.13,
     'brighter': 0.4,
     'white_balance': 0.15,
     'tint': 0.02,
-    'daylight': 5.0,
+    'daylight': 5.5,
     'sun': 0.25,
     'shade': 1.9,
     'shade_blueness': 0.5,
     'shade_magenta': 0.1,
     'softer': 2.2,
     'sharper': 0.85,
-    'wet_least': 0.26,
+    'wet_least': 0.3,
     'wet_most': 0.9,
-    'tolerance': (0.2, 0.5, 0.35, 0.4, 1.2, 1.6, 1.8, 3.0, 1.4, 1.0, 3.5),
-    'scatter_reach': 1.6,
-    'slippery_radius': 2.0,
+    'tolerance': (0.22, 0.52, 0.35, 0.42, 0.95, 1.7, 2.0, 3.5, 0.6, 1.0, 5.0),
+    'scatter_reach': 3.0,
+    'slippery_radius': 2.5,
     'wet_margin': 0.15,
     'undecided': 0.4,
 }

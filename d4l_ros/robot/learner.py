@@ -20,7 +20,6 @@ from d4l_ros.learning.examples import Examples
 from d4l_ros.learning.features import statistics_of
 from d4l_ros.learning.memory import Memory
 from d4l_ros.learning.model import GRIP, SLIP, Model
-from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.self_check import SelfCheck
@@ -87,7 +86,7 @@ class SlipLearner:
     def remember(
         self, patches: Array, label: int, now: float, *, traction: float = math.nan, tentative: bool = False
     ) -> Array:
-        """Take the patches (n, PATCH, PATCH, 3) of one label, and return their pooled statistics (n, STATISTICS).
+        """Take the patches (n, PATCH, PATCH, 3) of one label, and return their statistics (n, STATISTICS).
 
         A `tentative` label is grip that proves nothing about ice. It teaches what slip does not look like, but gives
         way to any slip.
@@ -95,7 +94,7 @@ class SlipLearner:
         statistics = statistics_of(patches)
         traction = (SLIP_TRACTION if label == SLIP else 1.0) if math.isnan(traction) else traction
         (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now, traction)
-        return PostProcessor().pooled_in_label(statistics)
+        return statistics
 
     def record(self, learned: Provenance) -> None:
         self._provenance = provenance.joined([*self._provenance, learned])

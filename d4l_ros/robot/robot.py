@@ -112,11 +112,22 @@ class Robot:
             self._review()
         self.learner.step()
 
-    def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
-        """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team."""
+    def teach(
+        self,
+        patches: Array,
+        label: int,
+        *,
+        pooled: Array | None = None,
+        traction: float = math.nan,
+        tentative: bool = False,
+    ) -> None:
+        """Learn from the patches (n, PATCH, PATCH, 3) of one label. `tentative` grip is no evidence for the team.
+
+        Prototypes are made of their statistics as `pooled` in their images, since that is what predictions compare.
+        """
         statistics = self.learner.remember(patches, label, self.team.now, traction=traction, tentative=tentative)
         if not tentative:
-            self.team.add_prototype(statistics, slip=label == SLIP, traction=traction)
+            self.team.add_prototype(statistics if pooled is None else pooled, slip=label == SLIP, traction=traction)
 
     @property
     def model(self) -> Model:
@@ -287,7 +298,7 @@ class Robot:
                 contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm
             )
             seen, taught = self._look_back(contact, felt_ns)
-            yield LabelledPatches(label, *seen, taught)
+            yield LabelledPatches(label, seen.patches, seen.probability, seen.stamps_ns, taught)
         elif contact.rolling:
             self._look_back(contact, felt_ns)
 
@@ -296,7 +307,7 @@ class Robot:
         pose = self._motion.pose_at(felt_ns)
         if not pose or not contact.teaches:
             return NOTHING, False
-        patches, probability, _ = seen = self._hindsight.take(pose, contact.stamp_ns)
+        patches, probability, pooled, _ = seen = self._hindsight.take(pose, contact.stamp_ns)
         if not contact.rolling:
             self._blind_labels = 0 if len(patches) else self._blind_labels + 1
         model, detector = self.model, self.learner.check.detector
@@ -308,7 +319,9 @@ class Robot:
                 self.map.doubt()
         if taught := len(patches) > 0 and self.team.may_teach(contact):
             tentative = not (contact.slip or contact.proves_firm)
-            self.teach(patches, int(contact.slip), traction=contact.traction, tentative=tentative)
+            self.teach(
+                patches, int(contact.slip), pooled=pooled[well_exposed], traction=contact.traction, tentative=tentative
+            )
         return seen, taught
 
     def _hear(self, block: Block) -> None:

@@ -42,6 +42,7 @@ class Prediction:
     traction: Array  # (n,) from 0 to 1: the share of the wheels' motion that the ground would take up
     reason: Array = field(default_factory=lambda: np.empty(0, np.int8))  # (n,) each a `Reason`
     nearest: Array = field(default_factory=lambda: np.empty(0, np.int64))  # (n,) its likest row of `prototypes`, or -1
+    statistics: Array = field(default_factory=lambda: np.empty((0, 0)))  # (n, STATISTICS), pooled with those around
     prototypes: Any = None  # the felt ground that it was compared with, as the evidence's `Prototypes`
 
 

@@ -49,12 +49,9 @@ def test_illegible_neighbours_have_no_say():
 def test_pooling_quiets_the_scatter_of_one_ground_and_keeps_a_puddle_apart():
     statistics = np.random.default_rng(0).normal(0, 0.3, (49, STATISTICS)).astype(np.float32)
     statistics[:, 0] = np.where(np.arange(49) == MIDDLE, -1.2, 0)
-    for pooled in (
-        PostProcessor().pooled(gaussian_blend(GROUND), statistics, np.ones(49)),
-        PostProcessor().pooled_in_label(statistics),
-    ):
-        assert pooled[:, 1:].std(axis=0).max() < 0.1
-    assert PostProcessor().pooled(gaussian_blend(GROUND), statistics, np.ones(49))[MIDDLE, 0] < -0.25
+    pooled = PostProcessor().pooled(gaussian_blend(GROUND), statistics, np.ones(49))
+    assert pooled[:, 1:].std(axis=0).max() < 0.1
+    assert pooled[MIDDLE, 0] < -0.25
 
 
 def test_it_is_stored_whole():

@@ -29,6 +29,7 @@ class Timed(NamedTuple):
     tentative: bool = False
     trouble: int = 0
     traction: float = math.nan
+    pooled: Array | None = None
 
 
 class _Tap(Robot):
@@ -38,8 +39,16 @@ class _Tap(Robot):
         super().__init__(name, parameters)
         self.given: list[Timed] = []
 
-    def teach(self, patches: Array, label: int, *, traction: float = math.nan, tentative: bool = False) -> None:
-        self.given.append(Timed(0, patches, label, tentative, traction=traction))
+    def teach(
+        self,
+        patches: Array,
+        label: int,
+        *,
+        pooled: Array | None = None,
+        traction: float = math.nan,
+        tentative: bool = False,
+    ) -> None:
+        self.given.append(Timed(0, patches, label, tentative, traction=traction, pooled=pooled))
 
 
 @dataclass(frozen=True)
@@ -116,7 +125,13 @@ class TaughtTeam:
                 while (sample := self._next[name]) and sample.due_ns <= self.now_ns:
                     robot.team.trouble = sample.trouble
                     if len(sample.patches):
-                        robot.teach(sample.patches, sample.label, traction=sample.traction, tentative=sample.tentative)
+                        robot.teach(
+                            sample.patches,
+                            sample.label,
+                            pooled=sample.pooled,
+                            traction=sample.traction,
+                            tentative=sample.tentative,
+                        )
                     self.feed(name, self._sources[name])
                 self.radio.send(robot.advance(self.now_ns), self.now_ns)
             for block in self.radio.advance(self.now_ns):

@@ -16,7 +16,7 @@ from d4l_ros.values import Array
 
 SPAN = 5.0  # s for which a prototype takes in labels; an undo may take this much more than it was asked to
 REACH = 0.9  # nine in ten of a ground's patches lie this near to one of its prototypes
-FOUNDING_SHARE = 0.25  # of a label's patches must be out of reach, so that strays found no prototype
+FOUNDING_SHARE = 0.1  # of a label's patches must be out of reach; about so many show its spot from afar
 RECENT_LABELS = 200  # a minute's turning, over which a streak is counted
 # What a label leaves of a streak of the other class on its kind of ground. Slips that spill over borders must not add
 # up, and ground that slips on half of the turns must not pass for firm.
