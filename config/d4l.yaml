@@ -134,12 +134,14 @@
       size: 30.0
       # A cell unseen for this long is unknown again. (1 to 86400, s)
       lifetime: 120.0
-      # Ground where a robot slipped stays slippery for this long. (1 to 2592000, s)
-      slip_lifetime: 86400.0
+      # Ground where a robot slipped is slippery for this much running time, and then unknown. (1 to 2592000, s)
+      slip_lifetime: 28800.0
       # Ground where this robot turned and gripped stays firm for this long. (1 to 2592000, s)
       grip_lifetime: 3600.0
       # Limit of a kept map, past which its oldest parts go. (1 to 128, MB)
       memory: 32.0
+      # GeoJSON polygons of ground that is to count as slippery, read at each start.
+      marks_file: ""
       # Cost mask on ground that is sure to slip; 100 is lethal. (0 to 100)
       slip_cost: 90
       # Cost mask on ground that is seen but unknown. Above 0 a new robot turns from what it sees, and DWB may

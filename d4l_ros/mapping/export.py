@@ -16,7 +16,7 @@ from d4l_ros.parameters import MapParameters
 from d4l_ros.values import Array, Grid
 
 MAX_CELLS = 16_000_000  # 800 m square at the default resolution
-MARGIN = 50.0  # m round a robot's own map, within which teammates' slips are drawn
+MARGIN = 50.0  # m round a robot's own map, within which teammates' slips and marks are drawn
 
 
 class Report(NamedTuple):
@@ -44,12 +44,13 @@ def export(
     now: float,
     frame: str,
     stamp_ns: int,
+    marks: Sequence[Array] = (),
 ) -> Export:
     """With sightings of any age. Past MAX_CELLS the cells are widened, and each shows the most slippery ground in it.
 
-    `read` gives what is `kept` and `reported` as one.
+    `read` gives what is `kept`, what is `reported` and the outlines of the `marks` as one.
     """
-    keys = _tiles(kept, reported)
+    keys = _tiles(kept, reported, marks)
     low, high, factor = keys.min(axis=0) * SIDE, (keys.max(axis=0) + 1) * SIDE, 1
     while np.prod((size := (high - 1) // factor - low // factor + 1).astype(float)) > MAX_CELLS:
         factor *= 2
@@ -75,10 +76,13 @@ def _reversed(percent: Array) -> Array:
     return np.where(percent == UNKNOWN, percent, 100 - percent)
 
 
-def _tiles(kept: SlipMap, reported: Strokes) -> Array:
+def _tiles(kept: SlipMap, reported: Strokes, marks: Sequence[Array]) -> Array:
     """The keys (n, 2) of those that show anything, and at least one."""
     keys, width = np.array(kept.tiles() or [(0, 0)]), SIDE * kept.resolution
     points = np.linspace(reported.ends[:, 0], reported.ends[:, 1], 4).reshape(-1, 2)
+    for outline in marks:
+        x, y = map(np.arange, outline.min(axis=0), outline.max(axis=0) + width / 2, [width / 2] * 2)
+        points = np.vstack([points, np.dstack(np.meshgrid(x, y)).reshape(-1, 2)])
     near = (points > keys.min(axis=0) * width - MARGIN) & (points < (keys.max(axis=0) + 1) * width + MARGIN)
     corners = points[near.all(axis=1), None] + (reported.half_widths.max(initial=0) + 1) * np.array(
         [[-1, -1], [-1, 1], [1, -1], [1, 1]]

@@ -37,7 +37,11 @@ def overruled(layers: Layers, seen: Array, feeling: Array) -> Cells:
     # The camera grades felt ground only where it agrees with the wheels.
     agrees = ~touched | ((layers.confidence >= KNOWN) & ((layers.probability > 0.5) == (feeling > 0)))
     traction = np.where(seen & agrees & (layers.traction > 0), layers.traction, np.nan).astype(np.float32)
-    return Cells(probability, confidence, traction, seen | touched)
+    # A slip that has expired leaves its ground unknown until a grip there, since black ice looks as firm as ever.
+    faded = ~touched & (layers.slipped > 0) & (layers.gripped <= layers.slipped + PASSAGE)
+    faded &= ~seen | (probability <= 0.5)
+    probability[faded] = confidence[faded] = 0
+    return Cells(probability, confidence, traction, seen | touched | faded)
 
 
 def percent_slip(cells: Cells) -> Array:

@@ -66,14 +66,12 @@ def speed_mask(cells: Cells, parameters: MapParameters, robot: Pose, *, blind: b
     which side it would enter each cell, and only the ground that lies beyond the cell in that direction counts.
     A `blind` robot's camera no longer shows it ground.
     """
-    unfamiliar = ~cells.known if blind else cells.seen & ~cells.known
-    slowing = np.maximum(
-        cells.severity * (100 - parameters.slip_speed), unfamiliar * (100 - parameters.unfamiliar_speed)
-    )
-    margin, wheels = (
-        metres / parameters.resolution for metres in (parameters.speed_margin, min(FOOTPRINT, parameters.speed_margin))
-    )
-    slowing = np.rint(slowing).astype(np.uint8)
+    margin = parameters.speed_margin / parameters.resolution
+    wheels = min(FOOTPRINT / parameters.resolution, margin)
+    # Every border between two firm grounds is a line of unknown cells, so these count by their share of the footprint.
+    unfamiliar = (~cells.known if blind else cells.seen & ~cells.known).astype(np.float32)
+    caution = cv2.blur(unfamiliar, (2 * round(wheels) + 1,) * 2) * (100 - parameters.unfamiliar_speed)
+    slowing = np.rint(np.maximum(cells.severity * (100 - parameters.slip_speed), caution)).astype(np.uint8)
     under_wheels = _widened(slowing, wheels)
 
     # Directions are taken from the robot's tail, so that those of the cells right under it follow its heading.

@@ -1,4 +1,4 @@
-"""The `d4l` node's checkpoints, and the services that save, load, reset, pause and undo."""
+"""The `d4l` node's checkpoints, and the services that save, load, reset, pause, undo and mark."""
 
 from __future__ import annotations
 
@@ -22,10 +22,12 @@ from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import CheckpointFolder, load_model
 from d4l_ros.files.draft import drafting
 from d4l_ros.files.map_files import MAP_FILES, coarseness, save_map
+from d4l_ros.files.marks_file import listed_marks
 from d4l_ros.health.position import ODOMETRY_ALONE
 from d4l_ros.mapping.export import Export
 from d4l_ros.nodes.base import RobotNode
 from d4l_ros.nodes.diagnostics import StatusRow
+from d4l_ros.nodes.marking import obey
 from d4l_ros.robot.robot import Robot
 from d4l_ros.values import Array, Finding, Severity
 from d4l_ros.values.arrays import checked, under
@@ -39,6 +41,7 @@ class Persistence:
         self._parameters = parameters = node.parameters
         root = settings.checkpoint_root(os.environ)
         self._folder = CheckpointFolder(root, parameters.model.site, node.robot, parameters.model)
+        marks = listed_marks(parameters.map)
         self._folder.claim()
         self._exported = ''  # names the map files that the present map has grown from
         self._run = secrets.token_hex(4)
@@ -52,11 +55,13 @@ class Persistence:
             self._log.warning(self._folder.caution)
         if settings.model_file:
             self._log.info(self._seed(Path(settings.model_file).expanduser()))
+        core.list_marks(marks)
         node.every(settings.checkpoint_period, self._save_unless_busy)
         for name, action in (('save', self._save), ('load', self._load), ('reset', self._reset)):
             node.create_service(Trigger, f'd4l/{name}', functools.partial(self._answer, action))
         node.create_service(SetBool, 'd4l/pause', self._pause)
         node.create_service(srv.Undo, 'd4l/undo', self._undo)
+        node.create_service(srv.Mark, 'd4l/mark', self._mark)
 
     def report(self) -> StatusRow:
         if self._writing.done():
@@ -164,6 +169,9 @@ class Persistence:
         what = 'all of its teaching' if everything else f'its last {seconds:g} s of teaching'
         when = 'once learning is resumed' if self._core.paused else 'as soon as they hear of it'
         return self._made_lasting(f'{self._core.name} took back {what} ({count} patches); teammates follow {when}.')
+
+    def _mark(self, request: Any, response: Any) -> Any:
+        return self._answer(lambda: self._made_lasting(obey(request, self._core)), request, response)
 
     def _pause(self, request: Any, response: Any) -> Any:
         self._core.paused = request.data

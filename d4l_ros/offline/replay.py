@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from d4l_ros.errors import InputError
+from d4l_ros.files.marks_file import listed_marks
 from d4l_ros.files.team_file import require_member
 from d4l_ros.offline.methods import make_robots
 from d4l_ros.offline.radio import SimulatedRadio, default_team
@@ -89,6 +90,8 @@ class Replay:
         self.radio = SimulatedRadio(team, common, seed=seed) if on_air else None
         self._shared_clock = shared_clock
         cores = make_robots(team, parameters_of, method=method, seed=seed, alone=radio == 'none')
+        for name in names:
+            cores[name].list_marks(listed_marks(parameters_of(name).map))
         self.robots = {
             name: ReplayedRobot(
                 recording,

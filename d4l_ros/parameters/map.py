@@ -13,12 +13,16 @@ class MapParameters:
     size: float = parameter(30.0, 'Side of the window around the robot.', unit='m', limits=(4, 100))
     lifetime: float = parameter(120.0, 'A cell unseen for this long is unknown again.', unit='s', limits=(1, 86400))
     slip_lifetime: float = parameter(
-        86400.0, 'Ground where a robot slipped stays slippery for this long.', unit='s', limits=(1, 2_592_000)
+        28800.0,
+        'Ground where a robot slipped is slippery for this much running time, and then unknown.',
+        unit='s',
+        limits=(1, 2_592_000),
     )
     grip_lifetime: float = parameter(
         3600.0, 'Ground where this robot turned and gripped stays firm for this long.', unit='s', limits=(1, 2_592_000)
     )
     memory: float = parameter(32.0, 'Limit of a kept map, past which its oldest parts go.', unit='MB', limits=(1, 128))
+    marks_file: str = parameter('', 'GeoJSON polygons of ground that is to count as slippery, read at each start.')
     slip_cost: int = parameter(
         90, 'Cost mask on ground that is sure to slip; 100 is lethal.', limits=(0, 100), live=True
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.mapping.export import Export
+from d4l_ros.mapping.marks import Area
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.account import Account
 from d4l_ros.robot.camera import View
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.learner import SlipLearner
+from d4l_ros.robot.marks import Marks
 from d4l_ros.robot.team import Team
 from d4l_ros.robot.terrain_map import TerrainMap
 from d4l_ros.robot.unknown_ground import UnknownGround
@@ -58,6 +60,7 @@ class Robot:
         self.frontend = Frontend(parameters)
         self.learner, self.team = self._blank_parts()
         self.map = TerrainMap(parameters, self.frontend.motion, self.frontend.rig)
+        self._marks = Marks(name, parameters.model.site)
         self.account = Account(self.frontend)
         self._motion = self.frontend.motion
         self._images = self._blind_labels = 0
@@ -212,7 +215,7 @@ class Robot:
                 'drive curves on both.'
             )
             findings.append(_warning('one_class', sentence))
-        return findings + self.team.findings(self.map.locator.frame) + self.map.findings()
+        return findings + self.team.findings(self.map.locator.frame) + self.map.findings() + self._marks.findings()
 
     def undo(self, seconds: float = math.inf) -> int:
         """Take back the latest teaching, for the whole team. Returns how many patches were forgotten."""
@@ -222,6 +225,23 @@ class Robot:
         count = self.learner.forget(self.team.now - seconds)
         self._review()
         return count
+
+    def mark(self, area: Area) -> None:
+        """Declare it slippery, for the whole team."""
+        self._marks.add(area, self.team, self.whereabouts())
+        self._review()
+
+    def unmark(self, area: Area) -> int:
+        """Take back the marks that touch it, and return their number."""
+        count = self._marks.remove(area, self.team, self.whereabouts())
+        self._review()
+        return count
+
+    def list_marks(self, areas: Sequence[Area] | None) -> None:
+        """Take those of a marks file, in place of what an earlier one held."""
+        if areas is not None:
+            self._marks.follow_file(self.team, areas)
+            self._review()
 
     def tune(self, parameters: Parameters) -> None:
         """Take parameters that differ from the present ones only where their definitions are `live`."""
@@ -275,8 +295,11 @@ class Robot:
         prediction = view.placement.predict(self.model, view.image, view.patches)
         self._unknown.see(prediction)
         self._images += 1
+        patches = view.patches[view.placement.usable]
         if view.pose:
-            self._hindsight.keep(prediction, view.patches[view.placement.usable], view.pose, view.stamp_ns)
+            self._hindsight.keep(prediction, patches, view.pose, view.stamp_ns)
+        if not self.paused and (on_site := self.map.sure_pose_on_site(view)):
+            self._marks.teach(self.team, prediction, patches, on_site)
         self.map.add_view(view, prediction)
         return prediction
 
@@ -339,6 +362,7 @@ class Robot:
             self.map.forget_sightings(self.team.now - false_since)
         if changed:
             self.map.doubt_firm()
+        self.map.marks = self._marks.place(self.team, self.map.frame)
         self.learner.agent.listen_to(self.team.in_step)
         self.learner.consult(self.team.evidence)
 
@@ -354,6 +378,7 @@ class Robot:
     def _replace(self, learner: SlipLearner, team: Team) -> None:
         team.succeed(self.team)
         self.learner, self.team = learner, team
+        self._marks.follow_file(team)
 
     def _forget_places(self) -> None:
         self._epoch = self._motion.epoch

@@ -15,10 +15,11 @@ from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.export import Export, Report, export
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.layers import FOOTPRINT, NO_STROKES, PASSAGE, Layers, Strokes, Window
+from d4l_ros.mapping.marks import painted
 from d4l_ros.mapping.slip_map import SlipMap
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.camera import View
-from d4l_ros.robot.site import Site
+from d4l_ros.robot.site import MIN_MARGIN, Site
 from d4l_ros.robot.slip_reports import SiteContact
 from d4l_ros.sensing.clocks import MAX_SILENCE_NS
 from d4l_ros.sensing.history import PERIOD_NS
@@ -51,6 +52,7 @@ class TerrainMap:
         self._on_site: dict[str, Pose] = {}  # that frame's, as last known, by the site's frame
         self._corner: Array | None = None  # of the published window
         self._adviser = Adviser()
+        self.marks: Sequence[Array] = ()  # their outlines (n, 2) on the site; the caller keeps them up to date
         self.reset()
 
     @property
@@ -144,6 +146,11 @@ class TerrainMap:
             self._on_site = {self.site.frame: self.locator.site_from_local.then(private).then(odometry.inverse())}
         return self._on_site.get(self.site.frame)
 
+    def sure_pose_on_site(self, view: View) -> Pose | None:
+        """Where that was taken, if the robot has a position now."""
+        site_from_local = self.locator.site_from_local
+        return site_from_local.then(view.pose) if site_from_local and view.pose and self.site.sure else None
+
     def window(self, reports: Sequence[Report]) -> Maps | None:
         """A window round the robot, in the odometry's frame; None until there is something to show."""
         if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.site_from_local):
@@ -151,7 +158,8 @@ class TerrainMap:
         _, frame, here = self._odometry
         window = self._window(here)
         layers, lasting = self._both(window)
-        layers = self._fused(layers, self._reported(reports, self.odometry_on_site(), seen_from=here), window)
+        pose = self.odometry_on_site()
+        layers = self._fused(layers, self._reported(reports, pose, seen_from=here), self._marked(pose), window)
         current = (layers.seen > max(self._outdated, self._lapsed)) | (layers.probability >= 0.5)
         layers = layers._replace(confidence=layers.confidence * current)
         felt = grids.felt(layers, self.parameters, self._now)
@@ -163,14 +171,14 @@ class TerrainMap:
 
     def export_run(self, reports: Sequence[Report]) -> Export:
         """All of this run, in the odometry's frame."""
-        reported = self._reported([report for report in reports if not report.of_this_run], self.odometry_on_site())
-        return self._export(self._local, reported, self._odometry[1] if self._odometry else self._motion.frame)
+        others, pose = [report for report in reports if not report.of_this_run], self.odometry_on_site()
+        return self._export(self._local, others, pose, self._odometry[1] if self._odometry else self._motion.frame)
 
     def export_site(self, reports: Sequence[Report]) -> Export | None:
         """All that is kept of the site, in its frame."""
         if not (kept := self.site.map):
             return None
-        whole = self._export(kept, self._reported(reports, Pose()), self.site.frame)
+        whole = self._export(kept, reports, Pose(), self.site.frame)
         return whole._replace(reports=[one for one in reports if one.age < self.parameters.slip_lifetime])
 
     def findings(self) -> list[Finding]:
@@ -248,17 +256,24 @@ class TerrainMap:
     def _reported(self, reports: Sequence[Report], pose: Pose | None, *, seen_from: Pose | None = None) -> Strokes:
         return self.site.reported(reports, pose, self._now, seen_from=seen_from) if pose else NO_STROKES
 
-    def _fused(self, own: Layers, reported: Strokes, window: Window) -> Layers:
-        """What this robot has mapped, with what the team reports. Every grid and every export comes from here."""
+    def _marked(self, pose: Pose | None) -> list[Array]:
+        return [pose.to_local(outline) for outline in self.marks] if pose else []
+
+    def _fused(self, own: Layers, reported: Strokes, marks: Sequence[Array], window: Window) -> Layers:
+        """What this robot has mapped, with the team's reports and marks. Every grid and export comes from here."""
         slipped = reported.painted(window)
         counts = own.gripped > np.where(slipped > 0, self._resumed, self._lapsed)
-        return own._replace(slipped=np.maximum(own.slipped, slipped), gripped=own.gripped * counts)
+        marked = painted(marks, window, max(MIN_MARGIN, self.locator.error))
+        slipped = np.where(marked, self._now, np.maximum(own.slipped, slipped))
+        return own._replace(slipped=slipped, gripped=own.gripped * (counts & ~marked), traction=own.traction * ~marked)
 
-    def _export(self, kept: SlipMap, reported: Strokes, frame: str) -> Export:
+    def _export(self, kept: SlipMap, reports: Sequence[Report], pose: Pose | None, frame: str) -> Export:
+        reported, marks = self._reported(reports, pose), self._marked(pose)
+
         def read(window: Window) -> Layers:
-            return self._fused(kept.read(window), reported, window)
+            return self._fused(kept.read(window), reported, marks, window)
 
-        return export(kept, reported, read, self.parameters, self._now, frame, self._stamp_ns)
+        return export(kept, reported, read, self.parameters, self._now, frame, self._stamp_ns, marks)
 
     def _both(self, window: Window) -> tuple[Layers, Array | bool]:
         """Both maps in one, and which sightings are the site's."""

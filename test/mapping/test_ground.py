@@ -129,7 +129,7 @@ def painted():
 
 def test_grids_follow_nav2s_cell_rules(painted):
     maps, settings = painted, MapParameters()
-    places = {'slippery': (99.5, -48.3), 'firm': (101.1, -47.7), 'unfamiliar': (101.3, -46.7), 'unseen': (100, -55)}
+    places = {'slippery': (99.5, -48.3), 'firm': (100.9, -48.4), 'unfamiliar': (101.1, -46.6), 'unseen': (100, -55)}
     cells = {
         name: [cell(grid, *place) for grid in (maps.slip, maps.cost, maps.speed)] for name, place in places.items()
     }

@@ -100,3 +100,11 @@ def test_advice_stands_ahead_on_unknown_ground_until_it_is_passed():
     assert spot(unknown, Pose(7, 6)) == pytest.approx([8.8, 6], abs=0.1)
     assert spot(round_patch(), Pose(7, 6)) is None
     assert spot(unknown._replace(seen=~unknown.seen), Pose(7, 6)) is None
+
+
+def test_unknown_ground_slows_a_robot_fully_unless_it_is_a_mere_line():
+    def slowing(width, probability):
+        unknown = np.tile(np.arange(100) // width == 50 // width, (100, 1))
+        return speed_mask(ground(probability * unknown, 1.0 * ~unknown), DEFAULTS, FAR_AWAY).max()
+
+    assert [slowing(5, 0.3), slowing(1, 0.3), slowing(1, 0.8)] == [50, 10, 70]

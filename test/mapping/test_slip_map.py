@@ -46,7 +46,7 @@ def test_a_slip_outranks_the_camera_until_a_later_grip_or_its_time():
         return cell(exported(kept, now).slip, 0.25, 0.05)
 
     kept.feel(0.05, 0.05, 10.0, slip=True)
-    assert [slip_at(now) for now in (20.0, SETTINGS.slip_lifetime, SETTINGS.slip_lifetime + 20)] == [100, 100, 2]
+    assert [slip_at(now) for now in (20.0, SETTINGS.slip_lifetime, SETTINGS.slip_lifetime + 20)] == [100, 100, -1]
     kept.feel(0.05, 0.05, 1e5, slip=True)
     kept.feel(0.05, 0.05, 1e5 + 1, slip=False)  # in the same pass
     assert slip_at(1e5 + 2) == 100

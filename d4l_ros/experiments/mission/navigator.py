@@ -47,13 +47,18 @@ class Navigator:
     def goal(self) -> Array:
         return WAYPOINTS[(self._start + 1 + len(self.arrivals)) % len(WAYPOINTS)]
 
+    @property
+    def slowing(self) -> int:
+        """The speed mask under the robot."""
+        return max(int(sampled(self.maps.speed, np.array(self.odometry[:2]))), 0) if self.maps else 0
+
     def __call__(self, seconds: float, pose: Pose) -> tuple[float, float]:
         if math.dist(pose[:2], self.goal) < GOAL_TOLERANCE:
             self.arrivals.append(seconds)
             self._planned, self._timed = -math.inf, None
         if seconds > self._planned + PLANNING_PERIOD - PERIOD / 2:
             self._path, self._planned = self.plan(pose), seconds
-        top_speed = MAX_SPEED * (1 - self._here(self.maps and self.maps.speed) / 100)
+        top_speed = MAX_SPEED * (1 - self.slowing / 100)
         wanted = self.follow(self._path, pose, top_speed)
         self._command += np.clip(wanted - self._command, -ACCELERATION * PERIOD, ACCELERATION * PERIOD)
         speed, yaw_rate = self._command.tolist()
@@ -86,9 +91,6 @@ class Navigator:
         curvature = 2 * left / (forward**2 + left**2)
         speed = top_speed * min(1 / max(TIGHT_RADIUS * abs(curvature), 1), distances[-1] / LOOKAHEAD_TIME)
         return speed, min(max(speed * curvature, -MAX_YAW_RATE), MAX_YAW_RATE)
-
-    def _here(self, grid: Grid | None) -> int:
-        return max(int(sampled(grid, np.array(self.odometry[:2]))), 0) if grid else 0
 
 
 def sampled(grid: Grid, points: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d4l_ros.experiments.mission.navigator import CELL, PERIOD, Navigator, sampled
+from d4l_ros.experiments.mission.navigator import CELL, PERIOD, Navigator
 from d4l_ros.mapping import grids
 from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.layers import Window
@@ -77,8 +77,7 @@ class Member:
                     self.log.views.append((seconds, self._counted(output)))
         x, y, _ = body.pose
         slippery = body.world.slippery(*body.pose.place(*WHEELS)).mean()
-        kind, maps = int(body.world.layout(np.array(x), np.array(y))), self.navigator.maps
-        slowing = int(sampled(maps.speed, np.array(self.navigator.odometry[:2]))) if maps else 0
+        kind, slowing = int(body.world.layout(np.array(x), np.array(y))), self.navigator.slowing
         self.log.steps.append(Step(seconds, x, y, before.distance(body.pose), slippery, kind, slowing))
 
     def _command(self, seconds: float, pose: Pose) -> tuple[float, float]:
