@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image as Picture
 from tqdm import tqdm
 
@@ -60,6 +59,8 @@ def write_labels(
     recordings: Sequence[Recording], parameters_of: Callable[[str], Parameters], table: Path, picture: Path
 ) -> list[LabelSummary]:
     """Write a row for each label, robot by robot, and a PNG picture of the cues."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     if len(recordings) > MAX_ROBOTS:
         raise InputError(f'These are {len(recordings)} robots, past the limit of {MAX_ROBOTS}; label fewer at a time.')
     drives, panels = [], []

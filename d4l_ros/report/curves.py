@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from d4l_ros.values import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Curves:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from d4l_ros.labelling.effort import GRIP_MARGIN
 from d4l_ros.parameters import LabelParameters
 from d4l_ros.report.overlay import GRIP_COLOUR, SLIP_COLOUR
 from d4l_ros.values import Array, Contact, Cue
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MAX_CONTACTS = 6000  # shown; twenty minutes' worth, beyond which they are thinned
 
@@ -52,6 +53,9 @@ class Thresholds(NamedTuple):
 
 def draw_labels(timed: Sequence[tuple[float, Contact]], thresholds: Thresholds) -> Figure:
     """`timed` are contacts, each after its seconds into the drive."""
+    from matplotlib.figure import Figure  # which a replay has no time or use for
+    from matplotlib.lines import Line2D
+
     figure = Figure(figsize=(11, 6))
     layout = {'height_ratios': [1.3, 2, 2, 2, 2], 'left': 0.09, 'right': 0.99, 'top': 0.95, 'bottom': 0.075}
     labels, turn, yaw, effort, wheelspin = figure.subplots(5, sharex=True, gridspec_kw={**layout, 'hspace': 0.15})

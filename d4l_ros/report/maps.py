@@ -47,7 +47,8 @@ def map_picture(slip: Grid, felt: Grid, routes: Mapping[str, Array], title: str)
     picture, (left, top, width, height) = raster(slip, felt)
     # A browser draws in single precision, which cannot hold a UTM zone's numbers.
     lines = {colour: route * (1, -1) - (left, top) for colour, route in routes.items() if len(route)}
-    points = np.vstack([(0, 0), (width, height), *lines.values()])
+    corners = [(0, 0), (width, height)] if (slip.cells >= 0).any() or not lines else []
+    points = np.vstack([*corners, *lines.values()])
     margin = 1 + 0.03 * np.ptp(points, axis=0).max()
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     reach = float((high - low).max())

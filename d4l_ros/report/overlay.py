@@ -1,4 +1,4 @@
-"""The pictures that the nodes publish too, and that therefore need no matplotlib."""
+"""The overlay and the dictionary as pictures, for the nodes and the report."""
 
 from __future__ import annotations
 

@@ -1,19 +1,21 @@
-"""What a report shows of one robot's tracker. Margins are fixed, as a layout engine draws everything twice."""
+"""Sums up and draws one robot's tracker. Margins are fixed, as a layout engine draws everything twice."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from d4l_ros.report.curves import Curves, finish, rounded
 from d4l_ros.tracker.scene import MOTIONS, Scene
 from d4l_ros.tracker.traction import Traction
 from d4l_ros.values import SECOND, Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 CLOSE_UP = 600  # samples of traction that are drawn one by one
 
@@ -150,6 +152,8 @@ class TrackerLog:
 
 
 def _two_rows(n_upper: int) -> tuple[Figure, list[Axes], Axes]:
+    from matplotlib.figure import Figure  # which a replay has no time or use for
+
     figure = Figure(figsize=(7, 4.6))
     grid = figure.add_gridspec(2, n_upper, left=0.1, right=0.98, bottom=0.1, top=0.94, hspace=0.55)
     return figure, [figure.add_subplot(grid[0, column]) for column in range(n_upper)], figure.add_subplot(grid[1, :])

@@ -77,6 +77,7 @@ def _map(placed: Placed, colours: Mapping[str, str], title: str, how: str) -> El
     routes = {colours[name]: pose.to_world(route) for name, (_, pose, route) in placed.items()}
     drawing, step = map_picture(slip, felt, routes, title)
     names = (key(colours[name], name) for name in placed if len(placed) > 1 or name not in title)
+    how += '' if (slip.cells >= 0).any() else ' No ground is known.'
     return figure(drawing, title, *names, f'{how} A dot ends each route, and the squares are {step:g} m wide.')
 
 
