@@ -58,9 +58,8 @@ class GridOutputs:
 
     def _publish_maps(self) -> None:
         if maps := self._core.maps():
-            terrain = self._core.map
-            if pose := terrain.odometry_on_site():
-                self._site.publish(transform_message(maps.slip.stamp_ns, terrain.frame, maps.slip.frame, pose))
+            if (now := self._core.whereabouts()) and (pose := now.odometry_on_site):
+                self._site.publish(transform_message(maps.slip.stamp_ns, now.site_frame, maps.slip.frame, pose))
             for name in ('slip', 'confidence', 'felt', 'traction'):
                 self._publishers[name].publish(grid_message(getattr(maps, name)))
 

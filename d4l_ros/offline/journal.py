@@ -132,7 +132,7 @@ class Journal:
         }
 
     def thresholds(self) -> Thresholds:
-        return Thresholds.of(self._robot.parameters.labels, self._robot.core.frontend.labeller.firm_effort)
+        return Thresholds.of(self._robot.parameters.labels, self._robot.core.firm_effort)
 
     def _links(self) -> Mapping[str, LinkHealth]:
         return self._replay.radio.health(self._name) if self._replay.radio else {}

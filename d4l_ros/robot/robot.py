@@ -155,6 +155,11 @@ class Robot:
         """The teammates whose teaching is left out."""
         return sorted(self.team.distrusted - {self.name})
 
+    @property
+    def firm_effort(self) -> float:
+        """The one in effect, or 0 while the effort cue is off."""
+        return self.frontend.labeller.firm_effort
+
     def whereabouts(self) -> Whereabouts | None:
         """None until a gyro or an odometry has been heard."""
         if not (now := self._motion.history.latest):
