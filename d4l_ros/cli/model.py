@@ -70,8 +70,6 @@ def _overview(model: Model) -> Iterator[str]:
         yield f'Places    {count}, which tell where the robots have been'
     if model.guessing:
         yield "It predicted its robot's labels no better than guessing, so it calls all ground unknown."
-    if count := len(model.heritage.landmarks):
-        yield f'It knows {count} looks of ground from a model of version 1, which did not record who felt them.'
 
 
 def _provenance(model: Model) -> Iterator[str]:

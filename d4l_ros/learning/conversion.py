@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from d4l_ros.errors import InputError
 from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.constants import Constants
 from d4l_ros.learning.features import APPEARANCE_FEATURES, appearance, describe
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters
@@ -28,23 +29,13 @@ def converted(model: Model, parameters: ModelParameters, remembered: Array | Non
     """The model as a robot with these parameters takes it up. `remembered` patches that it knows make that closer."""
     _require_convertible(model.parameters, parameters)
     blank = Classifier.untrained(parameters, model.n_classes)
-    dictionary, regressor, heritage = model.dictionary, model.regressor, model.heritage
-    lacks_weights = len(heritage.landmarks) and not len(heritage.weights)
-    if not fits(model, parameters) or lacks_weights:
-        weights = _in_appearance(model, blank, remembered)
-        if lacks_weights:
-            heritage = dataclasses.replace(heritage, weights=weights[0])
-        if not fits(model, parameters):
-            weights = np.column_stack([weights[:, :-1] / blank.constants.appearance_gain, weights[:, -1]])
-            dictionary = blank.dictionary
-            regressor = np.pad(weights, ((0, 0), (len(dictionary), 0))).clip(-MAX_WEIGHT, MAX_WEIGHT)
+    if fits(model, parameters):
+        return dataclasses.replace(model, parameters=parameters, constants=blank.constants)
+    weights = in_appearance(model, blank.constants, remembered)
+    weights = np.column_stack([weights[:, :-1] / blank.constants.appearance_gain, weights[:, -1]])
+    regressor = np.pad(weights, ((0, 0), (len(blank.dictionary), 0))).clip(-MAX_WEIGHT, MAX_WEIGHT)
     return dataclasses.replace(
-        model,
-        parameters=parameters,
-        constants=blank.constants,
-        dictionary=dictionary,
-        regressor=regressor,
-        heritage=heritage,
+        model, parameters=parameters, constants=blank.constants, dictionary=blank.dictionary, regressor=regressor
     )
 
 
@@ -59,7 +50,7 @@ def _require_convertible(theirs: ModelParameters, ours: ModelParameters) -> None
             )
 
 
-def _in_appearance(model: Model, blank: Classifier, remembered: Array | None) -> Array:
+def in_appearance(model: Model, constants: Constants, remembered: Array | None = None) -> Array:
     """Weights (rows, APPEARANCE_FEATURES + 1) that give nearly the model's scores.
 
     Its own weights of appearance carry over, and what its codes add is fitted by ridge regression.
@@ -70,7 +61,7 @@ def _in_appearance(model: Model, blank: Classifier, remembered: Array | None) ->
     weights = np.zeros((len(model.regressor), APPEARANCE_FEATURES + 1))
     if model.parameters.features != 'codes':
         weights[:, :-1] = model.constants.appearance_gain * model.regressor[:, len(model.dictionary) : -1]
-    features = appearance(describe(patches, blank.constants)[0], blank.constants)
+    features = appearance(describe(patches, constants)[0], constants)
     features = np.column_stack([features, np.ones(len(patches))])
     rest = model.features(*describe(patches, model.constants)) @ model.regressor.T - features @ weights.T
     penalty = np.diag([RIDGE * len(patches)] * APPEARANCE_FEATURES + [0])

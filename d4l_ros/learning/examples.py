@@ -1,4 +1,4 @@
-"""What a robot learns from: its own patches, the team's evidence, and what it inherited without evidence."""
+"""What a robot learns from: its own patches, and the team's evidence."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from d4l_ros.learning.classifier import Batch, Classifier
 from d4l_ros.learning.daylight import refocused, relit, relit_statistics
 from d4l_ros.learning.evidence.sampler import PrototypeSampler
 from d4l_ros.learning.features import describe
-from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.memory import Memory, Remembered
 from d4l_ros.parameters import LearningParameters
 from d4l_ros.values import Array
@@ -16,14 +15,12 @@ from d4l_ros.values import Array
 OWN_SHARE = 0.4  # of their weight is left to a robot's patches of a class, once there is evidence of it
 TENTATIVE_SHARE = 0.6  # of the weight that real grip would have
 AT_ONCE = 10  # batches; drawing one takes little more time than calling NumPy for it
-HERITAGE_WEIGHT = 0.5  # of the whole loss
 
 
 class Examples:
     def __init__(self, learning: LearningParameters, rng: np.random.Generator, n_classes: int) -> None:
         self.memory = Memory(learning.memory, rng, n_classes)
         self.tentative = Memory(learning.memory, rng, n_classes)
-        self.heritage = Heritage()
         self.sampler: PrototypeSampler | None = None
         self._drawn: list[Batch] = []
         self._learning, self._rng = learning, rng
@@ -60,10 +57,6 @@ class Examples:
             shares = sampler.belief * (0.5 + taken.max() - taken)
             weights = shares[classes] / each
             batches.append(self._of_statistics(statistics, classes, weights, traction, classifier))
-        if sampler and len(self.heritage.weights) and len(self.heritage.landmarks):
-            statistics, classes = self.heritage.sample(size, self._rng, classifier.constants)
-            weights = HERITAGE_WEIGHT / size * sampler.unfelt(statistics)
-            batches.append(Batch.without_pixels(statistics, classes, weights, 1 - 0.6 * classes, classifier))
         return batches
 
     def _of_patches(self, own: Remembered, classifier: Classifier) -> Batch:

@@ -17,7 +17,6 @@ from d4l_ros.learning.constants import Constants
 from d4l_ros.learning.evidence.knowledge import Evidence
 from d4l_ros.learning.evidence.prototypes import Prototypes
 from d4l_ros.learning.features import describe
-from d4l_ros.learning.heritage import Heritage
 from d4l_ros.learning.post_processor import PostProcessor
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.learning.support import Support
@@ -45,7 +44,6 @@ class Model(Classifier):
     evidence: Evidence = field(default_factory=Evidence)
     classes: int = 0  # that the team has met, one bit for each
     steps: int = 0  # of learning, since the team met both classes
-    heritage: Heritage = field(default_factory=Heritage)
     guessing: bool = False  # it predicted its own robot's labels no better than chance, so it knows nothing
     provenance: tuple[Provenance, ...] = ()
     post_processor: PostProcessor = field(default_factory=PostProcessor)
@@ -71,8 +69,6 @@ class Model(Classifier):
             statistics, probability, self.slip_by_statistics if self.weighs_statistics else None
         )
         confidence, reason, nearest, prototypes = self.support.judge(statistics, estimate)
-        if self.knows_both_classes:
-            confidence = np.maximum(confidence, self.heritage.confidence(statistics, probability, self.constants))
         dark = statistics[:, 0] < 0
         reason[validity < KNOWN] = np.where(dark, Reason.TOO_DARK, Reason.CLIPPED)[validity < KNOWN]
         if self.guessing:
@@ -91,7 +87,6 @@ class Model(Classifier):
             **nested('constants', self.constants.to_arrays()),
             **nested('publication', self.post_processor.to_arrays()),
             **nested('support', self.support.to_arrays()),
-            **self.heritage.to_arrays(),
             'dictionary': self.dictionary,
             'regressor': self.regressor,
             **nested('evidence', self.evidence.to_arrays()),
@@ -121,7 +116,6 @@ class Model(Classifier):
             Evidence.from_arrays(under('evidence', arrays)),
             int(checked(arrays, 'classes', (), np.int64, limits=(0, 3))),
             int(checked(arrays, 'steps', (), np.int64, limits=(0, MAX_STEP))),
-            Heritage.from_arrays(arrays),
             bool(checked(arrays, 'guessing', (), bool)),
             provenance.from_arrays(under('provenance', arrays)),
             PostProcessor.from_arrays(under('publication', arrays)),

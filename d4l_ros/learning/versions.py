@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from d4l_ros.errors import InputError
+from d4l_ros.learning.evidence import log
 from d4l_ros.learning.evidence.version_2 import evidence_from_v2
+from d4l_ros.learning.landmarks import entries_of_landmarks
+from d4l_ros.learning.model import Model
 from d4l_ros.values import Array
 from d4l_ros.values.arrays import checked, nested, under
 
@@ -57,6 +60,7 @@ _SUPPORT_OF_V3 = {
     'wet_margin': 0.15,
     'undecided': 0.4,
 }
+_SUPPORT_OF_V1 = {'tolerance': (0.22, 0.52, 0.35, 0.42, 0.95, *[1000] * 6)}  # its landmarks have only five statistics
 _NO_EVIDENCE = {
     **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
     **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),
@@ -83,7 +87,7 @@ def model_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
         **arrays,
         **_constants('constants', _CONSTANTS_OF_V1),
         **_constants('publication', _PUBLICATION_OF_V1),
-        'landmark_weights': np.empty(0, np.float32),
+        **_constants('support', _SUPPORT_OF_V1),
         **nested('evidence', _NO_EVIDENCE),
         **nested('provenance', _NO_PROVENANCE),
         'guessing': np.array(False),
@@ -97,7 +101,7 @@ def checkpoint_from_v1(arrays: dict[str, Array]) -> dict[str, Array]:
 
 
 def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
-    arrays = arrays | _constants('publication', _POOLING_OF_V3) | _constants('support', _SUPPORT_OF_V3)
+    arrays = _constants('publication', _POOLING_OF_V3) | _constants('support', _SUPPORT_OF_V3) | arrays
     with suppress(InputError):  # what is damaged stays so, for the reader to name
         saved = checked(arrays, 'provenance.last_ns', (None,), np.int64, limits=(0, 2**63)).max(initial=0) / 1e9
         arrays |= nested('evidence', evidence_from_v2(under('evidence', arrays), saved))
@@ -107,6 +111,11 @@ def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
         traction = -0.55 * slip
         traction[:, -1] += 1.6
         arrays['regressor'] = np.vstack([slip, traction])
+    with suppress(InputError):
+        model = Model.from_arrays(arrays)
+        arrays |= nested(
+            'evidence', log.to_arrays([*model.evidence.entries, *entries_of_landmarks(model, arrays)], 0.0)
+        )
     return arrays
 
 

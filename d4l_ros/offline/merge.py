@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from d4l_ros.errors import InputError
 from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
-from d4l_ros.learning.conversion import converted
 from d4l_ros.learning.evidence.joining import joined
 from d4l_ros.learning.model import Model
 from d4l_ros.parameters import ModelParameters, Parameters
@@ -24,19 +23,11 @@ def merge(models: Sequence[Model], without: Collection[str] = ()) -> Model:
         listed = ', '.join(sorted(authors)) or 'none'
         raise InputError(f'No robot {unknown[0]!r} has taught these models; those that have are: {listed}.')
     shape = _shape(models)
-    heirs = {model.heritage.landmarks.tobytes(): model for model in models if len(model.heritage.landmarks)}
-    if len(heirs) > 1:
-        raise InputError(
-            'More than one of these models comes from version 1, which kept no evidence to merge; '
-            'replay their bags again, or merge only one of them with the others.'
-        )
     records = (record for model in models for record in model.provenance if record.robot not in without)
     evidence = joined([model.evidence for model in models], without)
     blank = Classifier.untrained(shape)
     start = Model(shape, blank.dictionary, blank.regressor, evidence, provenance=provenance.joined(records))
-    for heir in heirs.values():
-        start = dataclasses.replace(start, heritage=converted(heir, shape).heritage, classes=heir.classes)
-    if not heirs and not len(start.evidence.consulted):
+    if not len(start.evidence.consulted):
         raise InputError('No evidence would be left in the merged model; add a model of a robot that has felt ground.')
     robot = Robot('', Parameters(model=shape))
     robot.start_from(start)

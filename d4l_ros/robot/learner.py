@@ -56,7 +56,7 @@ class SlipLearner:
         self._examples = Examples(learning, rng, n_classes)
         self._evidence = Evidence()
         self._provenance: tuple[Provenance, ...] = ()
-        self._inherited_classes = self._classes = self._steps_to_review = 0
+        self._classes = self._steps_to_review = 0
         self._clock_ns: int | None = None
 
     @property
@@ -72,7 +72,6 @@ class SlipLearner:
             evidence=self._evidence,
             classes=self._classes,
             steps=self.agent.steps,
-            heritage=self._examples.heritage,
             guessing=self.check.detector.guessing,
             provenance=self._provenance,
             n_classes=self._n_classes,
@@ -116,7 +115,7 @@ class SlipLearner:
         self._evidence, self._steps_to_review = evidence, round(self._parameters.learning.steps_per_second)
         examples.revise(sampler if self._rehearses else None)
         gripped = sampler.met[GRIP] or examples.tentative.met[GRIP] or self.agent.steps > 0
-        self._classes = self._inherited_classes | int(gripped) << GRIP | int(sampler.met[SLIP]) << SLIP
+        self._classes = int(gripped) << GRIP | int(sampler.met[SLIP]) << SLIP
 
     def steps_due(self, now_ns: int) -> int:
         """Since the last call, by any steady clock."""
@@ -139,8 +138,6 @@ class SlipLearner:
         model = converted(model, self._parameters.model, self.memory.held().patches)
         self.agent.inherit((model.dictionary, model.regressor), model.steps)
         self.check = SelfCheck(guessing=model.guessing)
-        self._examples.heritage = model.heritage
-        self._inherited_classes = model.classes if len(model.heritage.landmarks) else 0
         self._provenance = provenance.joined([*self._provenance, *model.provenance])
 
     def snapshot(self, evidence: Evidence) -> dict[str, Array]:

@@ -277,8 +277,6 @@ class Robot:
         model, (learner, team) = Model.from_arrays(under('model', snapshot)), self._blank_parts()
         learner.restore(model, snapshot)
         team.take_up(model.evidence)
-        if not model.evidence.entries:  # as in version 1
-            team.add_prototypes_from(learner.memory.held())
         self._replace(learner, team)
         self.paused |= paused
         restore_map()

@@ -19,7 +19,6 @@ from d4l_ros.learning.evidence.own_prototypes import SPAN, OwnPrototypes
 from d4l_ros.learning.evidence.relay import Relay
 from d4l_ros.learning.evidence.thinning import thin
 from d4l_ros.learning.evidence.verdict import RECENT
-from d4l_ros.learning.memory import Remembered
 from d4l_ros.mapping.export import Report
 from d4l_ros.robot.slip_reports import SiteContact, SlipReports
 from d4l_ros.robot.team_findings import findings_by_robot
@@ -125,13 +124,6 @@ class Team:
         if len(statistics):
             traction = USUAL_TRACTION[slip] if math.isnan(traction) else traction
             self._own.add(statistics, traction, self.now, slip=slip)
-
-    def add_prototypes_from(self, held: Remembered) -> None:
-        for slip in (False, True):
-            rows = np.flatnonzero(held.classes == slip)
-            for start in range(0, len(rows), 4):
-                run = rows[start : start + 4]
-                self._own.add(held.statistics[run], USUAL_TRACTION[slip], held.times[run].max(), slip=slip)
 
     def note(self, contact: Contact, faulty: Collection[Sensor], *, guessing: bool) -> None:
         """Tell the team of any trouble."""

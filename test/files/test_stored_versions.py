@@ -21,9 +21,15 @@ ANSWERS = np.loadtxt(FIXTURES / 'model_v1_answers.csv', delimiter=',', skiprows=
 
 def test_a_version_1_model_predicts_as_it_did():
     assert np.ptp(ANSWERS[:, 0]) > 0.5
-    np.testing.assert_allclose(
-        np.transpose(load_model(FIXTURES / 'model_v1.npz').predict(PATCHES)), ANSWERS, atol=0.005
-    )
+    probability, confidence = load_model(FIXTURES / 'model_v1.npz').predict(PATCHES)
+    np.testing.assert_allclose(probability, ANSWERS[:, 0], atol=0.005)
+    assert np.mean((confidence > 0.5) == (ANSWERS[:, 1] > 0.5)) > 0.85  # its rule for known ground was not stored
+
+
+def knows_only_the_slips(confidence):
+    """Version 1 kept no date, so its grip has perished."""
+    slippery = ANSWERS[:, 0] > 0.5
+    return np.mean(confidence[slippery] > 0.5) > 0.9 and confidence[~slippery].max() < 0.5
 
 
 def resumed(tmp_path, parameters):
@@ -47,7 +53,7 @@ def test_a_version_1_checkpoint_resumes_as_the_default_model(tmp_path):
     assert model.codes_statistics
     np.testing.assert_array_equal(probability > 0.5, ANSWERS[:, 0] > 0.5)
     assert np.abs(probability - ANSWERS[:, 0]).mean() < 0.02
-    assert np.mean(confidence > 0.5) > 0.9
+    assert knows_only_the_slips(confidence)
 
 
 @pytest.mark.parametrize('source', ['checkpoint', 'model'])
@@ -63,7 +69,7 @@ def test_a_robot_from_version_1_teaches_a_teammate_that_starts_empty(source):
                 receiver.receive(block)
     for each in old, empty:
         assert np.mean((each.model.predict(PATCHES)[0] > 0.5) == (ANSWERS[:, 0] > 0.5)) > 0.9
-    assert np.mean(old.model.predict(PATCHES)[1] > 0.5) > 0.9
+    assert knows_only_the_slips(old.model.predict(PATCHES)[1])
 
 
 def test_a_version_1_model_outlasts_a_drive_on_other_ground():
@@ -76,7 +82,7 @@ def test_a_version_1_model_outlasts_a_drive_on_other_ground():
         heir.step()
     probability, confidence = heir.model.predict(PATCHES)
     assert np.mean((probability > 0.5) == (ANSWERS[:, 0] > 0.5)) > 0.9
-    assert np.mean(confidence > 0.5) > 0.8
+    assert knows_only_the_slips(confidence)
 
 
 def test_a_version_2_model_predicts_as_it_did():

@@ -99,4 +99,4 @@ def test_a_version_1_model_can_be_merged_with_newer_ones(d4l, models, tmp_path):
     assert d4l('model', 'merge', VERSION_1, models[1], '--out', tmp_path / 'merged.npz')[0] == 0
     merged = load_model(tmp_path / 'merged.npz')
     assert merged.knows_both_classes
-    np.testing.assert_array_equal(merged.heritage.landmarks, load_model(VERSION_1).heritage.landmarks)
+    assert {entry[:4] for entry in merged.evidence.entries} > {e[:4] for e in load_model(VERSION_1).evidence.entries}

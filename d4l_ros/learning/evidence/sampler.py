@@ -63,7 +63,3 @@ class PrototypeSampler:
         slips = self._all.slippery
         near = closeness(statistics, self._all.statistics[slips], LOCAL) * self._taught[slips]
         return 1 - (1 - TENTATIVE_NEAR_SLIP) * near.max(axis=1, initial=0)
-
-    def unfelt(self, statistics: Array) -> Array:
-        """From 0 to 1: how far each lies from all evidence."""
-        return 1 - closeness(statistics, self._own.statistics, LOCAL).max(axis=1, initial=0)
