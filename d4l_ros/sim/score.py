@@ -11,6 +11,7 @@ import numpy as np
 
 from d4l_ros.learning.model import Model
 from d4l_ros.mapping.patches import PatchGrid
+from d4l_ros.mapping.placement import place
 from d4l_ros.parameters import Parameters
 from d4l_ros.sensing.rig import Rig
 from d4l_ros.sim.grounds import Ground
@@ -56,8 +57,7 @@ class Examiner:
         """For the image that shows the most of this ground."""
         kind, grid = self.scenario.grounds.index(ground), self._grid
         image = max(self._survey, key=lambda view: np.count_nonzero(view.kinds == kind)).image
-        probability, confidence = model.predict(grid.cut(image.pixels), grid.blend)
-        return Prediction(image, grid.patch_size, grid.centres, grid.ground, probability, confidence, 1 - probability)
+        return place(grid).predict(model, image, grid.cut(image.pixels))
 
     def accuracy(self, model: Model) -> float:
         """Balanced accuracy on all the grounds."""

@@ -109,6 +109,7 @@ class Patrol:
         self._cores = {member.body.name: member.core for member in self.members if member.core}
         self._radio = self.roster and SimulatedRadio(self.roster, parameters, seed=seed)
         self._ticks = 0
+        self.skipped = 0.0  # s that are added to the clock by which the robots' evidence ages
 
     @property
     def seconds(self) -> float:
@@ -127,7 +128,7 @@ class Patrol:
             member.drive(self.seconds)
             if self.case.masks != 'none' and self._ticks % round(1 / self.parameters.node.mask_rate / PERIOD) == 0:
                 member.navigator.maps = member.core.maps() if member.core else self._true_maps(member.body)
-        now_ns = round(self.seconds * SECOND)
+        now_ns = round((self.seconds + self.skipped) * SECOND)
         blocks = [block for core in self._cores.values() for block in core.advance(now_ns)]
         if self._radio:
             self._radio.send(blocks, now_ns)
