@@ -79,15 +79,15 @@ function drawAnswer({ robot, shot, patch, swatches }) {
   if (patch < 0) return byId('answer').replaceChildren(html('p', {}, 'No ground is in view.'));
   const [known, probability, traction] = [shot.known[patch], shot.probability[patch], shot.traction[patch]];
   const [ahead, left] = shot.ground[patch].map((centimetres) => centimetres / 100);
-  const place = `${Math.abs(ahead).toFixed(1)} m ${ahead < 0 ? 'behind' : 'ahead'} and ` +
-    `${Math.abs(left).toFixed(1)} m to the ${left < 0 ? 'right' : 'left'}`;
+  const place = `${Math.abs(ahead).toFixed(1)}\u00a0m ${ahead < 0 ? 'behind' : 'ahead'} and ` +
+    `${Math.abs(left).toFixed(1)}\u00a0m to the ${left < 0 ? 'right' : 'left'}`;
   const odds = `${probability}% chance of slip` + (known && traction >= 0 ? `, traction ${traction}%` : '');
   const viewBox = Object.values(square(shot, patch)).join(' ');
   byId('answer').replaceChildren(
     svg('svg', { class: 'zoom crisp', viewBox, role: 'img', 'aria-label': 'The chosen patch' }, photograph(shot)),
     html('h3', {}, !known ? 'Unknown' : shot.slippery[patch] ? 'Slippery' : 'Firm'),
     html('p', {}, data.reasons[shot.reason[patch]]),
-    html('p', {}, known ? `${odds}; ${place}.` : `It lies ${place}.`),
+    html('p', {}, known ? `${odds}. It lies ${place}.` : `It lies ${place}.`),
     html('h4', {}, 'The nearest ground that was felt'),
     ...feltGround(robot, shot, patch, data.swatches[swatches[shot.nearest[patch]]]),
   );
