@@ -14,6 +14,7 @@ ROUGH = 0.012  # rad/s beyond the gyro's noise; a real A200 has 0.004 on ice, 0.
 NOISE_MARGIN = 3.0  # times the noise, which a second of samples measures only to within a third
 SPAN_NS = 6 * SECOND // 5  # before a moment and after it; the smoother side counts, as the other may be over a border
 OVERLAP_NS = SECOND // 5
+ROCKING_NS = SECOND  # for which a robot rocks on its tyres after it has stopped
 ENOUGH = 12  # second differences
 # White noise of deviation 1 has second differences whose median size is this.
 _MEDIAN_OF_NOISE = 0.6745 * math.sqrt(6)
@@ -25,10 +26,13 @@ class Roughness:
     def __init__(self) -> None:
         self._at_rest: deque[float] = deque(maxlen=200)
         self._noise = 0.0  # none is assumed until the robot has stood still
+        self._moved_ns = 0
 
     def follow(self, samples: Sequence[Sample]) -> None:
         """Take each stretch of the drive, to learn the gyro's own noise."""
-        if all(sample.stopped for sample in samples) and (differences := _differences(samples)):
+        if not all(sample.stopped for sample in samples):
+            self._moved_ns = samples[-1].stamp_ns
+        elif (differences := _differences(samples)) and abs(samples[0].stamp_ns - self._moved_ns) > ROCKING_NS:
             self._at_rest.extend(differences)
             self._noise = median(self._at_rest) / _MEDIAN_OF_NOISE
 
