@@ -23,24 +23,26 @@ from d4l_ros.values.arrays import checked
 from d4l_ros.values.kernels import inlined, kernel
 
 DOUBTED = 0.8 * KNOWN  # the confidence in ground that looks firm, but may be wet or is barely so
+_UNEVENNESSES = (8, 9)  # their places among the statistics
 _FAR = 99.0  # tolerances
 
 
 class Allowance(NamedTuple):
     """What light and camera may change at no cost. Light is in natural logarithms, patch minus prototype."""
 
-    darker: float = 0.13  # automatic exposure wanders by this much; wet ground is darker still
+    darker: float = 0.12  # automatic exposure wanders by this much; wet ground is darker still
     brighter: float = 0.4  # more would let frost and snow pass for the paving under them
     white_balance: float = 0.15  # of red against blue, either way
     tint: float = 0.02  # of green against both, either way
     # Sun is warm and shade is blue. Each unit of red against blue explains this much brightness, in its own direction.
-    daylight: float = 5.5
+    daylight: float = 5.0
     sun: float = 0.25  # the most red against blue that it adds
     shade: float = 1.9  # the most brightness that it takes
     shade_blueness: float = 0.5  # that it may add for each unit of brightness that it takes
     shade_magenta: float = 0.1  # likewise
     softer: float = 2.2  # in standardised fineness; a blur of one pixel, or hard compression
     sharper: float = 0.85
+    evener: float = 1.2  # in both standardised unevennesses; a patch far away averages over more ground
     wet_least: float = 0.3  # water takes this much brightness, or up to `wet_most`, and leaves the colour
     wet_most: float = 0.9
 
@@ -57,11 +59,11 @@ class Support:
     """A model file carries its own."""
 
     allowance: Allowance = Allowance()
-    # The least tolerance in each standardised statistic. Those that compression changes most are the widest.
-    tolerance: tuple[float, ...] = (0.22, 0.52, 0.35, 0.42, 0.95, 1.7, 2.0, 3.5, 0.6, 1.0, 5.0)
+    # The least tolerance in each standardised statistic. Those that compression changes most are wide.
+    tolerance: tuple[float, ...] = (0.18, 0.55, 0.3, 0.4, 0.8, 1.4, 2.4, 3.5, 0.5, 0.75, 5.0)
     # The rest of it is the scatter of the prototypes around, within this plain distance. Real ground scatters more.
-    scatter_reach: float = 3.0
-    slippery_radius: float = 2.5  # tolerances; firm has 1
+    scatter_reach: float = 2.2
+    slippery_radius: float = 3.0  # tolerances; firm has 1
     wet_margin: float = 0.15  # tolerances by which wet must be the nearer, so that shade that was gripped on stays firm
     undecided: float = 0.4  # of slip; between this and one half lies half of the slippery ground that is taken for firm
 
@@ -105,7 +107,7 @@ class Support:
         weights = prototypes.count * np.exp(-np.square(plain_distances(centres, centres) / self.scatter_reach) / 2)
         weights /= weights.sum(axis=1, keepdims=True)
         scatter = weights @ np.square(centres) - np.square(weights @ centres)
-        scatter[:, 0] = 0  # ground that was felt in sun and in shade says nothing of it when wet
+        scatter[:, :2] = 0  # brightness and warmth are for light to explain, or two grounds would vouch for a third
         precisions = 1 / (np.square(self.tolerance) + scatter)
         points = statistics.astype(float).clip(-limit, limit)  # the range of a prototype, which lush grass is beyond
         units = OVER_STATISTICS.spread.astype(float)
@@ -135,6 +137,8 @@ def _search(
             focus = min(max(focus, -allow.softer), allow.sharper)
             change[3] -= CONTRAST_PER_FINENESS * focus
             change[4] -= focus
+            for i in _UNEVENNESSES:
+                change[i] -= min(max(change[i], -allow.evener), 0)
             texture = 0.0
             for i in range(3, STATISTICS):
                 texture += precision[i] * change[i] * change[i]
@@ -147,7 +151,7 @@ def _search(
             if firm:
                 shade = min(shade, allow.daylight * max(-warmth, 0))
                 sun = min(sun, allow.daylight * max(warmth, 0))
-                warmest = min(warmest, allow.white_balance + max(brightness, 0))
+                warmest = max(warmest + min(brightness, 0), allow.white_balance)
             bluest, least_green = (
                 allow.white_balance + allow.shade_blueness * shade,
                 allow.tint + allow.shade_magenta * shade,

@@ -41,26 +41,27 @@ _PUBLICATION_OF_V1 = {'darkest': 0, 'most_clipped': 2, 'reach': 1, 'selectivity'
 # Versions 1 and 2 did not store their rules for known ground, which called wet ground firm. They get version 3's.
 _POOLING_OF_V3 = {'pooling_selectivity': 0.04, 'pooling_brightness': 6}
 _SUPPORT_OF_V3 = {
-    'darker': 0.13,
+    'darker': 0.12,
     'brighter': 0.4,
     'white_balance': 0.15,
     'tint': 0.02,
-    'daylight': 5.5,
+    'daylight': 5.0,
     'sun': 0.25,
     'shade': 1.9,
     'shade_blueness': 0.5,
     'shade_magenta': 0.1,
     'softer': 2.2,
     'sharper': 0.85,
+    'evener': 1.2,
     'wet_least': 0.3,
     'wet_most': 0.9,
-    'tolerance': (0.22, 0.52, 0.35, 0.42, 0.95, 1.7, 2.0, 3.5, 0.6, 1.0, 5.0),
-    'scatter_reach': 3.0,
-    'slippery_radius': 2.5,
+    'tolerance': (0.18, 0.55, 0.3, 0.4, 0.8, 1.4, 2.4, 3.5, 0.5, 0.75, 5.0),
+    'scatter_reach': 2.2,
+    'slippery_radius': 3.0,
     'wet_margin': 0.15,
     'undecided': 0.4,
 }
-_SUPPORT_OF_V1 = {'tolerance': (0.22, 0.52, 0.35, 0.42, 0.95, *[1000] * 6)}  # its landmarks have only five statistics
+_SUPPORT_OF_V1 = {'tolerance': (0.18, 0.55, 0.3, 0.4, 0.8, *[1000] * 6)}  # its landmarks have only five statistics
 _NO_EVIDENCE = {
     **dict.fromkeys(('authors', 'distrusted', 'heeded', 'disputing'), np.empty(0, str)),
     **dict.fromkeys(('author', 'slot', 'version'), np.empty(0, np.int64)),
