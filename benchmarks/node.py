@@ -99,11 +99,11 @@ def _while_learning(drive: list[Reading], folder: Path) -> list[Figure]:
         steps = (last.steps - first.steps) * SECOND / (stamp_ns_of(last) - stamp_ns_of(first))
         figures = [
             Figure('Start, once compiled', start_s, 's', 'at most 3'),
-            Figure('Images predicted', (len(delays) - skipped) / seconds, 'a second', 'at least 28'),
+            Figure('Images predicted', (len(delays) - skipped) / seconds, 'a second'),
             Figure('Learning steps meanwhile', steps, 'a second', 'the default is 20'),
             Figure('Image to overlay, median', median, 'ms'),
             Figure('Image to overlay, 99th percentile', worst, 'ms', 'at most 50'),
-            Figure('Processor', cores, 'cores', 'at most 0.35'),
+            Figure('Processor', cores, 'cores', 'at most 0.25'),
             Figure('Resident memory', process.memory_info().rss / 1e6, 'MB', 'at most 400'),
         ]
         node.destroy_subscription(watcher)

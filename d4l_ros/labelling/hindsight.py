@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import PATCH, SECOND, Array, Prediction
+from d4l_ros.values import PATCH, Array, Prediction
 
 SPACING = 0.2  # m driven between kept images
 REACH = 0.3  # m from the robot's centre; about half its width
@@ -80,25 +80,3 @@ class Hindsight:
         for view, index in chosen:
             view.ground[index] = np.nan
         return Seen.of([(view.prediction, view.patches, index) for view, index in chosen])
-
-
-class Instant:
-    """The slides' rule: a label goes to the image of its own moment, wherever its patches lie."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._images: deque[tuple[int, Prediction, Array]] = deque(maxlen=25)  # five seconds' worth
-        self._rng = rng
-
-    def keep(self, prediction: Prediction, patches: Array, pose: Pose, stamp_ns: int) -> None:
-        if not self._images or abs(stamp_ns - self._images[-1][0]) >= SECOND // 5:  # as often as labels come
-            self._images.append((stamp_ns, prediction, patches))
-
-    def take(self, pose: Pose, stamp_ns: int) -> Seen:
-        current = None
-        while self._images and self._images[0][0] <= stamp_ns:
-            current = self._images.popleft()
-        if current is None:
-            return NOTHING
-        _, prediction, patches = current
-        chosen = self._rng.permutation(len(patches))[:PATCHES_PER_LABEL]
-        return Seen.of([(prediction, patches, row) for row in chosen])

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from d4l_ros.health.position import position_findings
-from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Instant, Seen
+from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Seen
+from d4l_ros.labelling.instant import Instant
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.mapping.export import Export
