@@ -16,6 +16,7 @@ MIN_LABELS = 5  # of each class, for an accuracy; with one class, always giving 
 ENOUGH_LABELS = 15  # of each class, to call a model a guess
 GUESSING, WORKING = 0.6, 0.68  # running accuracies; between them the last verdict stands
 POOR_FIT, GOOD_FIT = 0.75, 0.85  # likewise, on labels already learned; noise is fitted to about 0.6, and ground to 0.95
+MIN_CHANGES = 10  # between slip and grip, within the horizon; noise comes all over, and black ice in patches
 PATIENCE = 15  # labels in a row; new ground spoils the fit until it is learned
 
 
@@ -62,17 +63,20 @@ class GuessDetector:
         self.guessing = guessing
         self.score = RunningScore()
         self._failures = 0
+        self._classes: deque[bool] = deque(maxlen=HORIZON)
         self._recent: list[deque[Array]] = [deque(maxlen=HORIZON), deque(maxlen=HORIZON)]  # of grip and slip
 
     def add(self, patches: Array, probability: Array, model: Classifier, *, slip: bool) -> None:
         """The patches (n, PATCH, PATCH, 3) of one label, and the probabilities (n,) of slip that they were given."""
         self.score.add(probability, slip=slip)
         self._recent[int(slip)].append(patches[:2].copy())
+        self._classes.append(slip)
         enough = self.score.labels >= ENOUGH_LABELS
         if self.guessing:
             self.guessing = self.score.cautious_accuracy < WORKING and not (enough and self._fit(model) >= GOOD_FIT)
         else:
-            failing = enough and self.score.accuracy < GUESSING and self._fit(model) < POOR_FIT
+            scattered = np.count_nonzero(np.diff(self._classes)) >= MIN_CHANGES
+            failing = enough and scattered and self.score.accuracy < GUESSING and self._fit(model) < POOR_FIT
             self._failures = self._failures + 1 if failing else 0
             self.guessing = self._failures >= PATIENCE
 

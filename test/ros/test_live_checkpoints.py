@@ -59,7 +59,10 @@ def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
     folder = CheckpointFolder(tmp_path / 'd4l', 'default', 'husky')
     folder.save(core.snapshot(), core.model)
     (folder.path / 'map.pgm').write_text('of yesterday')
-    ros.add(D4lNode, 'husky')
+    node = ros.add(D4lNode, 'husky')
+    node.close()
+    ros.executor.remove_node(node)
+    ros.add(D4lNode, 'husky', {'map.slip_lifetime': 1.0})  # so its export differs
     assert trigger(ros, 'save').success
     assert 'map.pgm, map.yaml, map.geojson and map.tif' in trigger(ros, 'save').message
     assert 'frame: utm_17N' in (folder.path / 'map.yaml').read_text()
@@ -91,7 +94,20 @@ def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):
     assert ros.call(srv.Undo, '/husky/d4l/undo', all=True).success
     after = status()
     assert (after.slip_patches, after.grip_patches) == (0, 0)
-    ros.wait_for(lambda: not len(CHECKPOINT.read(folder / 'checkpoint.npz')['memory.patches']))
+    assert not len(CHECKPOINT.read(folder / 'checkpoint.npz')['memory.patches'])
+
+
+def test_a_pause_is_saved_and_an_undo_that_cannot_be_says_so(ros, folder, monkeypatch):
+    def full(*_):
+        raise InputError('The disk is full.')
+
+    ros.add(D4lNode, 'husky')
+    assert ros.call(SetBool, '/husky/d4l/pause', data=True).success
+    assert CHECKPOINT.read(folder / 'checkpoint.npz')['paused']
+    with monkeypatch.context() as patch:
+        patch.setattr('d4l_ros.files.checkpoint.replace_files', full)
+        answer = ros.call(srv.Undo, '/husky/d4l/undo', all=True)
+    assert (answer.success, 'a restart would reverse it: The disk is full' in answer.message) == (False, True)
 
 
 def test_a_reset_keeps_the_previous_checkpoint(ros, folder, status, trained):
