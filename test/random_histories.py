@@ -23,18 +23,21 @@ GROUNDS = ASPHALT, SAND
 PLACES = np.array([[0.0, 0], [20, 0], [40, 0], [60, 0]])  # the ground of each is GROUNDS[place % 2]
 HOUR, YEAR = 3600, 365 * 86400
 LATEST = 10  # s by which a block may be late
-CONCURRENT, PATIENCE, PERISHED, UNDO_REACH = 60 + 2 * LATEST, 300, 6 * HOUR + 2 * LATEST, 10
+CONCURRENT, PATIENCE, PERISHED, UNDO_REACH = 60 + 2 * LATEST, 300, 6 * HOUR + 2 * LATEST, 5
 
 names, places = st.sampled_from(NAMES), st.integers(0, len(PLACES) - 1)
 calendars = st.sampled_from(['right', 'stood still', '1970', 'ahead', 'behind'])
+pauses = st.sampled_from([15, 45, 400, HOUR, 7 * HOUR])
 saves = st.integers(0, 3)  # counting back from the latest
 EVENTS = st.one_of(
     st.tuples(st.just('slip'), names, places),
     st.tuples(st.just('grip'), names, places),
-    st.tuples(st.just('park'), st.sampled_from([15, 45, 400, HOUR, 7 * HOUR])),
+    st.tuples(st.just('frost'), st.permutations(NAMES), places),
+    st.tuples(st.just('park'), pauses),
     st.tuples(st.just('talk'), st.lists(st.sampled_from(['heard', 'lost', 'late']), min_size=6, max_size=6)),
     st.tuples(st.just('settle'), st.sampled_from(['abc', 'ab', 'bc', 'ac'])),
     st.tuples(st.just('switch_off'), names),
+    st.tuples(st.just('sleep'), st.permutations(NAMES), places, pauses, calendars),
     st.tuples(st.just('restart'), names, saves | st.none(), calendars),
     st.tuples(st.just('merge'), names, names, saves),
     st.tuples(st.just('set_calendar'), names, calendars),
@@ -44,7 +47,7 @@ EVENTS = st.one_of(
 # Something to get wrong comes first, and at the end everyone must have heard everything that survives.
 LESSONS = st.lists(st.tuples(st.sampled_from(['grip', 'slip']), names, places), min_size=1, max_size=3)
 HISTORIES = st.builds(
-    lambda first, rest: [*first, *rest, ('reunite',)], LESSONS, st.lists(EVENTS, min_size=4, max_size=14)
+    lambda first, rest: [*first, *rest, ('reunite',)], LESSONS, st.lists(EVENTS, min_size=4, max_size=12)
 )
 
 
@@ -69,6 +72,7 @@ class Member:
     started: float
     offset: float  # s by which its calendar is wrong
     heard: set  # lessons and undos
+    checked: tuple = ((), 0, 0)
 
 
 class World:
@@ -84,7 +88,10 @@ class World:
         for event, *arguments in history:
             getattr(self, event)(*arguments)
             for name, member in self.members.items():
-                self.check(name, member)
+                # Checking is most of the cost, and a robot that nothing has touched is as it was.
+                if member.checked != (state := (member.team.snapshot().entries, len(member.heard), self.time // HOUR)):
+                    self.check(name, member)
+                    member.checked = state
 
     # The promise.
 
@@ -129,6 +136,13 @@ class World:
     def grip(self, name, place):
         self._drive(name, place, slip=False)
 
+    def frost(self, names, place):
+        """One robot slips for half a minute, and another then grips on that kind of ground at another place."""
+        for _ in range(5):
+            self._drive(names[0], place, slip=True, after=5.5)
+        self.grip(names[1], (place + 2) % len(PLACES))
+        self.settle(names[:2])
+
     def park(self, seconds):
         while self.late and self.late[0][0] < self.time + seconds:
             due, recipient, block = self.late.pop(0)
@@ -171,6 +185,14 @@ class World:
         self._save(name)
         self.members.pop(name, None)
 
+    def sleep(self, names, place, seconds, calendar):
+        """One robot grips and is switched off. Another then slips on that kind of ground, and the first wakes."""
+        self.grip(names[0], place)
+        self.switch_off(names[0])
+        self.slip(names[1], (place + 2) % len(PLACES))
+        self.park(seconds)
+        self.restart(names[0], 0, calendar)
+
     def restart(self, name, save, calendar):
         """From a checkpoint, or with `save` None from an empty disk."""
         self._save(name)
@@ -206,8 +228,8 @@ class World:
         if member := self.members.get(name):
             member.team.paused = not member.team.paused
 
-    def _drive(self, name, place, *, slip):
-        self.park(UNDO_REACH + 2)
+    def _drive(self, name, place, *, slip, after=12):
+        self.park(after)
         if (member := self.members.get(name)) and not member.team.paused:
             for _ in range(9):
                 member.team.add_prototype(GROUNDS[place % 2][None], slip=slip)

@@ -38,10 +38,12 @@ CHECKPOINT = ArchiveFormat(
     migrations=(checkpoint_from_v1, checkpoint_from_v2),
 )
 PLACES = ArchiveFormat('list of places', 1, max_megabytes=64, cure='remove it, to use the model beside it alone')
+REQUESTS = ArchiveFormat('list of requests', 1, max_megabytes=16, cure='remove it, and repeat any pause or undo')
 MAX_NAME_BYTES = 255  # of a folder, on every Linux file system
 CLAIM_PATIENCE = 5.0  # s, in which a node that was just stopped finishes its last save
 
 _CHECKPOINT_FILE, _MODEL_FILE, _PLACES_FILE = _FILES = 'checkpoint.npz', 'model.npz', 'model.places.npz'
+_REQUESTS_FILE = 'requests.npz'
 
 Restore = Callable[[dict[str, Array]], None]
 
@@ -133,6 +135,18 @@ class CheckpointFolder:
         """Go back to the checkpoint, or raise InputError."""
         with self._lock:
             return self._restore(self.path, restore)
+
+    def save_requests(self, requests: dict[str, Array]) -> None:
+        """A pause and undos have a file of their own, which going back to an older checkpoint leaves alone."""
+        with self._lock:
+            REQUESTS.write(requests, self.path / _REQUESTS_FILE)
+
+    def resume_requests(self, honour: Restore) -> None:
+        if os.path.lexists(path := self.path / _REQUESTS_FILE):
+            try:
+                honour(REQUESTS.read(path))
+            except InputError as error:
+                self.caution = f'No pause or undo was resumed from {path}: {error}'
 
     def keep_present(self) -> None:
         """Have the next save set the present files aside."""

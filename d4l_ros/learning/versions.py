@@ -122,7 +122,7 @@ def model_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
 
 def checkpoint_from_v2(arrays: dict[str, Array]) -> dict[str, Array]:
     arrays = arrays | nested('model', model_from_v2(under('model', arrays)))
-    arrays |= {'paused': np.array(False)} | ({'map.lapsed': np.array(0.0)} if 'map.time' in arrays else {})
+    arrays |= {'map.lapsed': np.array(0.0)} if 'map.time' in arrays else {}
     for memory in ('memory', 'tentative'):
         arrays[f'{memory}.traction'] = np.where(arrays.get(f'{memory}.classes', 0) == 1, 0.4, 1).astype(np.float32)
     for name in ('multipliers', 'anchors'):  # the regressor's second row has no history

@@ -50,6 +50,7 @@ class Persistence:
         self._writing: Future[None] = self._writer.submit(lambda: None)
         self._problem = ''
 
+        self._folder.resume_requests(core.team.honour)
         self._log.info(self._noting_cuts(self._folder.resume(self._restore, core.start_from)))
         if self._folder.caution:
             self._log.warning(self._folder.caution)
@@ -168,6 +169,7 @@ class Persistence:
         count = self._core.undo(math.inf if everything else seconds)
         what = 'all of its teaching' if everything else f'its last {seconds:g} s of teaching'
         when = 'once learning is resumed' if self._core.paused else 'as soon as they hear of it'
+        self._begin_saving()
         return self._made_lasting(f'{self._core.name} took back {what} ({count} patches); teammates follow {when}.')
 
     def _mark(self, request: Any, response: Any) -> Any:
@@ -180,7 +182,7 @@ class Persistence:
 
     def _made_lasting(self, done: str) -> str:
         try:
-            self._checkpoint()
+            self._folder.save_requests(self._core.team.requests())
         except InputError as error:
             raise InputError(f'{done} But it is not saved, so a restart would reverse it: {error}') from error
         return done

@@ -267,19 +267,17 @@ class Robot:
         self._forget_places()
 
     def snapshot(self) -> dict[str, Array]:
-        own = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]]), 'paused': np.array(self.paused)}
-        return self.learner.snapshot(self.team.snapshot()) | own | nested('map', self.map.snapshot())
+        labels = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
+        return self.learner.snapshot(self.team.snapshot()) | labels | nested('map', self.map.snapshot())
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """All or nothing."""
         labels = checked(snapshot, 'labels', (2,), np.int64, limits=(0, 2**62))
-        paused = bool(checked(snapshot, 'paused', (), bool))
         restore_map = self.map.restorer(under('map', snapshot))
         model, (learner, team) = Model.from_arrays(under('model', snapshot)), self._blank_parts()
         learner.restore(model, snapshot)
         team.take_up(model.evidence)
         self._replace(learner, team)
-        self.paused |= paused
         restore_map()
         self._review()
         self._labels = Counter(dict(enumerate(labels.tolist())))
@@ -380,7 +378,7 @@ class Robot:
         return learner, Team(self.name, self._parameters.model.site, self._roster, learner.layout, salt)
 
     def _replace(self, learner: SlipLearner, team: Team) -> None:
-        team.succeed(self.team)
+        team.honour(self.team.requests())
         self.learner, self.team = learner, team
         self._marks.follow_file(team)
 

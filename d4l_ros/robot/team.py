@@ -23,6 +23,7 @@ from d4l_ros.mapping.export import Report
 from d4l_ros.robot.slip_reports import SiteContact, SlipReports
 from d4l_ros.robot.team_findings import findings_by_robot
 from d4l_ros.values import SECOND, Agreement, Array, Block, Contact, Finding, Kind, Roster, Sensor, Severity
+from d4l_ros.values.arrays import checked
 from d4l_ros.values.team import Parcel, Trouble
 
 STUCK_WHEELSPIN = 0.85  # of the wheels' speed is lost
@@ -181,11 +182,18 @@ class Team:
         if changes == self._log.changes:  # an empty one, as tentative grip is in the weights but not in the log
             self._log.write(self._name, Subject.UNDO, number_body(0), self.now)
 
-    def succeed(self, earlier: Team) -> None:
-        """Keep what a person has asked of the team that this one replaces."""
-        self.paused = earlier.paused
-        kept = [entry for entry in earlier.snapshot().entries if entry.subject == Subject.UNDO or entry.body == ERASED]
-        self.take_up(Evidence(tuple(kept), earlier.now))
+    def requests(self) -> dict[str, Array]:
+        """What people have asked for, which must outlast any older checkpoint: the pause, undos and erased marks."""
+        kept = [
+            entry
+            for entry in self._log.of(Subject.UNDO, Subject.MARK)
+            if entry.subject == Subject.UNDO or entry.body == ERASED
+        ]
+        return Evidence(tuple(kept), self.now).to_arrays() | {'paused': np.array(self.paused)}
+
+    def honour(self, requests: Mapping[str, Array]) -> None:
+        evidence, self.paused = Evidence.from_arrays(requests), bool(checked(requests, 'paused', (), bool))
+        self.take_up(evidence)
 
     def take_up(self, evidence: Evidence) -> None:
         """From a file, whose weights go with it. Call `review` next."""
@@ -228,6 +236,7 @@ class Team:
 
     def snapshot(self) -> Evidence:
         """The whole log, also what is not yet reviewed."""
+        self._own.publish()
         return Evidence(tuple(self._log.entries.values()), self.now, self._name, self._epoch)
 
     def findings(self, frame: str) -> list[Finding]:

@@ -57,10 +57,10 @@ def test_a_bog_in_which_a_robot_sticks_is_on_every_map(monkeypatch):
         Ground('bog', gravel.photo, grip=0.4, headway=0.5),
         Ground('deep', gravel.photo, grip=0, headway=0),
     ]
-    world = World(grounds, lambda x, y: ((y > 3) * ((x > 6) * 1 + (x > 8))).astype(np.uint8))
+    world = World(grounds, lambda x, y: ((y > 3) * ((x > 6) * 1 + (x > 6.6))).astype(np.uint8))
     team = Field(['a', 'c'], world=world, settings={'labels.use_camera': True})
     a, c = team.start('a', (-5, 0, 0)), team.start('c', (0, 6, 0))
-    team.run(26)
+    team.run(29)
     assert min(felt(c, c.slips()), felt(a, c.slips())) > 0.95
     (sentence,) = (finding.sentence for finding in a.core.findings() if finding.name.endswith('_c'))
     assert 'stuck' in sentence

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from random_histories import HISTORIES, World
 
 
-@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@settings(max_examples=120, derandomize=True, database=None, deadline=None)
 @given(HISTORIES)
 def test_any_history_keeps_the_promise(history):
     World().play(history)

@@ -154,7 +154,7 @@ def test_after_a_night_firm_ground_is_unknown_until_someone_grips_on_it(saved):
     assert [robots.published(ground) for ground in (ASPHALT, SAND, SNOW)] == ['firm', 'unknown', 'slippery']
 
 
-def test_an_undo_survives_an_older_checkpoint_and_a_pause_a_restart(saved):
+def test_an_undo_survives_an_older_checkpoint(saved):
     robots = Robots('ab', saved)
     robots.run(8, {'a': [(BRICK, GRIP)]})
     older = robots.snapshots()['a']
@@ -166,9 +166,6 @@ def test_an_undo_survives_an_older_checkpoint_and_a_pause_a_restart(saved):
     assert robots.published(BRICK, 'a') == 'firm'
     robots.run(10)
     assert [robots.published(ground) for ground in (BRICK, ASPHALT)] == ['unknown', 'firm']
-    robots.members['a'].paused = True
-    robots.start('a', robots.snapshots()['a'])
-    assert robots.members['a'].paused
 
 
 def test_a_seed_of_a_hundred_robots_does_not_delay_new_ice(saved):

@@ -9,6 +9,7 @@ from std_srvs.srv import SetBool, Trigger
 from d4l_ros.errors import InputError
 from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
 from d4l_ros.files.storage import PARTIAL_PREFIX
+from d4l_ros.learning.evidence.log import Subject
 from d4l_ros.nodes.conversions import msg
 from d4l_ros.nodes.d4l import D4lNode
 from d4l_ros.nodes.persistence import srv
@@ -62,7 +63,7 @@ def test_the_sites_map_is_resumed_and_exported(ros, tmp_path):
     node = ros.add(D4lNode, 'husky')
     node.close()
     ros.executor.remove_node(node)
-    ros.add(D4lNode, 'husky', {'map.slip_lifetime': 1.0})  # so its export differs
+    ros.add(D4lNode, 'husky', {'map.grip_lifetime': 1.0})  # so its export differs
     assert trigger(ros, 'save').success
     assert 'map.pgm, map.yaml, map.geojson and map.tif' in trigger(ros, 'save').message
     assert 'frame: utm_17N' in (folder.path / 'map.yaml').read_text()
@@ -94,18 +95,25 @@ def test_undo_takes_teaching_back_and_saves(ros, folder, status, trained):
     assert ros.call(srv.Undo, '/husky/d4l/undo', all=True).success
     after = status()
     assert (after.slip_patches, after.grip_patches) == (0, 0)
-    assert not len(CHECKPOINT.read(folder / 'checkpoint.npz')['memory.patches'])
+    ros.wait_for(lambda: not len(CHECKPOINT.read(folder / 'checkpoint.npz')['memory.patches']))
 
 
-def test_a_pause_is_saved_and_an_undo_that_cannot_be_says_so(ros, folder, monkeypatch):
+def test_a_pause_and_an_undo_outlast_an_older_checkpoint_or_say_that_they_will_not(ros, folder, status, monkeypatch):
     def full(*_):
         raise InputError('The disk is full.')
 
-    ros.add(D4lNode, 'husky')
+    older, node = (folder / 'checkpoint.npz').read_bytes(), ros.add(D4lNode, 'husky')
     assert ros.call(SetBool, '/husky/d4l/pause', data=True).success
-    assert CHECKPOINT.read(folder / 'checkpoint.npz')['paused']
+    assert ros.call(srv.Undo, '/husky/d4l/undo', all=True).success
+    node.close()
+    ros.executor.remove_node(node)
+    (folder / 'checkpoint.npz').write_bytes(older)
+    ros.add(D4lNode, 'husky')
+    assert status().paused
+    assert trigger(ros, 'save').success
+    assert Subject.UNDO in {entry.subject for entry in load_model(folder / 'model.npz').evidence.entries}
     with monkeypatch.context() as patch:
-        patch.setattr('d4l_ros.files.checkpoint.replace_files', full)
+        patch.setattr('d4l_ros.files.storage.replace_files', full)
         answer = ros.call(srv.Undo, '/husky/d4l/undo', all=True)
     assert (answer.success, 'a restart would reverse it: The disk is full' in answer.message) == (False, True)
 

@@ -15,14 +15,14 @@ from d4l_ros.values import Array
 # Each pair is where something begins to count, and where it counts in full.
 BELIEVED = (0.0, 3.0)  # labels in a streak; mistakes are scattered, and real ground gives labels in runs
 CONVINCING = (4.0, 8.0)  # likewise, against the other class; up to four labels spill over every border
-# Of the slips on a kind of ground, the share that look just like a grip. Two grounds that merely look alike overlap
+# Of a spell of slips, the share that look just like a grip. Two grounds that merely look alike overlap
 # at their fringes, and must not be taken for one that has changed.
 OVERLAPPING = (0.22, 0.45)
-UNRELIABLE = (0.3, 0.5)  # of an author's recent labels are slips on ground that grips
+UNRELIABLE = (0.25, 0.4)  # of an author's recent labels are slips on ground that grips
 
 OWN_PATIENCE, PATIENCE = 30.0, 300.0  # s after a slip, from which its author's grips lift it, and anyone's
 RECENT = 60.0  # s; labels this close are concurrent, and an author is judged by about so much of its latest driving
-PRIOR = 40.0  # labels of agreement with which every author starts
+PRIOR = 20.0  # labels of agreement with which every author starts
 
 
 class Verdict(NamedTuple):
@@ -63,20 +63,19 @@ class _Pairs:
         self.slips, self.grips = slips, grips
         convincing, scatter = _ramp(grips.streak, CONVINCING) * sound, scatter_of(grips.statistics)
         alike = closeness(slips.statistics, grips.statistics, SAME_LOOK * scatter)
-        self.kin = same_kind(slips.statistics, slips.statistics)  # among the slips
-        self.gripped = _ramp(
-            self.kin @ (slips.count * _most(alike * convincing)) / (self.kin @ slips.count), OVERLAPPING
-        )
+        # A spell is one author's slips on one kind of ground at about one time.
+        together = (slips.author[:, None] == slips.author) & (slips.idle[:, None] == slips.idle)
+        together &= np.abs(slips.felt[:, None] - slips.felt) < RECENT
+        spell = same_kind(slips.statistics, slips.statistics) * together
+        self.gripped = _ramp(spell @ (slips.count * _most(alike * convincing)) / (spell @ slips.count), OVERLAPPING)
         self.same_ground = np.maximum(
             alike, self.gripped[:, None] * same_kind(slips.statistics, grips.statistics, scatter)
         )
         self.against = self.same_ground * convincing
         self.own = slips.author[:, None] == grips.author
         self.after = _seconds_after(slips, grips, self.own)
-        self.witnessed = self.against * ~self.own * (self.after > 0)
-        # A teammate has since gripped on a slip's ground, or did so during the same spell of its author's slips there.
-        spell = (slips.author[:, None] == slips.author) & (np.abs(slips.felt[:, None] - slips.felt) < RECENT)
-        self.contradicted = _most(self.kin * (spell & (slips.idle[:, None] == slips.idle)) * _most(self.witnessed))
+        self.witnessed = self.against * ~self.own * (self.after > 0) * _ramp(slips.streak, CONVINCING)[:, None]
+        self.contradicted = _most(spell * _most(self.witnessed))  # a teammate gripped there during or after its spell
 
 
 def _reliability(pairs: _Pairs) -> tuple[dict[str, float], dict[str, list[str]]]:
