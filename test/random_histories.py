@@ -208,6 +208,7 @@ class World:
         self._start(name, 'right', (Evidence.from_arrays(merged.to_arrays()), files[0][1] | files[1][1], 0))
 
     def set_calendar(self, name, calendar):
+        self.park(1)
         if member := self.members.get(name):
             member.offset = self._offset(calendar, self.time + member.offset)
             self._set_time(self.time)
