@@ -1,11 +1,7 @@
-"""Records simulated teams on look-alike grounds and under changing light, for `benchmarks/appearance.py`.
+"""Records simulated teams on look-alike grounds, for `benchmarks/appearance.py`.
 
-`python benchmarks/hard_recordings.py PHOTOGRAPHS OUT SEED…` writes, for each seed:
-
-    lookalikes-SEED   twelve of the photographs, five of them slippery, and three robots on four each
-    cloud-SEED        five of them under cloud, of which snow and one other are slippery
-    low-sun-SEED      a survey of those five in warm light with deep blue shadows
-    undriven-SEED     a survey of all the others under cloud
+`python benchmarks/hard_recordings.py PHOTOGRAPHS OUT SEED…` writes `lookalikes-SEED` for each seed: twelve of the
+photographs, five of them slippery, and three robots on four each.
 """
 
 from __future__ import annotations
@@ -26,7 +22,6 @@ from d4l_ros.sim.world import World
 from d4l_ros.values import Array
 
 SECONDS = 120
-SNOW = 'snow_02'
 HUSKY = dataclasses.replace(A200, camera=dataclasses.replace(A200.camera, flicker=0.1))
 
 
@@ -82,7 +77,7 @@ def with_slippery(grounds: Sequence[Ground], count: int) -> list[Ground]:
     return [one.slipping_as('mud') if i < count else Ground(one.name, one.photo) for i, one in enumerate(grounds)]
 
 
-def scenarios(photographs: Sequence[Ground], seed: int) -> dict[str, LitScenario]:
+def scenario_of(photographs: Sequence[Ground], seed: int) -> LitScenario:
     rng = np.random.default_rng(seed)
     twelve = with_slippery([photographs[i] for i in rng.permutation(len(photographs))[:12]], 5)
     lookalikes = LitScenario(3, twelve, HAZE, seed)
@@ -90,14 +85,7 @@ def scenarios(photographs: Sequence[Ground], seed: int) -> dict[str, LitScenario
     lookalikes.driven = {
         name: tuple(twelve[i] for i in hand) for name, hand in zip(lookalikes.names, hands, strict=True)
     }
-    shuffled = sorted((photographs[i] for i in rng.permutation(len(photographs))), key=lambda one: one.name != SNOW)
-    five = with_slippery(shuffled[:5], 2)
-    return {
-        'lookalikes': lookalikes,
-        'cloud': LitScenario(3, five, CLOUD, seed),
-        'low-sun': LitScenario(1, five, LOW_SUN, seed),
-        'undriven': LitScenario(1, with_slippery(shuffled[5:], 1), CLOUD, seed),
-    }
+    return lookalikes
 
 
 def main() -> None:
@@ -108,11 +96,10 @@ def main() -> None:
     arguments = parser.parse_args()
     photographs = load_grounds(arguments.photographs)
     for seed in arguments.seeds:
-        for case, scenario in scenarios(photographs, seed).items():
-            is_team = len(scenario.names) > 1
-            record(scenario, SECONDS if is_team else 1, arguments.out / f'{case}-{seed}')
-            for name in scenario.names if is_team else ():
-                print(f'{case}-{seed}/{name}: {scenario.describe(name)}', flush=True)
+        scenario = scenario_of(photographs, seed)
+        record(scenario, SECONDS, arguments.out / f'lookalikes-{seed}')
+        for name in scenario.names:
+            print(f'lookalikes-{seed}/{name}: {scenario.describe(name)}', flush=True)
 
 
 if __name__ == '__main__':
