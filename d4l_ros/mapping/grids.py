@@ -61,11 +61,12 @@ def published(
     stamp_ns: int,
     *,
     robot: Pose,
-    adviser: Adviser,
+    adviser: Adviser | None = None,
     blind: bool = False,
 ) -> Maps:
     confidence = np.where(cells.seen, np.rint(100 * cells.confidence), UNKNOWN)
     speed = speed_mask(cells, parameters, Pose(*window.origin).inverse().then(robot), blind=blind)
+    advice = adviser.advise(cells, window, robot) if adviser else np.full_like(feeling, UNKNOWN)
     cost = cost_mask(cells, parameters)
     grids = (
         percent_slip(cells),
@@ -74,7 +75,7 @@ def published(
         speed,
         feeling,
         percent_traction(cells),
-        adviser.advise(cells, window, robot),
+        advice,
     )
     return Maps(*(Grid(stamp_ns, frame, window.origin, window.resolution, grid.astype(np.int8)) for grid in grids))
 

@@ -170,7 +170,8 @@ class Robot:
 
     def maps(self) -> Maps | None:
         """None until the odometry has placed an image or a label."""
-        return self.map.window(self.team.reports(self.map.frame))
+        learns = self._parameters.labels.enabled and not self.paused
+        return self.map.window(self.team.reports(self.map.frame), advise=learns)
 
     def export_run(self) -> Export:
         """The map of this run, in the odometry's frame."""

@@ -151,7 +151,7 @@ class TerrainMap:
         site_from_local = self.locator.site_from_local
         return site_from_local.then(view.pose) if site_from_local and view.pose and self.site.sure else None
 
-    def window(self, reports: Sequence[Report]) -> Maps | None:
+    def window(self, reports: Sequence[Report], *, advise: bool = True) -> Maps | None:
         """A window round the robot, in the odometry's frame; None until there is something to show."""
         if self._odometry is None or not (self._seen or self._last_label[0] or self.locator.site_from_local):
             return None
@@ -164,9 +164,10 @@ class TerrainMap:
         layers = layers._replace(confidence=layers.confidence * current)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
+        adviser = self._adviser if advise else None
         blind = self._now - self._seen > STALL_NS / SECOND
         return grids.published(
-            cells, felt, window, self.parameters, frame, self._stamp_ns, robot=here, adviser=self._adviser, blind=blind
+            cells, felt, window, self.parameters, frame, self._stamp_ns, robot=here, adviser=adviser, blind=blind
         )
 
     def export_run(self, reports: Sequence[Report]) -> Export:

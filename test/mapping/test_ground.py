@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from d4l_ros.mapping import grids
-from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.mapping.layers import Window
 from d4l_ros.mapping.patches import PatchGrid
@@ -82,14 +81,7 @@ def mapped(prediction, grid, pose, parameters):
     layers = slip_map.read(window)
     felt = grids.felt(layers, parameters, 1.0)
     return grids.published(
-        grids.overruled(layers, layers.seen > 0, felt),
-        felt,
-        window,
-        parameters,
-        'odom',
-        0,
-        robot=pose,
-        adviser=Adviser(),
+        grids.overruled(layers, layers.seen > 0, felt), felt, window, parameters, 'odom', 0, robot=pose
     )
 
 

@@ -39,3 +39,12 @@ def test_a_robot_whose_camera_dies_stays_slow_wherever_it_goes():
             int((at - edge) // mask.resolution) for at, edge in zip(driving.pose[1::-1], mask.origin[::-1], strict=True)
         )
         assert mask.cells[row, column] >= 100 - parameters.map.unfamiliar_speed
+
+
+def test_a_robot_is_advised_to_curve_only_while_it_can_learn():
+    core = Robot('husky', Parameters())
+    for reading in robot(sample_grounds()[0], steady(0.5, 0)).run(3):
+        core.receive(reading)
+    assert core.maps().advice.cells.max() > 0
+    core.paused = True
+    assert core.maps().advice.cells.max() == -1

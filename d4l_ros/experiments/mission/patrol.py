@@ -11,7 +11,6 @@ import numpy as np
 
 from d4l_ros.experiments.mission.navigator import CELL, PERIOD, Navigator
 from d4l_ros.mapping import grids
-from d4l_ros.mapping.advice import Adviser
 from d4l_ros.mapping.layers import Window
 from d4l_ros.mapping.masks import UNKNOWN, Cells
 from d4l_ros.offline.radio import SimulatedRadio, default_team
@@ -48,7 +47,6 @@ class Step(NamedTuple):
     metres: float
     slippery: float  # the share of the wheels that were on slippery ground
     kind: int  # of the ground under the centre
-    slowing: int  # by the speed mask, in percent
 
 
 @dataclass
@@ -77,8 +75,8 @@ class Member:
                     self.log.views.append((seconds, self._counted(output)))
         x, y, _ = body.pose
         slippery = body.world.slippery(*body.pose.place(*WHEELS)).mean()
-        kind, slowing = int(body.world.layout(np.array(x), np.array(y))), self.navigator.slowing
-        self.log.steps.append(Step(seconds, x, y, before.distance(body.pose), slippery, kind, slowing))
+        kind = int(body.world.layout(np.array(x), np.array(y)))
+        self.log.steps.append(Step(seconds, x, y, before.distance(body.pose), slippery, kind))
 
     def _command(self, seconds: float, pose: Pose) -> tuple[float, float]:
         if not seconds:  # the body asks while it is being built
@@ -143,6 +141,4 @@ class Patrol:
         traction = np.array([ground.traction for ground in body.world.grounds])[kinds]
         cells = Cells(slippery, np.ones(kinds.shape), traction, np.ones(kinds.shape, bool))
         window, felt = Window(np.zeros(2, int), np.array(kinds.shape[::-1]), CELL), np.full(kinds.shape, UNKNOWN)
-        return grids.published(
-            cells, felt, window, self.parameters.map, 'map', body.now_ns, robot=body.pose, adviser=Adviser()
-        )
+        return grids.published(cells, felt, window, self.parameters.map, 'map', body.now_ns, robot=body.pose)
