@@ -90,7 +90,7 @@ class Marks:
                 chosen = patches[middle[np.argsort(-depth[middle])][: PATCHES[1]]]
                 chosen = chosen[PostProcessor().exposure_validity(chosen) >= KNOWN]
                 if len(chosen) >= PATCHES[0] and len(middle) > (firm & (depth > 0)).sum():
-                    team.add_marked(key, PostProcessor().pooled_in_label(statistics_of(chosen)))
+                    team.add_marked(key, statistics_of(chosen))
 
     def findings(self) -> list[Finding]:
         sentence = (
