@@ -56,7 +56,8 @@ class Team:
         self._log.salt = salt.encode()
         self._own, self._relay = OwnPrototypes(name, self._log), Relay(name, roster, self._log)
         self._clock_ns: int | None = None
-        self._epoch = 0.0
+        self._epoch = self._latest_epoch = 0.0  # the calendar's seconds at our start, and the most that it has said
+        self._redated = False
         self._undated: list[tuple[Evidence, float]] = []  # taken up before the calendar was known, and when
         self._reviewed = 0  # the log's count of changes
         self._undos: list[Key] = []
@@ -74,7 +75,7 @@ class Team:
     @property
     def overdue(self) -> bool:
         """Whether time has passed that `evidence` does not show."""
-        return self.now > self.evidence.now + SPAN or self._epoch != self.evidence.epoch
+        return self.now > self.evidence.now + SPAN or self._redated
 
     @property
     def in_step(self) -> set[str]:
@@ -93,13 +94,17 @@ class Team:
         if abs(epoch - self._epoch) < MAX_DRIFT:
             return
         entries = self._log.entries
-        if self._epoch and epoch > self._epoch:
-            self._log.redate(entry._replace(idle=entry.idle + epoch - self._epoch) for entry in entries.values())
+        # Robots that pool one team in a study have several calendars, so each leap counts only once.
+        leap = epoch - self._latest_epoch if self._epoch else 0.0
+        if leap >= MAX_DRIFT:
+            self._log.redate(entry._replace(idle=entry.idle + leap) for entry in entries.values())
+        self._redated |= leap >= MAX_DRIFT or not self._epoch
+        self._latest_epoch = max(epoch, self._latest_epoch) if self._epoch else epoch
         for evidence, then in self._undated:
             dated = aged(evidence, then, epoch + self.now)
             self._log.redate(each for each in dated if each.key in entries and entries[each.key][:-1] == each[:-1])
         self._epoch, self._undated = epoch, []
-        self._log.salt += str(epoch).encode()
+        self._log.salt = f'{self._salt} {self._clock_ns} {epoch}'.encode()
 
     def send(self, weights: WeightSource) -> list[Block]:
         return [] if self.paused else self.transceiver.send(self.elapsed_ns, weights, self)
@@ -216,6 +221,7 @@ class Team:
         if self._reviewed == log.changes and not self.overdue:
             return Revision(None, None, changed=False)
         thin(log)
+        self._redated = False
         self._reviewed, undone, log.undone = log.changes, log.undone, []
         self.evidence = Evidence(tuple(log.entries.values()), self.now, self._name, self._epoch, live=True)
         reliability, undos = self.evidence.verdict.reliability, sorted(entry.key for entry in log.of(Subject.UNDO))
