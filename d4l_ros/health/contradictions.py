@@ -65,8 +65,13 @@ class Contradictions:
             return [verdict]
         mount = camera.mount.verdict if camera.mount else None
         found = [verdict for verdict in (mount, wheels.speed.verdict(), wheels.turn.verdict()) if verdict]
-        # A camera that moves shows no one mount, and no one scale of the gyro.
-        if (moves := camera.moves) and not any(one.finding.faulty is Sensor.WHEELS for one in found):
+        # A camera that moves shows no one mount, and no one scale of the gyro. A wrong focal length bends its motion.
+        miscalibrated = mount and mount.finding.name == 'calibration_contradicted'
+        if (
+            (moves := camera.moves)
+            and not miscalibrated
+            and not any(one.finding.faulty is Sensor.WHEELS for one in found)
+        ):
             found = [moves] if moves.sure else [*found, moves]
         # Any other fault spoils the speed over the ground too, and is the better explanation.
         if camera.height and not any(verdict.finding.faulty for verdict in found):
