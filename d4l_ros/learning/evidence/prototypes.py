@@ -23,7 +23,6 @@ SAME_LOOK = 0.45  # two prototypes of one ground are mostly this near, and those
 SAME_KIND = 0.65  # and this near in `_COLOUR_FIRST`, whichever of the ground's textures they show
 # A few seconds of skidding show a ground's colour, but not all of its textures.
 _COLOUR_FIRST = np.array([0.5, 1, 0.75, *[0.22] * 8], np.float32)
-EVEN_SPACING, MAX_SCATTER = 0.4, 3.0  # real slabs in dappled shade scatter nearly three times as widely
 
 # Count, streak, traction, and the statistics, of which the last three vary most.
 _WIDTHS = np.array([2, 3, 4, *[6] * (STATISTICS - 3), 5, 5, 5])
@@ -93,21 +92,12 @@ def bodies(statistics: Array, count: Array, streak: Array, traction: Array) -> l
     return [row.tobytes() for row in np.packbits(fields.astype(int)[:, _FIELD] >> _SHIFT & 1, axis=1)]
 
 
-def closeness(statistics: Array, others: Array, reach: float | Array) -> Array:
-    """(n, m) from 1 to 0, and one half at `reach`, which may be (m,)."""
-    squares = np.square(plain_distances(statistics, others) / np.asarray(reach, np.float32))
+def closeness(statistics: Array, others: Array, reach: float) -> Array:
+    """(n, m) from 1 to 0, and one half at `reach`."""
+    squares = np.square(plain_distances(statistics, others) / np.float32(reach))
     return 1 / (1 + squares * squares * squares)
 
 
-def scatter_of(statistics: Array) -> Array:
-    """(n,) from 1 up: how much more widely than even ground's the prototypes round each one are spaced."""
-    distances = plain_distances(statistics, statistics)
-    around = np.exp(-np.square(distances / MAX_SCATTER))
-    np.fill_diagonal(distances, np.inf)
-    spacing = np.minimum(distances.min(axis=1, initial=np.inf) / EVEN_SPACING, MAX_SCATTER)
-    return np.maximum(around @ spacing / around.sum(axis=1), 1)
-
-
-def same_kind(statistics: Array, others: Array, scatter: float | Array = 1.0) -> Array:
+def same_kind(statistics: Array, others: Array) -> Array:
     """(n, m) from 1 to 0: whether two looks may be of one ground in the same light."""
-    return closeness(statistics * _COLOUR_FIRST, others * _COLOUR_FIRST, SAME_KIND * np.sqrt(scatter))
+    return closeness(statistics * _COLOUR_FIRST, others * _COLOUR_FIRST, SAME_KIND)

@@ -9,7 +9,7 @@ import numpy as np
 
 from d4l_ros.learning.evidence.log import PAGE, Subject
 from d4l_ros.learning.evidence.own_prototypes import SPAN
-from d4l_ros.learning.evidence.prototypes import SAME_LOOK, Prototypes, closeness, same_kind, scatter_of
+from d4l_ros.learning.evidence.prototypes import SAME_LOOK, Prototypes, closeness, same_kind
 from d4l_ros.values import Array
 
 # Each pair is where something begins to count, and where it counts in full.
@@ -61,16 +61,14 @@ class _Pairs:
 
     def __init__(self, slips: Prototypes, grips: Prototypes, sound: Array) -> None:
         self.slips, self.grips = slips, grips
-        convincing, scatter = _ramp(grips.streak, CONVINCING) * sound, scatter_of(grips.statistics)
-        alike = closeness(slips.statistics, grips.statistics, SAME_LOOK * scatter)
+        convincing = _ramp(grips.streak, CONVINCING) * sound
+        alike = closeness(slips.statistics, grips.statistics, SAME_LOOK)
         # A spell is one author's slips on one kind of ground at about one time.
         together = (slips.author[:, None] == slips.author) & (slips.idle[:, None] == slips.idle)
         together &= np.abs(slips.felt[:, None] - slips.felt) < RECENT
         spell = same_kind(slips.statistics, slips.statistics) * together
         self.gripped = _ramp(spell @ (slips.count * _most(alike * convincing)) / (spell @ slips.count), OVERLAPPING)
-        self.same_ground = np.maximum(
-            alike, self.gripped[:, None] * same_kind(slips.statistics, grips.statistics, scatter)
-        )
+        self.same_ground = np.maximum(alike, self.gripped[:, None] * same_kind(slips.statistics, grips.statistics))
         self.against = self.same_ground * convincing
         self.own = slips.author[:, None] == grips.author
         self.after = _seconds_after(slips, grips, self.own)
