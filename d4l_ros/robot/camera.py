@@ -33,6 +33,11 @@ class View:
         """(n, PATCH, PATCH, 3) RGB, for each patch of the grid."""
         return self.placement.grid.cut(self.image.pixels)
 
+    @cached_property
+    def ground_patches(self) -> Array:
+        """Those that show ground, as a `Prediction` has them."""
+        return self.patches[self.placement.usable]
+
 
 class Camera:
     def __init__(self, parameters: Parameters, rig: Rig, motion: Motion) -> None:

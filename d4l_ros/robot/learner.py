@@ -11,6 +11,7 @@ import numpy as np
 
 from d4l_ros.consensus.agent import Agent
 from d4l_ros.consensus.transceiver import Layout
+from d4l_ros.labelling.hindsight import Seen
 from d4l_ros.learning import provenance
 from d4l_ros.learning.classifier import Classifier
 from d4l_ros.learning.conversion import converted, fits
@@ -23,11 +24,10 @@ from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.self_check import SelfCheck
-from d4l_ros.values import SECOND, Array, Roster
+from d4l_ros.values import KNOWN, SECOND, Array, Contact, Finding, Roster, Severity
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
-SLIP_TRACTION = 0.4  # of a slip whose traction was not measured; between real ice and deep snow
 
 
 class SlipLearner:
@@ -72,10 +72,14 @@ class SlipLearner:
             evidence=self._evidence,
             classes=self._classes,
             steps=self.agent.steps,
-            guessing=self.check.detector.guessing,
+            guessing=self.guessing,
             provenance=self._provenance,
             n_classes=self._n_classes,
         )
+
+    @property
+    def guessing(self) -> bool:
+        return self.check.detector.guessing
 
     @property
     def review_due(self) -> bool:
@@ -83,7 +87,7 @@ class SlipLearner:
         return self._steps_to_review <= 0
 
     def remember(
-        self, patches: Array, label: int, now: float, *, traction: float = math.nan, tentative: bool = False
+        self, patches: Array, label: int, now: float, *, traction: float = 1.0, tentative: bool = False
     ) -> Array:
         """Take the patches (n, PATCH, PATCH, 3) of one label, and return their statistics (n, STATISTICS).
 
@@ -91,9 +95,27 @@ class SlipLearner:
         way to any slip.
         """
         statistics = statistics_of(patches)
-        traction = (SLIP_TRACTION if label == SLIP else 1.0) if math.isnan(traction) else traction
         (self._examples.tentative if tentative else self.memory).add(patches, statistics, label, now, traction)
         return statistics
+
+    def score(self, seen: Seen, contact: Contact) -> Seen:
+        """Hold what was predicted of a contact's patches against it. Returns those that are fit to learn from."""
+        if not len(seen.patches):
+            return seen
+        model = self.model
+        well_exposed = model.post_processor.exposure_validity(seen.patches) >= KNOWN
+        fit = Seen(*(column[well_exposed] for column in seen))
+        if len(fit.patches) and contact.cue:
+            self.check.detector.add(fit.patches, fit.probability, model, slip=contact.slip)
+        return fit
+
+    def findings(self) -> list[Finding]:
+        sentence = (
+            'Only ground like that which was driven is known, as the team has not yet felt both slip and grip; '
+            'drive curves on both.'
+        )
+        one_class = [] if self.model.knows_both_classes else [Finding('one_class', Severity.WARNING, sentence)]
+        return self.check.findings() + one_class
 
     def record(self, learned: Provenance) -> None:
         self._provenance = provenance.joined([*self._provenance, learned])

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from d4l_ros.health.position import position_findings
-from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Seen
-from d4l_ros.labelling.instant import Instant
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.provenance import Provenance
 from d4l_ros.mapping.export import Export
@@ -21,20 +19,17 @@ from d4l_ros.robot.account import Account
 from d4l_ros.robot.camera import View
 from d4l_ros.robot.frontend import Frontend
 from d4l_ros.robot.learner import SlipLearner
+from d4l_ros.robot.look_back import LookBack
 from d4l_ros.robot.marks import Marks
-from d4l_ros.robot.team import Team
+from d4l_ros.robot.team import USUAL_TRACTION, Team
 from d4l_ros.robot.terrain_map import TerrainMap
 from d4l_ros.robot.unknown_ground import UnknownGround
 from d4l_ros.robot.whereabouts import Whereabouts
-from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import (
-    KNOWN,
-    SECOND,
     Array,
     Block,
     Contact,
     Finding,
-    Label,
     LabelledPatches,
     LearnerStatus,
     Maps,
@@ -45,8 +40,6 @@ from d4l_ros.values import (
     merge_findings,
 )
 from d4l_ros.values.arrays import checked, nested, under
-
-BLIND_LABELS = 150  # this many in a row without a patch is no accident
 
 Output = Prediction | Contact | LabelledPatches
 
@@ -63,11 +56,10 @@ class Robot:
         self.map = TerrainMap(parameters, self.frontend.motion, self.frontend.rig)
         self._marks = Marks(name, parameters.model.site)
         self.account = Account(self.frontend)
-        self._motion = self.frontend.motion
-        self._images = self._blind_labels = 0
+        self._look_back = LookBack(parameters, self.frontend.motion, self.frontend.camera, self._rng)
         self._unknown = UnknownGround(name)
+        self._images = 0
         self._labels: Counter[int] = Counter()
-        self._forget_places()
 
     def receive(self, value: Reading | Block) -> list[Output]:
         if isinstance(value, Block):
@@ -76,14 +68,11 @@ class Robot:
         views, contacts = self.frontend.receive(value)
         self.team.date(value.received_ns)
         self.map.receive(value)
-        if self._motion.epoch != self._epoch:
-            self._forget_places()
+        if self._look_back.jumped:
             contacts = []
-        elif self.frontend.camera.epoch != self._camera_epoch:
+        elif self._look_back.misplaced:
             self.map.doubt()
-            self._forget_views()
-        elif self._motion.lost:
-            self._forget_views()
+        self._look_back.follow()
         if self.paused:
             self._withhold()
         return self._process(views, contacts)
@@ -129,6 +118,7 @@ class Robot:
 
         Prototypes are made of their statistics as `pooled` in their images, since that is what predictions compare.
         """
+        traction = USUAL_TRACTION[label == SLIP] if math.isnan(traction) else traction
         statistics = self.learner.remember(patches, label, self.team.now, traction=traction, tentative=tentative)
         if not tentative:
             self.team.add_prototype(statistics if pooled is None else pooled, slip=label == SLIP, traction=traction)
@@ -163,9 +153,12 @@ class Robot:
 
     def whereabouts(self) -> Whereabouts | None:
         """None until a gyro or an odometry has been heard."""
-        if not (now := self._motion.history.latest):
+        if not (now := self.frontend.motion.history.latest):
             return None
-        frames, pose = (self._motion.frame, self.frontend.rig.base_frame), self._motion.odometry_at(now.stamp_ns)
+        frames, pose = (
+            (self.frontend.motion.frame, self.frontend.rig.base_frame),
+            self.frontend.motion.odometry_at(now.stamp_ns),
+        )
         return Whereabouts(now.stamp_ns, *frames, pose, self.map.frame, self.map.odometry_on_site())
 
     def maps(self) -> Maps | None:
@@ -207,21 +200,11 @@ class Robot:
         return [*self.frontend.findings(now_ns), *position_findings(self.map.locator, ever=now_ns is None)]
 
     def learning_findings(self) -> list[Finding]:
-        findings = [*self.learner.check.findings(), *self._unknown.findings()]
+        findings = [*self.learner.findings(), *self._unknown.findings(), *self._look_back.findings()]
         if self.paused:
-            findings.append(_warning('paused', 'Learning is paused; call d4l/pause with false to resume.'))
-        if self._blind_labels > BLIND_LABELS and self.frontend.camera.sees_ground:
-            sentence = (
-                'The robot turns only on ground that its camera has not shown; drive forwards in curves, and check '
-                "the camera's transform and the odometry's speed."
+            findings.append(
+                Finding('paused', Severity.WARNING, 'Learning is paused; call d4l/pause with false to resume.')
             )
-            findings.append(_warning('ground_not_seen', sentence))
-        if not self.model.knows_both_classes:
-            sentence = (
-                'Only ground like that which was driven is known, as the team has not yet felt both slip and grip; '
-                'drive curves on both.'
-            )
-            findings.append(_warning('one_class', sentence))
         return findings + self.team.findings(self.map.locator.frame) + self.map.findings() + self._marks.findings()
 
     def undo(self, seconds: float = math.inf) -> int:
@@ -265,7 +248,7 @@ class Robot:
         self._replace(*self._blank_parts())
         self.map.reset()
         self._labels.clear()
-        self._forget_places()
+        self._look_back.forget()
 
     def snapshot(self) -> dict[str, Array]:
         labels = {'labels': np.array([self._labels[GRIP], self._labels[SLIP]])}
@@ -298,57 +281,30 @@ class Robot:
         prediction = view.placement.predict(self.model, view.image, view.patches)
         self._unknown.see(prediction)
         self._images += 1
-        patches = view.patches[view.placement.usable]
-        if view.pose:
-            self._hindsight.keep(prediction, patches, view.pose, view.stamp_ns)
+        self._look_back.keep(view, prediction)
         if not self.paused and (on_site := self.map.sure_pose_on_site(view)):
-            self._marks.teach(self.team, prediction, patches, on_site)
+            self._marks.teach(self.team, prediction, view.ground_patches, on_site)
         self.map.add_view(view, prediction)
         return prediction
 
     def _feel(self, contact: Contact) -> Iterator[LabelledPatches]:
-        self.team.note(contact, self.frontend.faults, guessing=self.learner.check.detector.guessing)
+        self.team.note(contact, self.frontend.faults, guessing=self.learner.guessing)
         stamp_ns = max(0, contact.stamp_ns)
         self.learner.record(Provenance(self.name, self._parameters.model.site, self.frontend.settings, *[stamp_ns] * 2))
-        # The robot answers to the ground as late as it answers to a command.
-        felt_ns = contact.stamp_ns - round(self._parameters.drive.lag * SECOND)
-        if contact.stamp_ns < self._placed_ns:
+        if not self._look_back.has_place(contact):
             return
-        if contact.cue:
-            self._labels[int(contact.slip)] += 1
-            if (contact.slip or contact.proves_firm) and self.team.may_teach(contact):
-                self.map.add_contact(felt_ns, slip=contact.slip)
-            x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
-            rates = contact.expected_yaw_rate, contact.measured_yaw_rate
-            label = Label(
-                contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm
-            )
-            seen, taught = self._look_back(contact, felt_ns)
+        is_evidence, may_teach = contact.slip or contact.proves_firm, self.team.may_teach(contact)
+        label, seen = self._look_back.label(contact), self._look_back.under(contact)
+        if label and is_evidence and may_teach:
+            self.map.add_contact(self._look_back.felt_ns(contact), slip=contact.slip)
+        patches, _, pooled, _ = self.learner.score(seen, contact)
+        if label and len(patches) and self.learner.guessing:
+            self.map.doubt()
+        if taught := len(patches) > 0 and may_teach:
+            self.teach(patches, int(contact.slip), pooled=pooled, traction=contact.traction, tentative=not is_evidence)
+        if label:
+            self._labels[int(label.slip)] += 1
             yield LabelledPatches(label, seen.patches, seen.probability, seen.stamps_ns, taught)
-        elif contact.rolling:
-            self._look_back(contact, felt_ns)
-
-    def _look_back(self, contact: Contact, felt_ns: int) -> tuple[Seen, bool]:
-        """Find the patches that showed the ground under the robot then, score them, and learn if they are fit."""
-        pose = self._motion.pose_at(felt_ns)
-        if not pose or not contact.teaches:
-            return NOTHING, False
-        patches, probability, pooled, _ = seen = self._hindsight.take(pose, contact.stamp_ns)
-        if not contact.rolling:
-            self._blind_labels = 0 if len(patches) else self._blind_labels + 1
-        model, detector = self.model, self.learner.check.detector
-        well_exposed = model.post_processor.exposure_validity(patches) >= KNOWN
-        patches, probability = patches[well_exposed], probability[well_exposed]
-        if len(patches) and not contact.rolling:
-            detector.add(patches, probability, model, slip=contact.slip)
-            if detector.guessing:
-                self.map.doubt()
-        if taught := len(patches) > 0 and self.team.may_teach(contact):
-            tentative = not (contact.slip or contact.proves_firm)
-            self.teach(
-                patches, int(contact.slip), pooled=pooled[well_exposed], traction=contact.traction, tentative=tentative
-            )
-        return seen, taught
 
     def _hear(self, block: Block) -> None:
         if self.team.receive(block):
@@ -370,7 +326,7 @@ class Robot:
         self.learner.consult(self.team.evidence)
 
     def _withhold(self) -> None:
-        if now := self._motion.history.latest:
+        if now := self.frontend.motion.history.latest:
             self.team.withhold(now.stamp_ns)
 
     def _blank_parts(self) -> tuple[SlipLearner, Team]:
@@ -382,19 +338,3 @@ class Robot:
         team.honour(self.team.requests())
         self.learner, self.team = learner, team
         self._marks.follow_file(team)
-
-    def _forget_places(self) -> None:
-        self._epoch = self._motion.epoch
-        now = self._motion.history.latest
-        self._placed_ns = now.stamp_ns if now else 0  # earlier moments that are yet to be judged have no place
-        self._forget_views()
-
-    def _forget_views(self) -> None:
-        self._camera_epoch = self.frontend.camera.epoch
-        self._hindsight: Hindsight | Instant = Instant(self._rng)
-        if self._parameters.labels.rule == 'hindsight':
-            self._hindsight = Hindsight(self._parameters.camera.max_range, self._rng)
-
-
-def _warning(name: str, sentence: str) -> Finding:
-    return Finding(name, Severity.WARNING, sentence)
