@@ -232,7 +232,7 @@ class World:
     def _drive(self, name, place, *, slip, after=12):
         self.park(after)
         if (member := self.members.get(name)) and not member.team.paused:
-            for _ in range(9):
+            for _ in range(9 if slip else 14):
                 member.team.add_prototype(GROUNDS[place % 2][None], slip=slip)
             track = (PLACES[place] + (along, 0) for along in (0, 0.5))
             member.team.report(SiteContact('map', point, slip, 0.0, lambda *_: True) for point in track)

@@ -14,7 +14,10 @@ from d4l_ros.values import Array
 
 # Each pair is where something begins to count, and where it counts in full.
 BELIEVED = (0.0, 3.0)  # labels in a streak; mistakes are scattered, and real ground gives labels in runs
-CONVINCING = (4.0, 8.0)  # likewise, against the other class; up to four labels spill over every border
+CONVINCING = (4.0, 8.0)  # likewise for slips against grips; up to four labels spill over every border
+# Likewise for grips against slips, where a lone label's streak counts half. Grips that spill onto mud show some of the
+# gravel beside it and share in its streak, and a slow radio relays just such odd ones first.
+PROVEN = (8.0, 13.0)
 # Of a spell of slips, the share that look just like a grip. Two grounds that merely look alike overlap
 # at their fringes, and must not be taken for one that has changed.
 OVERLAPPING = (0.22, 0.45)
@@ -61,7 +64,7 @@ class _Pairs:
 
     def __init__(self, slips: Prototypes, grips: Prototypes, sound: Array) -> None:
         self.slips, self.grips = slips, grips
-        convincing = _ramp(grips.streak, CONVINCING) * sound
+        convincing = _ramp(grips.streak * np.minimum(grips.count / 2.8, 1), PROVEN) * sound
         alike = closeness(slips.statistics, grips.statistics, SAME_LOOK)
         # A spell is one author's slips on one kind of ground at about one time.
         together = (slips.author[:, None] == slips.author) & (slips.idle[:, None] == slips.idle)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from looks import ASPHALT, BRICK, MUD, SAND, SNOW, TODAY_NS, Network, feel, started, verdicts, wait
 
@@ -127,3 +128,16 @@ def test_a_prototype_carries_the_mean_traction_of_its_labels():
         network.teams['a'].add_prototype(MUD[None], slip=True, traction=traction)
     network.run(2)
     assert network.teams['c'].evidence.prototypes.traction == pytest.approx([0.2], abs=0.04)
+
+
+def test_a_grip_that_spilled_onto_mud_neither_lifts_its_slips_nor_accuses_anyone():
+    network = Network(TRIO)
+    network.run(20, {'a': [(MUD, True)]})
+    for team in network.teams.values():
+        wait(team, 400)
+    border = np.array([MUD, *[SAND] * 7])
+    for _ in range(9):
+        network.teams['b'].add_prototype(border, slip=False)
+    network.run(5)
+    assert network.teams['a'].evidence.verdict.taught[network.teams['a'].evidence.weighed.slippery].min() > 0.9
+    assert not any(map(findings, network.teams.values()))
