@@ -22,10 +22,10 @@ from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import KNOWN, Array, Finding, Prediction, Severity
 
 MAX_PIECES = 500  # by one robot; a radio of 100 B/s relays them within minutes
-# People draw generously and positions err, so only the middle of a mark teaches. This much of a piece's area over its
-# perimeter is left out along its edge, which is 0.4 of a disc's radius and of a strip's width.
+# People draw generously and positions err, so on unknown ground only a mark's middle teaches. This much of a piece's
+# area over its perimeter is left out along its edge, which is 0.4 of a disc's radius and of a strip's width.
 RIM = 0.8
-PATCHES = 8, 16  # the fewest of one image that teach, and the most
+PATCHES = 4, 16  # the fewest of one image that teach, and the most
 
 
 class Marks:
@@ -86,7 +86,9 @@ class Marks:
         for key, outline in self._placed.items():
             if (outline.max(axis=0) > low).all() and (outline.min(axis=0) < high).all():
                 depth = depths(outline, ground)
-                middle = np.flatnonzero((depth > _rim(outline)) & ~firm)
+                # A robot keeps away from a mark, and may see only its rim. That does if it stands out from firm ground.
+                stands_out = firm[depth < 0].sum() >= PATCHES[0]
+                middle = np.flatnonzero((depth > (0 if stands_out else _rim(outline))) & ~firm)
                 chosen = patches[middle[np.argsort(-depth[middle])][: PATCHES[1]]]
                 chosen = chosen[PostProcessor().exposure_validity(chosen) >= KNOWN]
                 if len(chosen) >= PATCHES[0] and len(middle) > (firm & (depth > 0)).sum():
