@@ -37,6 +37,7 @@ _TITLES = {
     'perfect': 'Perfect knowledge',
     'team': 'Learning as a team',
     'alone': 'Learning alone',
+    'team_without_gps': 'Team without GPS',
 }
 _COLOURS = {'gravel': '#f0f0ee', 'brick': '#ecd9d2', 'sand': '#f1e8c8', 'ice': '#7fbfef', 'mud': '#76a56c'}
 _FIRST, _LATER = '#d9730d', '#1a1a1a'
