@@ -1,7 +1,7 @@
 """Random histories of a team of three, and the promise of `docs/team.md` as a model that they are checked against.
 
 The model knows the true time of everything. Of each robot it knows only what that robot must have heard: what it felt
-itself, what its checkpoint held, and all that its teammates knew when their link last fell quiet.
+itself, what its checkpoint held, and all that its teammates knew when they last talked it all through.
 """
 
 import dataclasses
@@ -164,12 +164,13 @@ class World:
         return [self.members[name] for name in talking]
 
     def settle(self, among):
-        """These talk until two rounds in a row bring no news."""
-        quiet, before = 0, None
-        while quiet < 2:
+        """These talk until their logs are the same, which must not take long."""
+        for _ in range(40):
             members = self.talk(['heard'] * 6, among)
-            after = [{entry[:4] for entry in member.team.snapshot().entries} for member in members]
-            quiet, before = (quiet + 1) * (after == before), after
+            if len({frozenset(entry[:4] for entry in each.team.snapshot().entries) for each in members}) < 2:
+                break
+        else:
+            raise AssertionError(f'1 to 5: the logs of {among} never agree')
         heard = set().union(*(member.heard for member in members))
         for member in members:
             member.heard = set(heard)
