@@ -254,7 +254,7 @@ class World:
 
     def _offset(self, calendar, last):
         # A calendar that goes on from its last reading hides a night, and nothing on the robot could tell.
-        self.fooled |= calendar == 'stood still' and last < self.time - 1
+        self.fooled |= calendar == 'stood still'
         offsets = {
             'stood still': last - self.time,
             '1970': -TODAY_NS / SECOND - self.time,
