@@ -93,15 +93,15 @@ def plan_husky(arguments: HuskyArguments, host: Host) -> Plan:
     overrides = {name: str(value) for name, value in {**given, 'model.site': arguments.site}.items() if value}
     file = ParameterFile(params_file)
     sim_time = arguments.use_sim_time or file.uses_sim_time(namespace)
-    core, tracker, bridge, recorder = _robot(namespace, params_file, overrides, sim_time=sim_time)
+    learner, tracker, bridge, recorder = _robot(namespace, params_file, overrides, sim_time=sim_time)
 
-    nodes, namespaces = [core, tracker], [namespace]
+    nodes, namespaces = [learner, tracker], [namespace]
     settings = load_parameters(params_file, namespace=namespace, overrides=overrides).node
     if team_file := _path(settings.team_file):
         team = load_team(team_file)
         require_member(team, settings.robot_name(namespace))
         namespaces += [name for name in team.names if name != settings.robot_name(namespace)]
-        nodes = [_on_dds(core), tracker] if team.link == 'dds' else [core, tracker, bridge]
+        nodes = [_on_dds(learner), tracker] if team.link == 'dds' else [learner, tracker, bridge]
     if arguments.record:
         nodes.append(recorder)
     if arguments.nav2:
@@ -219,19 +219,19 @@ def _robot(
         changed = {name: value for name, definition, value in walk(parameters) if value != definition.default}
         return {**changed, 'use_sim_time': sim_time}
 
-    core = settings('d4l')
+    learner = settings('d4l')
     # The robot's name, team and topics are the same for all its nodes, even if only the learner's section has them.
-    shared = {name: value for name, value in core.items() if name.startswith(('node.', 'topics.'))}
+    shared = {name: value for name, value in learner.items() if name.startswith(('node.', 'topics.'))}
     return (
-        NodePlan('d4l_node', 'd4l', namespace, core, essential=True),
+        NodePlan('d4l_node', 'd4l', namespace, learner, essential=True),
         NodePlan('dmd_tracker', 'dmd_tracker', namespace, {**shared, **settings('dmd_tracker')}),
         NodePlan('radio_bridge', 'radio_bridge', namespace, {**shared, **settings('radio_bridge')}),
-        NodePlan('recorder', 'd4l_recorder', namespace, core),
+        NodePlan('recorder', 'd4l_recorder', namespace, learner),
     )
 
 
-def _on_dds(core: NodePlan) -> NodePlan:
-    return dataclasses.replace(core, remappings=DDS_RADIO)
+def _on_dds(learner: NodePlan) -> NodePlan:
+    return dataclasses.replace(learner, remappings=DDS_RADIO)
 
 
 def _filter_info_servers(namespace: str, sim_time: bool) -> list[NodePlan]:
@@ -274,9 +274,9 @@ def _sandbox(
         overrides |= {'node.robot': name, 'node.team_file': str(team_file), 'node.checkpoint_folder': str(out)}
         if model := _path(arguments.model):
             overrides['node.model_file'] = str(model)
-        core, tracker, _, _ = _robot(namespace, _path(arguments.params_file), overrides, sim_time=True)
+        learner, tracker, _, _ = _robot(namespace, _path(arguments.params_file), overrides, sim_time=True)
         # What was played while a node started again would be missing from the results, unseen.
-        nodes += (dataclasses.replace(node, respawn=False) for node in (_on_dds(core), tracker))
+        nodes += (dataclasses.replace(node, respawn=False) for node in (_on_dds(learner), tracker))
     members = [{'name': name, 'start_pose': starts[name]} if starts else name for name in robots]
     files = {team_file: yaml.safe_dump({'link': 'dds', 'robots': members})}
     if arguments.rviz:

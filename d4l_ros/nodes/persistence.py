@@ -173,15 +173,18 @@ class Persistence:
         return self._made_lasting(f'{self._core.name} took back {what} ({count} patches); teammates follow {when}.')
 
     def _mark(self, request: Any, response: Any) -> Any:
-        return self._answer(lambda: self._made_lasting(obey(request, self._core)), request, response)
+        return self._answer(lambda: self._made_lasting(obey(request, self._core), whole=True), request, response)
 
     def _pause(self, request: Any, response: Any) -> Any:
         self._core.paused = request.data
         sentence = 'Learning is paused; predictions go on.' if request.data else 'Learning goes on.'
         return self._answer(lambda: self._made_lasting(sentence), request, response)
 
-    def _made_lasting(self, done: str) -> str:
+    def _made_lasting(self, done: str, *, whole: bool = False) -> str:
+        """Undos and the pause have a small file of their own. A mark needs the `whole` checkpoint."""
         try:
+            if whole:
+                self._checkpoint()
             self._folder.save_requests(self._core.team.requests())
         except InputError as error:
             raise InputError(f'{done} But it is not saved, so a restart would reverse it: {error}') from error

@@ -57,7 +57,7 @@ class RecorderNode(RobotNode):
         self._in_effect = self.parameters
         self._changes: list[str] = []
         self._write_parameters()
-        self._core = f'{self.get_namespace().rstrip("/")}/d4l'
+        self._learner = f'{self.get_namespace().rstrip("/")}/d4l'
         self._asking: Any = self.create_client(GetParameters, f'{self._learner}/get_parameters')
         self.every(1.0, self._ask_once)
         # A starting node announces each of its parameters on its own.
@@ -80,7 +80,7 @@ class RecorderNode(RobotNode):
             answer.add_done_callback(lambda done: self._follow(zip(LIVE, done.result().values, strict=False)))
 
     def _on_parameter_event(self, event: ParameterEvent) -> None:
-        if event.node == self._core:
+        if event.node == self._learner:
             self._follow((each.name, each.value) for each in (*event.new_parameters, *event.changed_parameters))
 
     def _follow(self, values: Iterable[tuple[str, ParameterValue]]) -> None:

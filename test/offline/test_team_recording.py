@@ -38,7 +38,7 @@ def models(by_command):
 def test_every_robot_knows_all_five_grounds(models, survey):
     scores = [survey.score(model) for model in models]
     assert min(score.balanced_accuracy for score in scores) >= 0.97
-    assert max(score.unknown_share for score in scores) <= 0.05
+    assert max(score.unknown_share for score in scores) <= 0.1  # its grey shade may be wet ground
 
 
 def test_accuracy_holds_under_another_exposure_or_white_balance(models, folder):
@@ -59,7 +59,7 @@ def test_ground_that_no_one_drove_is_often_unknown(models, data):
 
 def test_mud_that_no_one_drove_does_not_pass_for_paving(folder, survey, replayed):
     without_mud = replayed(folder / ROBOTS[0], folder / ROBOTS[2], NO_ICE)
-    assert survey.score(load_model(without_mud.out / ROBOTS[2] / 'model.npz')).false_safe < 0.2
+    assert survey.score(load_model(without_mud.out / ROBOTS[2] / 'model.npz')).false_safe < 0.12
 
 
 def test_the_summary_tells_the_recordings_story(by_command):

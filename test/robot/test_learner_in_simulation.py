@@ -240,7 +240,7 @@ def test_an_odometry_reset_drops_the_map_but_a_stray_pose_does_not():
 def test_a_frozen_camera_is_reported_while_it_lasts():
     def names(seconds):
         core = drive(seconds=seconds, fault=frozen(Image, 'pixels')).core
-        return [finding.name for finding in core.findings()]
+        return [finding.name for finding in core.findings(core.frontend.clock.log_ns)]
 
     assert 'camera_frozen' in names(12.9)
     assert 'camera_frozen' not in names(14)

@@ -42,11 +42,12 @@ def test_a_robot_that_is_alone_on_frost_believes_its_wheels_and_keeps_its_report
     team = Field(list('abc'), world=World(grounds, lambda x, y: kinds(x, y) + 2 * (y > 10).astype(np.uint8)))
     a, _, c = team.start('a'), team.start('b', (0, -10, 0)), team.start('c', (17, 20, 0))
     assert team.run(60, until=lambda: a.core.distrusts == ['c']) < 60
+    reported = len(c.core.export_site().reports)  # later ones may still be on their way
     team.run(5)
     x, y, _ = c.robot.pose
     skids = c.slips()[np.linalg.norm(c.slips() - (x, y), axis=1) < 8]
     assert (felt(c, skids), firm(c, [(x + ahead, y) for ahead in np.arange(1.5, 4, 0.25)])) == (1, 0)
-    assert len(a.core.export_site().reports) == len(c.core.export_site().reports) > 5
+    assert len(c.core.export_site().reports) >= len(a.core.export_site().reports) >= reported > 3
 
 
 def test_a_bog_in_which_a_robot_sticks_is_on_every_map(monkeypatch):

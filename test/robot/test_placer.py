@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from d4l_ros.bags.recording import open_recordings
 from d4l_ros.bags.writer import write_bag
+from d4l_ros.learning.model import Assessment
 from d4l_ros.mapping.footprint import sighting
 from d4l_ros.offline.predict import GroundImages, write_predictions
 from d4l_ros.parameters import Parameters
@@ -175,8 +176,9 @@ def test_the_cells_of_a_sighting_are_the_ground_that_was_in_view():
 class Knowing:
     """A model that finds all ground known and firm."""
 
-    def predict(self, patches, blend):
-        return np.full(len(patches), 0.1), np.ones(len(patches))
+    def assess(self, patches, blend):
+        ones, zeros = np.ones(len(patches)), np.zeros(len(patches), np.int8)
+        return Assessment(0.1 * ones, ones, ones, zeros, zeros, zeros, None)
 
 
 def test_a_drop_or_a_mirror_is_not_called_firm():
@@ -268,10 +270,10 @@ def test_predictions_keep_their_grid_and_have_no_confidence_in_obstacles(tmp_pat
     write_bag(tmp_path / 'bag', 'husky', readings)
     images = GroundImages(open_recordings([tmp_path / 'bag'], lambda _: Parameters())[0], Parameters())
     n_images = write_predictions(Knowing(), images, tmp_path / 'out.csv')
-    rows = np.loadtxt(tmp_path / 'out.csv', delimiter=',', skiprows=1).reshape(n_images, -1, 7)
+    rows = np.loadtxt(tmp_path / 'out.csv', delimiter=',', skiprows=1).reshape(n_images, -1, 8)
     assert (n_images, images.warnings) == (len(truth), [])
     assert (rows[..., 1:3] == rows[0, :, 1:3]).all()
     u, v = np.rint(rows[0, :, 1:3]).astype(int).T
     met, true = (np.array([layers[which][v, u] for layers in truth.values()]) for which in (0, 1))
     assert rows[..., 4][met >= 0].mean() < 0.1
-    assert np.median(np.linalg.norm(rows[..., 5:] - true, axis=2)[met >= 0]) < 0.1
+    assert np.median(np.linalg.norm(rows[..., 5:7] - true, axis=2)[met >= 0]) < 0.1

@@ -12,7 +12,7 @@ from d4l_ros.nodes.check import listen
 from d4l_ros.nodes.conversions import header, image_message, transform_message
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.parameters import Parameters
-from d4l_ros.values import Command, Image, Imu, Transform
+from d4l_ros.values import SECOND, Command, Image, Imu, Transform
 from d4l_ros.values.positions import Localisation
 
 PIXELS = np.zeros((48, 64, 3), np.uint8)
@@ -73,11 +73,11 @@ def test_a_busy_node_skips_to_the_newest_image_and_loses_no_motion(ros, listener
         camera.publish(image_message(PIXELS, stamp_ns, 'optical'))
 
     def stamps(kind):
-        return [reading.stamp_ns for reading in listener.heard(kind) if reading.stamp_ns > 1]
+        return [reading.stamp_ns // SECOND for reading in listener.heard(kind) if reading.stamp_ns > 1]
 
     ros.wait_for(lambda: listener.heard(Image) and listener.heard(Imu), meanwhile=lambda: publish(1))
-    for stamp_ns in range(2, 101):  # while the node does not spin
-        publish(stamp_ns)
+    for second in range(2, 101):  # while the node does not spin
+        publish(second * SECOND)
     ros.wait_for(lambda: 100 in stamps(Image) and 100 in stamps(Imu))
     assert (stamps(Image), stamps(Imu)) == ([100], list(range(2, 101)))
 

@@ -28,6 +28,7 @@ def test_costs_speeds_and_thresholds_can_be_set_and_nothing_else(ros):
         'labels.firm_effort': 12,
         'labels.min_effort': 0.5,
         'labels.max_wheelspin': 0.5,
+        'labels.ice_possible': False,
     }
     assert live == changes.keys()
     assert [refusal(ros, *change) for change in changes.items()] == [None] * len(changes)

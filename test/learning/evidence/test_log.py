@@ -101,7 +101,7 @@ def test_a_brief_change_outlasts_endless_other_ground_and_an_undo_finds_older_le
     team, rng = started(), np.random.default_rng(5)
     for ground, slip in (ASPHALT, False), (ASPHALT, True), (BRICK, False):
         wait(team, 20)
-        feel(team, ground, 12, slip=slip)
+        feel(team, ground, 14, slip=slip)
     for number in range(500):
         wait(team, 6)
         feel(team, (SAND, MUD)[number % 2] + rng.normal(0, 0.3, len(MUD)), 9, slip=bool(number % 2), rng=rng)
