@@ -1,4 +1,4 @@
-"""The worst robot's accuracy on a team recording's survey: `python benchmarks/team.py accuracy|radio FOLDER`."""
+"""The worst robot's figures on a recording's survey: `python benchmarks/team.py defaults|accuracy|radio FOLDER`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from d4l_ros.learning.model import Model
 from d4l_ros.offline.replay import Replay
 from d4l_ros.offline.survey import Survey
 from d4l_ros.parameters import Parameters, override
-from d4l_ros.values import SECOND, Array, Image, Reading
+from d4l_ros.values import SECOND, Array, Effort, Image, Reading
 
 SEEDS = range(5)
 FEW_SEEDS = range(2)  # for the comparisons whose gaps are wide
@@ -62,6 +62,18 @@ def show(title: str, values: list[float]) -> None:
 
 def grey(pixels: Array) -> Array:
     return np.repeat(cv2.cvtColor(pixels.reshape(-1, 1, 3), cv2.COLOR_RGB2GRAY), 3).reshape(pixels.shape)
+
+
+def defaults(recordings: list[Decoded], survey: Survey) -> None:
+    has_currents = any(isinstance(reading, Effort) for reading in recordings[0].kept)
+    for seed in range(3):
+        scores = [survey.score(model) for model in play(recordings, seed, {'labels.ice_possible': has_currents})]
+        print(
+            f'seed {seed}: accuracy {min(score.balanced_accuracy for score in scores):.3f}, '
+            f'unknown {max(score.unknown_share for score in scores):.1%}, '
+            f'slippery published as firm {max(score.false_safe for score in scores):.1%}',
+            flush=True,
+        )
 
 
 def accuracy(recordings: list[Decoded], survey: Survey) -> None:
@@ -123,15 +135,15 @@ def radio(recordings: list[Decoded], survey: Survey) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('part', choices=('accuracy', 'radio'))
+    parser.add_argument('part', choices=('defaults', 'accuracy', 'radio'))
     parser.add_argument('folder', type=Path, help='holds a bag for each robot, survey and survey_truth')
     arguments = parser.parse_args()
     bags = sorted(path for path in arguments.folder.iterdir() if path.is_dir() and not path.name.startswith('survey'))
     recordings = [Decoded(each.name, list(each.readings())) for each in open_recordings(bags, lambda _: Parameters())]
-    if arguments.part == 'accuracy':
-        accuracy(recordings, Survey.read(arguments.folder))
-    else:
+    if arguments.part == 'radio':
         radio(recordings, Survey.read(arguments.folder, every=3))
+    else:
+        (defaults if arguments.part == 'defaults' else accuracy)(recordings, Survey.read(arguments.folder))
 
 
 if __name__ == '__main__':

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from d4l_ros.files.checkpoint import CHECKPOINT, CheckpointFolder, load_model, save_model
+from d4l_ros.learning.evidence.log import Subject
 from d4l_ros.mapping.patches import gaussian_blend
 from d4l_ros.parameters import Parameters, override
 from d4l_ros.robot.robot import Robot
@@ -103,6 +104,22 @@ def test_a_version_2_checkpoint_resumes_with_its_memory_and_its_evidence():
     assert (core.status().slip_patches, core.status().grip_patches) == (16, 16)
     assert {entry[:4] for entry in core.model.evidence.entries} == {entry[:4] for entry in model.evidence.entries}
     assert core.model.provenance == model.provenance != ()
+
+
+def test_a_version_3_model_predicts_as_it_did_and_has_its_places():
+    model = load_model(FIXTURES / 'version_3' / 'model.npz')
+    answers = np.loadtxt(FIXTURES / 'version_3' / 'answers.csv', delimiter=',', skiprows=1)
+    assert np.ptp(answers, axis=0).min() > 0.2
+    np.testing.assert_allclose(np.transpose(model.assess(PATCHES)[:3]), answers, atol=0.005)
+    assert Subject.PLACE in {entry.subject for entry in model.evidence.entries}
+
+
+def test_a_version_3_checkpoint_resumes_with_its_memory_its_evidence_and_its_map():
+    core, model = Robot('a200_0001', Parameters(), PAIR), load_model(FIXTURES / 'version_3' / 'model.npz')
+    core.restore(CHECKPOINT.read(FIXTURES / 'version_3' / 'checkpoint.npz'))
+    assert (core.status().slip_patches, core.status().grip_patches) == (16, 16)
+    assert {entry[:4] for entry in core.model.evidence.entries} == {entry[:4] for entry in model.evidence.entries}
+    assert core.export_site().felt.cells.max() == 100
 
 
 def test_a_stored_model_keeps_its_meaning_when_a_release_retunes_its_constants(tmp_path):
