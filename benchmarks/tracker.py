@@ -53,7 +53,7 @@ def measure(node: TickingNode, process: psutil.Process) -> None:
     outputs = {'traction': msg.Traction, 'scene/estimate': ImageMessage, 'scene/residual': ImageMessage}
     others = [node.inbox(kind, topic, 10) for topic, kind in outputs.items()]
     anomalies = node.inbox(msg.Anomalies, 'scene/anomalies', 1000)
-    while not all(publisher.get_subscription_count() for publisher in publishers.values()):
+    while not publishers[RAW].get_subscription_count():  # it takes its other topics at the same time
         time.sleep(0.1)
 
     first_ns, start = schedule[0][0], time.monotonic()
