@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
-import cv2
+import PIL.Image
 
 from d4l_ros.values import Array
 
@@ -70,10 +71,9 @@ def number(value: float | None, form: str = ',.0f') -> str:
 
 def data_url(pixels: Array, kind: str) -> str:
     """(height, width, 3 or 4) uint8 RGB or RGBA, as a 'png' or a 'jpeg'."""
-    order = cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
-    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if kind == 'jpeg' else []
-    _, encoded = cv2.imencode(f'.{kind}', cv2.cvtColor(pixels, order), options)
-    return f'data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}'
+    encoded = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(encoded, kind, quality=JPEG_QUALITY, compress_level=3)
+    return f'data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}'
 
 
 def to_json(value: Any) -> str:
