@@ -1,4 +1,4 @@
-"""The figures of `docs/team.md`: `python benchmarks/evidence.py PART... --data TEAM_RECORDING --cache FOLDER`.
+"""A team that changes: `python benchmarks/evidence.py PART... --data TEAM_RECORDING --cache FOLDER`.
 
 Each recording goes once through the robots' own labellers. Their labelled patches are kept in the cache, and the
 product's robots, bridges and simulated radio then learn from those, which spares the cameras' work.

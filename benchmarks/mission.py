@@ -1,4 +1,4 @@
-"""The figures of docs/driving.md and docs/map.md: `python benchmarks/mission.py laps|marks|traction|drying`."""
+"""Simulated patrols, and what is learned on them: `python benchmarks/mission.py laps|marks|traction|drying`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The figures of docs/map.md: `python benchmarks/site_map.py crossing|sharing|hours`."""
+"""How black ice is mapped and shared, and the map's growth: `python benchmarks/site_map.py crossing|sharing|hours`."""
 
 from __future__ import annotations
 

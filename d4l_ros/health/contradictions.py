@@ -1,4 +1,4 @@
-"""Names the one input that the others contradict. `docs/inputs.md` has the rules."""
+"""Names the one input that the others contradict."""
 
 from __future__ import annotations
 

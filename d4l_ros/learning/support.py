@@ -1,7 +1,9 @@
-"""The one rule for whether ground is known. `docs/sight.md` explains it, and how its constants were chosen.
+"""The one rule for whether ground is known. `docs/sight.md` explains it.
 
 Ground is known if it looks like ground that was felt, once light and camera are allowed for. Firm needs a close
 likeness, and no closer one to firm ground that has been wetted. Slippery needs only a loose likeness.
+
+A random search fitted the constants to two sets of real images and to simulated worlds. They were then rounded.
 """
 
 from __future__ import annotations

@@ -1,7 +1,17 @@
-"""The packet format, which `docs/packets.md` gives byte by byte.
+"""The packet format, which is the same on every link. Whether to believe a packet is for `session.py`.
 
-A block is encrypted with AES-CCM. A hello holds no secret, and is only authenticated. Whether to believe either is for
-`session.py`.
+Numbers are big-endian, and sizes here are in bytes. A packet begins with the version and the type in four bits each,
+the sender's place among the team's sorted names (1) and a counter (4). Every version keeps the first two bytes, so
+that a neighbour on another one can be named.
+
+A *block* has the type of its `Kind`. An index (1), the learning steps behind it (3), a half-precision scale (2) and up
+to 64 signed values follow, sealed by AES-256-CCM with the header as associated data. The nonce is nine zeros and the
+counter. The key is the HMAC-SHA-256, under the team's key, of a zero, the direction, the sender's ticket, the
+recipient's and the model's signature. A *direction* is the sender's name and the recipient's, each ended by a zero.
+
+A *hello* holds no secret, and is only authenticated. It has flags (1), the sender's ticket (6), the recipient's or
+zeros (6), the highest counter accepted from the recipient (4) and the signature of the sender's model (4). Its tag is
+the start of the HMAC of its length, its bytes and the direction.
 """
 
 from __future__ import annotations

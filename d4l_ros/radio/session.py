@@ -6,6 +6,10 @@ it before. That needs no file and no clock.
 
 A hello that is not fresh may come from a robot that has just restarted, or from a recording. So it is only an *offer*:
 we answer it, but keep to the ticket we know until a fresh packet confirms the new one.
+
+    A to B   hello with ticket a, and no echo     B answers it
+    B to A   hello with ticket b, echoing a       A accepts it, and may send blocks
+    A to B   a block, or a hello echoing b        B accepts it, and may send blocks
 """
 
 from __future__ import annotations

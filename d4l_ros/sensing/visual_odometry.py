@@ -1,4 +1,9 @@
-"""The robot's speed and yaw rate over the ground, from pairs of images. `docs/camera-motion.md` has the method."""
+"""The robot's speed and yaw rate over the ground, from pairs of images.
+
+Each image is undistorted and shrunk, with its contrast evened out. Every plausible step is tried, so the wheels only
+break ties, and the best is refined in all six degrees of freedom. An answer is *sure* if most of the ground then
+matches, and only a sure one may contradict the wheels. Paving that repeats once a step can give a speed one tile off.
+"""
 
 from __future__ import annotations
 

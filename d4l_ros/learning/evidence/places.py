@@ -1,4 +1,7 @@
-"""The bodies of the entries that say "I slipped here", which `docs/packets.md` gives bit by bit."""
+"""The bodies of the entries that say "I slipped here".
+
+A body is a revision (8 bits) and then the fields of a `Place`. All but the datum count from the middle of their range.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Prototypes, each what one robot felt on one look of ground within a few seconds, and how alike they are.
 
-`docs/packets.md` gives their bodies bit by bit. Any nine bytes are a valid body.
+A body is the fields of `_WIDTHS`, highest bit first. Any nine bytes are a valid body.
 """
 
 from __future__ import annotations

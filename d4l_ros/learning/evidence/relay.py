@@ -2,6 +2,9 @@
 
 Every block acknowledges the latest blocks from its recipient, so what is lost goes again and what arrived does not.
 A robot *greets* until it is answered, which tells a neighbour that it has restarted and may hold nothing.
+
+A block's index is its number on the link. Its steps hold the highest number heard (8 bits), a bit for each of the
+`WINDOW` blocks before that, and the bits of a greeting and its answer.
 """
 
 from __future__ import annotations

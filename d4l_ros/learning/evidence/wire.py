@@ -1,4 +1,9 @@
-"""Entries as the values of a block, which `docs/packets.md` gives byte by byte."""
+"""Entries as the values of a block.
+
+In bits, an entry is its author's place among the team's sorted names (8), its `Subject` (3), how long it has lain in
+files (3), its age a as 2^(a/40) - 1 seconds (10), its number (32) and its body. An outsider's name comes before the
+body. That name and the body of a mark each follow a length byte.
+"""
 
 from __future__ import annotations
 
