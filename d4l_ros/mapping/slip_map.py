@@ -29,7 +29,8 @@ class SlipMap:
         self.dropped = 0.0  # m² of tiles that had to make room
         self._max_bytes = 1e6 * megabytes
         self._tiles = Tiles()
-        self._doubted = 0.0
+        # Up to these times no sighting counts, and no firm one. After a restart the team's log renews the second.
+        self._doubted = self._firm_doubted = 0.0
         self._displaced: deque[tuple[Key, tuple[int, int, int], float, float]] = deque(maxlen=MAX_DISPLACED)
 
     @property
@@ -41,8 +42,7 @@ class SlipMap:
             return
         for tile, inside, rows, columns in self._tiles.edit_cells(sighting.cells):
             cells, weight = tile[:, rows, columns], sighting.weight[inside]
-            earlier = np.minimum(cells[WEIGHT], MEMORY * weight) * (cells[SEEN] > now - FORGOTTEN)
-            cells[CONFIDENCE] *= cells[SEEN] > self._doubted
+            earlier = np.minimum(cells[WEIGHT], MEMORY * weight) * (cells[SEEN] > now - FORGOTTEN) * self._counts(cells)
             for plane, values in zip((PROBABILITY, CONFIDENCE, TRACTION), sighting[1:4], strict=True):
                 cells[plane] += weight / (earlier + weight) * (values[inside] - cells[plane])
             cells[WEIGHT], cells[SEEN] = earlier + weight, now
@@ -74,9 +74,11 @@ class SlipMap:
             self._tiles.edit((int((x + dx) // self.resolution) // SIDE, int((y + dy) // self.resolution) // SIDE))
         self._make_room()
 
-    def doubt(self, now: float) -> None:
-        """Make unknown all that was predicted so far."""
-        self._doubted = now
+    def doubt(self, now: float, *, only_firm: bool = False) -> None:
+        """Make unknown all that was predicted so far, or only what looked firm."""
+        self._firm_doubted = now
+        if not only_firm:
+            self._doubted = now
 
     def take_back(self, since: float, until: float = math.inf) -> None:
         """Forget the labels between these times, and bring back those that they displaced."""
@@ -108,8 +110,8 @@ class SlipMap:
         pad = 2 * footprint_cells(self.resolution) + 1  # labels reach in from outside, and are overruled from further
         planes = self._tiles.read(window.corner - pad, window.size + 2 * pad)
         spread(planes[SLIPPED], planes[GRIPPED], self.resolution)
-        if self._doubted:
-            planes[CONFIDENCE] *= planes[SEEN] > self._doubted
+        if self._firm_doubted:
+            planes[CONFIDENCE] *= self._counts(planes)
         return Layers(*planes[:, pad:-pad, pad:-pad])
 
     def read_moved(self, window: Window, pose: Pose) -> Layers:
@@ -133,9 +135,13 @@ class SlipMap:
         """`now` is when the snapshot was taken."""
         restored = cls(float(checked(snapshot, 'resolution', (), float, limits=(0.05, 2))), megabytes)
         restored._doubted = float(checked(snapshot, 'doubted', (), float, limits=(0, now)))
+        restored._firm_doubted = restored._doubted
         restored.dropped = float(checked(snapshot, 'dropped', (), float, limits=(0, 1e18)))
         restored._tiles = Tiles.restored(snapshot, now)
         return restored
+
+    def _counts(self, planes: Array) -> Array:
+        return planes[SEEN] > np.where(planes[PROBABILITY] < 0.5, self._firm_doubted, self._doubted)
 
     def _make_room(self) -> None:
         while self._tiles.n_bytes > self._max_bytes:

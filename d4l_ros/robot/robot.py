@@ -320,7 +320,7 @@ class Robot:
             self.learner.unlearn()
             self.map.forget_sightings(self.team.now - false_since)
         if changed:
-            self.map.doubt_firm()
+            self.map.doubt(only_firm=True)
         self.map.marks = self._marks.place(self.team, self.map.frame)
         self.learner.agent.listen_to(self.team.in_step)
         self.learner.consult(self.team.evidence)

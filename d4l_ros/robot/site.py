@@ -104,10 +104,10 @@ class Site:
             self._images.clear()
             self._labels.clear()
 
-    def doubt(self, now: float) -> None:
+    def doubt(self, now: float, *, only_firm: bool) -> None:
         self._images.clear()
         for kept in self.maps.values():
-            kept.doubt(now)
+            kept.doubt(now, only_firm=only_firm)
 
     def forget_sightings(self, since: float) -> None:
         self._images.clear()

@@ -64,9 +64,9 @@ class TerrainMap:
         self.site = self._new_site()
         self._local = SlipMap(self.parameters.resolution, self.parameters.memory)
         self._saved_ns: int | None = None  # the stamp of a checkpoint, until the present is known
-        # Up to these times: grips have no order against teammates' slips; grips have perished; firm sightings have.
         self._saved_at = 0.0  # and its time
-        self._resumed = self._lapsed = self._outdated = 0.0
+        # Up to these times: grips have no order against teammates' slips; grips and firm sightings have perished.
+        self._resumed = self._lapsed = 0.0
         self._last_label = 0, False  # its stamp, and whether it was a slip
         self._restarted = False
 
@@ -114,14 +114,10 @@ class TerrainMap:
         placed, self.site.placed = self.site.placed, []
         return placed
 
-    def doubt(self) -> None:
-        """Make unknown all that was predicted so far."""
-        self._local.doubt(self._now)
-        self.site.doubt(self._now)
-
-    def doubt_firm(self) -> None:
-        """Make unknown what looked firm so far, as some of it has turned slippery."""
-        self._outdated = self._now
+    def doubt(self, *, only_firm: bool = False) -> None:
+        """Make unknown all that was predicted so far, or only what looked firm."""
+        self._local.doubt(self._now, only_firm=only_firm)
+        self.site.doubt(self._now, only_firm=only_firm)
 
     def forget_sightings(self, seconds: float) -> None:
         """Those of the last so many seconds came from a false lesson."""
@@ -160,8 +156,6 @@ class TerrainMap:
         layers, lasting = self._both(window)
         pose = self.odometry_on_site()
         layers = self._fused(layers, self._reported(reports, pose, seen_from=here), self._marked(pose), window)
-        current = (layers.seen > max(self._outdated, self._lapsed)) | (layers.probability >= 0.5)
-        layers = layers._replace(confidence=layers.confidence * current)
         felt = grids.felt(layers, self.parameters, self._now)
         cells = grids.overruled(layers, grids.current(layers, self.parameters, self._now, self._seen, lasting), felt)
         adviser = self._adviser if advise else None
@@ -266,7 +260,13 @@ class TerrainMap:
         counts = own.gripped > np.where(slipped > 0, self._resumed, self._lapsed)
         marked = painted(marks, window, max(MIN_MARGIN, self.locator.error))
         slipped = np.where(marked, self._now, np.maximum(own.slipped, slipped))
-        return own._replace(slipped=slipped, gripped=own.gripped * (counts & ~marked), traction=own.traction * ~marked)
+        current = (own.seen > self._lapsed) | (own.probability >= 0.5)
+        return own._replace(
+            confidence=own.confidence * current,
+            slipped=slipped,
+            gripped=own.gripped * (counts & ~marked),
+            traction=own.traction * ~marked,
+        )
 
     def _export(self, kept: SlipMap, reports: Sequence[Report], pose: Pose | None, frame: str) -> Export:
         reported, marks = self._reported(reports, pose), self._marked(pose)

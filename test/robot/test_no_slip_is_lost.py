@@ -50,6 +50,24 @@ def test_a_robot_that_is_alone_on_frost_believes_its_wheels_and_keeps_its_report
     assert len(c.core.export_site().reports) >= len(a.core.export_site().reports) >= reported > 3
 
 
+def test_an_export_does_not_keep_ground_firm_whose_kind_has_since_turned_slippery():
+    team = Field(['a'], world=GRAVEL, settings={'learning.steps_per_second': 10})
+    robot = team.start('a')
+
+    def only_seen_as_firm():
+        exports = robot.core.export_run(), robot.core.export_site()
+        return [np.sum((each.slip.cells >= 0) & (each.slip.cells < 50) & (each.felt.cells < 0)) for each in exports]
+
+    team.run(15)
+    assert min(only_seen_as_firm()) > 100
+    robot.robot.world = ICE
+    team.run(10)
+    assert only_seen_as_firm() == [0, 0]
+    robot = team.start('a', route=silent, snapshot=robot.core.snapshot())
+    team.run(2)
+    assert only_seen_as_firm() == [0, 0]
+
+
 def test_a_bog_in_which_a_robot_sticks_is_on_every_map(monkeypatch):
     monkeypatch.setattr(black_ice, 'CAMERA', Camera(212, 120, rate=5))
     gravel = sample_grounds()[0]
