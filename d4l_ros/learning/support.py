@@ -1,7 +1,7 @@
 """The one rule for whether ground is known. `docs/sight.md` explains it.
 
 Ground is known if it looks like ground that was felt, once light and camera are allowed for. Firm needs a close
-likeness, and no closer one to firm ground that has been wetted. Slippery needs only a loose likeness.
+likeness, and no closer one to slippery ground or to firm ground that has been wetted. Slippery needs only a loose one.
 
 A random search fitted the constants to two sets of real images and to simulated worlds. They were then rounded.
 """
@@ -24,7 +24,7 @@ from d4l_ros.values import KNOWN, Array, Reason
 from d4l_ros.values.arrays import checked
 from d4l_ros.values.kernels import inlined, kernel
 
-DOUBTED = 0.8 * KNOWN  # the confidence in ground that looks firm, but may be wet or is barely so
+DOUBTED = 0.8 * KNOWN  # the confidence in ground that looks firm, but may be wet or slippery, or is barely so
 _UNEVENNESSES = (8, 9)  # their places among the statistics
 _FAR = 99.0  # tolerances
 
@@ -66,7 +66,8 @@ class Support:
     # The rest of it is the scatter of the prototypes around, within this plain distance. Real ground scatters more.
     scatter_reach: float = 2.2
     slippery_radius: float = 3.0  # tolerances; firm has 1
-    wet_margin: float = 0.15  # tolerances by which wet must be the nearer, so that shade that was gripped on stays firm
+    # Tolerances by which wet or slippery ground must be the nearer, so that shade that was gripped on stays firm.
+    wet_margin: float = 0.15
     undecided: float = 0.4  # of slip; between this and one half lies half of the slippery ground that is taken for firm
 
     def judge(self, statistics: Array, estimate: Estimate) -> Verdict:
@@ -76,10 +77,13 @@ class Support:
         distance[firm], wet[firm], nearest[firm] = self._nearest(statistics[firm], estimate.firm, firm=True)
         loose, _, rows = self._nearest(statistics[~firm], estimate.slippery, firm=False)
         distance[~firm], nearest[~firm] = loose / self.slippery_radius, rows + len(estimate.firm) * (rows >= 0)
+        slippery = np.full(n_patches, _FAR)
+        slippery[firm] = self._nearest(statistics[firm], estimate.slippery, firm=True)[0]
+        nearer = np.minimum(distance - self.wet_margin, 1)
         caps = {
-            Reason.MAY_BE_WET: np.where(wet < np.minimum(distance - self.wet_margin, 1), DOUBTED, 1),
+            Reason.MAY_BE_WET: np.where(wet < nearer, DOUBTED, 1),
             Reason.UNFAMILIAR: 1 / (1 + distance**6),
-            Reason.CONTESTED: 1 - firm * estimate.objection,
+            Reason.CONTESTED: np.minimum(1 - firm * estimate.objection, np.where(slippery < nearer, DOUBTED, 1)),
             Reason.UNDECIDED: np.where(firm & (estimate.probability > self.undecided), DOUBTED, 1),
         }
         known = np.where(firm, Reason.FIRM, Reason.SLIPPERY)

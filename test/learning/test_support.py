@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from d4l_ros.learning.evidence.knowledge import Estimate
+from d4l_ros.learning.features import STATISTICS
 from d4l_ros.learning.model import GRIP, SLIP, Model
 from d4l_ros.learning.support import Support
 from d4l_ros.mapping.patches import gaussian_blend
@@ -65,6 +67,15 @@ def test_light_that_its_colour_belies_does_not_make_ground_firm(model, light):
 
 def test_a_softer_camera_changes_nothing(model):
     assert [reason(model, ground(colour, blur=0.8)) for colour in (SAND, GRASS)] == [Reason.FIRM, Reason.SLIPPERY]
+
+
+def test_ground_that_is_liker_to_slippery_ground_is_not_firm_whatever_the_weights_say(model):
+    sand = model.evidence.consulted[~model.evidence.consulted.slippery][:1]
+    mud = dataclasses.replace(sand, statistics=sand.statistics + 0.3 * np.eye(STATISTICS)[3])
+    estimate = Estimate(np.zeros(2), np.zeros(2), firm=sand, slippery=mud)
+    patches = np.vstack([sand.statistics, mud.statistics])
+    assert Support().judge(patches, estimate).reason.tolist() == [Reason.FIRM, Reason.CONTESTED]
+    assert Support().judge(patches, estimate._replace(slippery=mud[:0])).reason.tolist() == [Reason.FIRM] * 2
 
 
 def test_new_ground_is_unfamiliar(model):
