@@ -9,12 +9,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from d4l_ros.learning.likeness import plain_distances
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.values import PATCH, Array, Prediction
 
 SPACING = 0.2  # m driven between kept images
 REACH = 0.3  # m from the robot's centre; about half its width
+WHEELS = np.array([(0.26, 0.28), (0.26, -0.28), (-0.26, 0.28), (-0.26, -0.28)])  # m forward and left, on an A200
+WHEEL_REACH = 0.2  # m; a patch is about as long
+UNLIKE = 2.2  # between two wheels' ground; nine borders in ten give more, and real dappled paving mostly less
 MAX_VIEWS = 60  # over the camera's range; a longer range spaces them out, and takes no more memory
 OVERRUN = 3.0  # m that an A200 can drive while a label is held back
 PATCHES_PER_LABEL = 16  # at most, so that near and far cameras weigh a label alike
@@ -47,7 +52,8 @@ class _KeptImage:
     pose: Pose
     prediction: Prediction
     patches: Array
-    ground: Array  # (n, 2) in the private frame; NaN once labelled
+    ground: Array  # (n, 2) in the private frame
+    unlabelled: Array  # (n,) bool
 
 
 class Hindsight:
@@ -65,18 +71,30 @@ class Hindsight:
             return
         ground = pose.to_world(prediction.ground)
         blank = dataclasses.replace(prediction.image, pixels=NOTHING.patches)  # whole images would fill the memory
-        self._views.append(_KeptImage(pose, dataclasses.replace(prediction, image=blank), patches, ground))
+        prediction = dataclasses.replace(prediction, image=blank)
+        self._views.append(_KeptImage(pose, prediction, patches, ground, np.ones(len(ground), bool)))
+
+    def straddles(self, pose: Pose) -> bool:
+        """Whether the wheels stood on grounds that look unlike each other, as far as the camera has shown them."""
+        if not self._views:
+            return False
+        ground = np.concatenate([view.ground for view in self._views])
+        under = cdist(pose.to_world(WHEELS), ground) < WHEEL_REACH
+        statistics = np.concatenate([view.prediction.statistics for view in self._views])
+        looks = np.array([statistics[rows].mean(axis=0) for rows in under if rows.any()])
+        return len(looks) > 1 and bool(plain_distances(looks, looks).max() > UNLIKE)
 
     def take(self, pose: Pose, stamp_ns: int) -> Seen:
         """Some of the unlabelled patches that showed the ground under `pose`."""
         if not self._views:
             return NOTHING
         x, y = np.concatenate([view.ground for view in self._views]).T
-        under = np.flatnonzero((x - pose.x) ** 2 + (y - pose.y) ** 2 < REACH**2)
+        unlabelled = np.concatenate([view.unlabelled for view in self._views])
+        under = np.flatnonzero(unlabelled & ((x - pose.x) ** 2 + (y - pose.y) ** 2 < REACH**2))
         picks = under[self._rng.permutation(len(under))[:PATCHES_PER_LABEL]]
         starts = np.cumsum([0, *(len(view.ground) for view in self._views)])
         owners = starts.searchsorted(picks, 'right') - 1
         chosen = [(self._views[owner], pick - starts[owner]) for owner, pick in zip(owners, picks, strict=True)]
         for view, index in chosen:
-            view.ground[index] = np.nan
+            view.unlabelled[index] = False
         return Seen.of([(view.prediction, view.patches, index) for view, index in chosen])

@@ -57,7 +57,7 @@ class Loss(Enum):
     )
     UNCONFIRMED = (
         Stage.MATCHED,
-        'labels that stood alone, or lay at a border between grip and slip',
+        'labels that stood alone, or lay at a border between two grounds',
         'stay on each ground for a few seconds',
     )
     UNSEEN = (

@@ -28,9 +28,6 @@ from d4l_ros.values import KNOWN, SECOND, Array, Contact, Finding, Roster, Sever
 from d4l_ros.values.arrays import nested, under
 
 MAX_STEPS_AT_ONCE = 10  # a robot that falls behind skips steps; it builds no backlog
-# With two or three wheels on ice a robot still grips, at a traction of 0.7 to 0.8, while the patches under it show ice.
-# Such grip must not teach that ground which was sure to be slippery is firm. Most real firm ground gives more.
-FULL_GRIP, SURELY_SLIPPERY = 0.85, 0.8
 
 
 class SlipLearner:
@@ -110,8 +107,7 @@ class SlipLearner:
         fit = Seen(*(column[well_exposed] for column in seen))
         if len(fit.patches) and contact.cue:
             self.check.detector.add(fit.patches, fit.probability, model, slip=contact.slip)
-        straddling = not contact.slip and contact.traction < FULL_GRIP
-        return Seen(*(column[fit.probability < SURELY_SLIPPERY] for column in fit)) if straddling else fit
+        return fit
 
     def findings(self) -> list[Finding]:
         sentence = (

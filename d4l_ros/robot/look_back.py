@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import numpy as np
 
 from d4l_ros.labelling.hindsight import NOTHING, Hindsight, Seen
@@ -61,6 +63,13 @@ class LookBack:
         felt_ns, rates = self.felt_ns(contact), (contact.expected_yaw_rate, contact.measured_yaw_rate)
         x, y, _ = self._motion.odometry_at(felt_ns) or self._motion.pose_at(felt_ns) or Pose()
         return Label(contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm)
+
+    def narrowed(self, contact: Contact) -> Contact:
+        """One side's grip is enough to pass for firm, so grip across two grounds proves and teaches neither."""
+        pose = self._motion.pose_at(self.felt_ns(contact)) if contact.proves_firm else None
+        if pose and isinstance(self._views, Hindsight) and self._views.straddles(pose):
+            return dataclasses.replace(contact, proves_firm=False, teaches=False)
+        return contact
 
     def under(self, contact: Contact) -> Seen:
         """The patches that showed its ground, if it has anything to teach. Each is given out once."""

@@ -268,7 +268,7 @@ class Robot:
 
     def _process(self, views: list[View], contacts: list[Contact]) -> list[Output]:
         outputs: list[Output] = [self._see(view) for view in views]
-        for contact in contacts:
+        for contact in map(self._look_back.narrowed, contacts):
             labelled = list(self._feel(contact))
             self.account.add(contact, *labelled, withheld=not self.team.may_teach(contact))
             outputs += contact, *labelled

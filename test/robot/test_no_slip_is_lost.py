@@ -6,6 +6,7 @@ from pathlib import Path
 
 import black_ice
 import numpy as np
+import pytest
 from black_ice import Field, field
 
 from d4l_ros.files.checkpoint import CHECKPOINT
@@ -66,6 +67,17 @@ def test_an_export_does_not_keep_ground_firm_whose_kind_has_since_turned_slipper
     robot = team.start('a', route=silent, snapshot=robot.core.snapshot())
     team.run(2)
     assert only_seen_as_firm() == [0, 0]
+
+
+@pytest.mark.parametrize(('radius', 'proves_firm'), [(2.0, 1), (3.1, 0)])
+def test_grip_with_the_inner_wheels_on_a_frozen_pond_proves_nothing(radius, proves_firm):
+    gravel, _, _, snow, _ = sample_grounds()
+    team = Field(['a'], world=World([gravel, snow], lambda x, y: np.hypot(x, y - 3.1) < radius), gps=None)
+    robot = team.start('a', (-2.4, 0, 0), in_turn((1, steady(0, 0)), (4, steady(0.6, 0)), (20, steady(0.6, 0.2))))
+    team.run(17)
+    grips = [label.proves_firm for label in robot.labels if not label.slip]
+    assert len(grips) > 10
+    assert np.mean(grips) == pytest.approx(proves_firm, abs=0.1)
 
 
 def test_a_bog_in_which_a_robot_sticks_is_on_every_map(monkeypatch):

@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 import pytest
 
-from d4l_ros.labelling.hindsight import Seen
 from d4l_ros.learning.model import GRIP, SLIP
 from d4l_ros.parameters import Parameters
 from d4l_ros.robot.robot import Robot
@@ -14,7 +13,7 @@ from d4l_ros.sim.grounds import sample_grounds
 from d4l_ros.sim.robot import Husky, SimulatedRobot
 from d4l_ros.sim.routes import steady
 from d4l_ros.sim.world import World
-from d4l_ros.values import SECOND, Contact, Cue, LabelledPatches
+from d4l_ros.values import SECOND, LabelledPatches
 
 
 @pytest.fixture(scope='module')
@@ -57,10 +56,3 @@ def test_an_undo_takes_the_lesson_out_of_the_weights():
     assert robot.model.predict(green)[0].min() > 0.8
     robot.undo(15.1)
     assert robot.model.predict(green)[0].max() <= 0.5
-
-
-@pytest.mark.parametrize(('traction', 'taught'), [(0.75, [0.1, 0.6]), (0.95, [0.1, 0.6, 0.97])])
-def test_grip_with_some_wheels_on_ice_does_not_teach_that_the_ice_is_firm(traction, taught):
-    seen = Seen(np.full((3, 24, 24, 3), 120, np.uint8), np.array([0.1, 0.6, 0.97]), np.zeros((3, 11)), np.zeros(3))
-    grip = Contact(0, 0.4, 0.4, 7.0, 0.0, Cue.YAW, teaches=True, traction=traction, proves_firm=True)
-    assert Robot('husky', Parameters()).learner.score(seen, grip).probability.tolist() == taught
