@@ -16,7 +16,7 @@ from d4l_ros.values import Array
 COST = 40  # enough to go round, and far less than ice, so that no plan takes ice instead
 RADIUS = 0.9  # m
 AHEAD = 1.8  # m from the robot to a new spot's centre, which makes it turn 30° away and then back
-MOSTLY = 0.5  # of the spot is unknown
+MOSTLY = 0.8  # of the spot is unknown; a border between known grounds covers less, and a curve there teaches nothing
 
 
 class Adviser:

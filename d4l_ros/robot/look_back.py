@@ -65,7 +65,10 @@ class LookBack:
         return Label(contact.stamp_ns, x, y, contact.slip, *rates, contact.cue, contact.traction, contact.proves_firm)
 
     def narrowed(self, contact: Contact) -> Contact:
-        """One side's grip is enough to pass for firm, so grip across two grounds proves and teaches neither."""
+        """One side's grip is enough to pass for firm, so grip across two grounds proves and teaches neither.
+
+        A slip there still teaches both. Withholding it let more real slippery ground pass for firm.
+        """
         pose = self._motion.pose_at(self.felt_ns(contact)) if contact.proves_firm else None
         if pose and isinstance(self._views, Hindsight) and self._views.straddles(pose):
             return dataclasses.replace(contact, proves_firm=False, teaches=False)
