@@ -98,7 +98,8 @@ class OwnPrototypes:
     def _streaks(self, statistics: Array, subjects: Array) -> Array:
         patches, classes, _ = zip(*reversed(self._recent), strict=True)
         starts = np.cumsum([0, *map(len, patches[:-1])])
-        shown = np.maximum.reduceat(same_kind(statistics, np.concatenate(patches)), starts, axis=1)
+        # A label counts whole or not at all, or a long skid on other ground would add up by its faint likeness.
+        shown = np.maximum.reduceat(same_kind(statistics, np.concatenate(patches)), starts, axis=1) > 0.5
         agrees, wear = subjects[:, None] == np.array(classes), np.array([[WEAR[each]] for each in subjects])
         return (shown * agrees * wear ** np.cumsum(shown * ~agrees, axis=1)).sum(axis=1)
 
