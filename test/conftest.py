@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if 'data' in getattr(item, 'fixturenames', ()):
             item.add_marker('data')
+
+
+def pytest_configure():
+    # A shell's background jobs and their children ignore Ctrl-C, which several tests send.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope='session')
