@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.msg import ParameterDescriptor
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
@@ -17,14 +19,14 @@ from tf2_msgs.msg import TFMessage
 from d4l_ros.errors import InputError
 from d4l_ros.messages.compose import A200_POWER, GPS, JOINTS, TOPICS, compose
 from d4l_ros.nodes.base import LATCHED, TickingNode, run
-from d4l_ros.nodes.conversions import filled, is_installed, message_type, time_message, transform_message
+from d4l_ros.nodes.conversions import filled, grid_message, is_installed, message_type, time_message, transform_message
 from d4l_ros.sensing.pose import Pose
 from d4l_ros.sim.gps import Gps
 from d4l_ros.sim.robot import BASE, START_NS, Ammeter, Husky, SimulatedRobot
 from d4l_ros.sim.scenario import Scenario
 from d4l_ros.sim.settings import SETTINGS
-from d4l_ros.sim.site import Site, start_pose
-from d4l_ros.values import SECOND, Image
+from d4l_ros.sim.site import PIXEL, SIZE, Site, start_pose
+from d4l_ros.values import SECOND, Grid, Image
 
 # Per tick. On a busy computer simulated time slows down, since a burst of images would be dropped.
 MAX_STRIDE = SECOND // 5
@@ -32,13 +34,16 @@ DEPTH = 100
 
 
 class Driver:
-    """A `Route` that passes on what arrives on a robot's `cmd_vel`, and the transforms that a navigator needs."""
+    """A `Route` that passes on a robot's `cmd_vel`, and the map and transforms that a navigator needs."""
 
     def __init__(self, node: TickingNode, name: str, *, stamped: bool) -> None:
         self._stamped = stamped
         self._command: tuple[float, float] | None = None
         self._transforms = node.publisher(TFMessage, f'{name}/tf', DEPTH)
         node.listen(TwistStamped if stamped else Twist, f'{name}/cmd_vel', self._on_command, 1)
+        # Nav2 applies its filters only where a layer redraws, and only a static layer redraws the whole site.
+        free = np.zeros([round(side / PIXEL) for side in SIZE[::-1]], np.int8)
+        node.publisher(OccupancyGrid, f'{name}/map', LATCHED).publish(grid_message(Grid(0, 'map', (0, 0), PIXEL, free)))
 
     def __call__(self, seconds: float, pose: Pose) -> tuple[float, float] | None:
         """Each command counts once, so that the base times out when they cease."""

@@ -3,12 +3,13 @@ import time
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, NavSatFix
 from tf2_msgs.msg import TFMessage
 
-from d4l_ros.nodes.base import TickingNode
-from d4l_ros.nodes.conversions import stamp_ns_of
+from d4l_ros.nodes.base import LATCHED, TickingNode
+from d4l_ros.nodes.conversions import stamp_ns_of, to_grid
 from d4l_ros.nodes.inputs import Inputs
 from d4l_ros.nodes.simulator import SimulatorNode
 from d4l_ros.parameters import TopicParameters
@@ -65,6 +66,15 @@ def test_a_robot_obeys_commands_and_stops_when_they_cease(ros, kind):
     ros.wait_for(lambda: east(located[-1]) > 6.5, lambda: publisher.publish(command))
     ros.wait_for(lambda: len(located) > 9 and east(located[-1]) == pytest.approx(east(located[-9]), abs=1e-4))
     assert [link.child_frame_id for link in located[-1].transforms] == ['odom', 'base_link']
+
+
+def test_a_navigator_that_starts_late_gets_a_free_map_of_the_site(ros):
+    ros.add(SimulatorNode, '', {'robots': 1, 'commands': 'Twist'})
+    maps = ros.collect(OccupancyGrid, '/a200_0001/map', LATCHED)
+    ros.wait_for(lambda: maps)
+    grid = to_grid(maps[0])
+    assert (grid.frame, grid.origin) == ('map', (0, 0)) and not grid.cells.any()
+    assert np.multiply(grid.cells.shape, grid.resolution) == pytest.approx([30, 40])
 
 
 @pytest.mark.parametrize(
