@@ -3,7 +3,8 @@
 # A `filters` list replaces your own, so add the names of your filters to it.
 # Topics are absolute, because a costmap resolves relative ones in a namespace of its own.
 
-# Unless this costmap has `rolling_window: true`, its costs go stale beyond the lidar's reach.
+# Unless this costmap has `rolling_window: true` and a static layer, its costs go stale beyond the lidar's reach.
+# A rolling window needs a `width` and `height` of over twice the distance to a goal; Nav2's default is 5 m.
 global_costmap:
   global_costmap:
     ros__parameters:
