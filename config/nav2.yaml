@@ -34,8 +34,8 @@ local_costmap:
 controller_server:
   ros__parameters:
     speed_limit_topic: /a200_0001/speed_limit
-    # For DWB; other controllers ignore these. A speed limit lowers its yaw rate too. At Clearpath's 0.1 m, no turn then
-    # moves the point that it scores by a whole cell, and a robot whose plan leads sideways stands still.
+    # For DWB; other controllers ignore these. At Clearpath's 0.1 m, a turn hardly moves the point that it scores, and
+    # less so under a speed limit. A robot whose plan leads sideways or back then stands still.
     FollowPath:
       PathAlign.forward_point_distance: 0.6
       GoalAlign.forward_point_distance: 0.6
