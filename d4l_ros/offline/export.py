@@ -18,12 +18,15 @@ from tqdm import tqdm
 
 from d4l_ros.bags.recording import Recording
 from d4l_ros.labelling.hindsight import OVERRUN, REACH
+from d4l_ros.learning.classifier import Classifier
+from d4l_ros.learning.model import Model
 from d4l_ros.parameters import Parameters
 from d4l_ros.report.overlay import EVEN_COLOUR, GRIP_COLOUR, SLIP_COLOUR
 from d4l_ros.robot.camera import View
 from d4l_ros.robot.frontend import Frontend
+from d4l_ros.robot.look_back import LookBack
 from d4l_ros.sensing.pose import Pose
-from d4l_ros.values import SECOND, Array, Contact, Reading, Severity
+from d4l_ros.values import Array, Contact, Reading, Severity
 
 TABLE = 'poses.csv'
 FOLDERS = IMAGES, MASKS, TRACTION = 'images', 'masks', 'traction'
@@ -70,7 +73,9 @@ class Collector:
 
     def __init__(self, parameters: Parameters) -> None:
         self.frontend = Frontend(parameters)
-        self._lag_ns = round(parameters.drive.lag * SECOND)
+        self._look_back = LookBack(parameters, self.frontend.motion, self.frontend.camera, np.random.default_rng(0))
+        blank = Classifier.untrained(parameters.model)  # only describes the patches, to tell two grounds apart
+        self._blank = Model(parameters.model, blank.dictionary, blank.regressor)
         self._length = math.ceil((2 * parameters.camera.max_range + OVERRUN) / SPACING)
         self._waiting: deque[Example] = deque()
         self._epoch = self._camera_epoch = self._since_ns = 0
@@ -87,6 +92,7 @@ class Collector:
                 self._epoch, latest = motion.epoch, motion.history.latest
                 self._since_ns = latest.stamp_ns if latest else 0
                 yield from self._release(0)
+            self._look_back.follow()
             self._take(views, contacts)
             yield from self._release(self._length)
         self._take(*self.frontend.finish())
@@ -94,10 +100,11 @@ class Collector:
 
     def _take(self, views: list[View], contacts: list[Contact]) -> None:
         for view in views:
+            self._look_back.keep(view, view.placement.predict(self._blank, view.image, view.patches))
             if view.pose and (not self._waiting or view.pose.distance(self._waiting[-1].pose) >= SPACING):
                 self._waiting.append(Example(view, view.pose))
-        for contact in contacts:
-            pose = self.frontend.motion.pose_at(contact.stamp_ns - self._lag_ns)
+        for contact in map(self._look_back.narrowed, contacts):
+            pose = self.frontend.motion.pose_at(self._look_back.felt_ns(contact))
             if pose and contact.cue and contact.teaches and contact.stamp_ns >= self._since_ns:
                 value = SLIP if contact.slip else FIRM if contact.proves_firm else UNPROVED
                 for example in self._waiting:
