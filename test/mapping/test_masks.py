@@ -108,3 +108,10 @@ def test_unknown_ground_slows_a_robot_fully_unless_it_is_a_mere_line():
         return speed_mask(ground(probability * unknown, 1.0 * ~unknown), DEFAULTS, FAR_AWAY).max()
 
     assert [slowing(5, 0.3), slowing(1, 0.3), slowing(1, 0.8)] == [50, 10, 70]
+
+
+@pytest.mark.parametrize(('width', 'advised'), [(1.0, False), (4.0, True)])
+def test_an_unknown_border_between_known_grounds_gets_no_advice(width, advised):
+    across = np.tile(np.arange(0.1, 20, 0.2) - 11.9, (100, 1))
+    cells = ground(0.0, 1.0 * (np.abs(across) > width / 2))
+    assert (Adviser().advise(cells, WINDOW, Pose(10.1, 10)) > 0).any() == advised
