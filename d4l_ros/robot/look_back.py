@@ -67,7 +67,7 @@ class LookBack:
     def narrowed(self, contact: Contact) -> Contact:
         """One side's grip is enough to pass for firm, so grip across two grounds proves and teaches neither.
 
-        A slip there still teaches both. Withholding it let more real slippery ground pass for firm.
+        A slip there still teaches both. Without those, more real slippery ground passes for firm.
         """
         pose = self._motion.pose_at(self.felt_ns(contact)) if contact.proves_firm else None
         if pose and isinstance(self._views, Hindsight) and self._views.straddles(pose):
